@@ -142,3 +142,17 @@ def test_the_stand_in_does_not_start_outside_its_sandbox(account, change, words)
     done = subprocess.run(command, env=account.environment | change, capture_output=True, timeout=120, check=False)
     assert done.returncode == 1
     assert words in done.stderr.decode()
+
+
+def test_a_repeated_delete_is_answered_as_aws_does(account, place):
+    made = account.elbv2.create_target_group(Name="twice", Protocol="TCP", Port=6443, VpcId=place[0])
+    for _ in range(2):
+        account.elbv2.delete_target_group(TargetGroupArn=made["TargetGroups"][0]["TargetGroupArn"])
+    with refused("TargetGroupNotFound"):
+        account.elbv2.describe_target_groups(Names=["twice"])
+    account.iam.create_role(RoleName="twice", AssumeRolePolicyDocument="{}")
+    account.iam.create_instance_profile(InstanceProfileName="twice")
+    account.iam.add_role_to_instance_profile(InstanceProfileName="twice", RoleName="twice")
+    account.iam.remove_role_from_instance_profile(InstanceProfileName="twice", RoleName="twice")
+    with refused("NoSuchEntity"):
+        account.iam.remove_role_from_instance_profile(InstanceProfileName="twice", RoleName="twice")

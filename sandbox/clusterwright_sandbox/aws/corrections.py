@@ -9,7 +9,7 @@ from moto.ec2.models.elastic_network_interfaces import NetworkInterface
 from moto.ec2.models.instances import Instance
 from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ec2.models.subnets import SubnetBackend
-from moto.elbv2.exceptions import InvalidTargetError
+from moto.elbv2.exceptions import InvalidTargetError, TargetGroupNotFoundError
 from moto.elbv2.models import AvailabilityZone, ELBv2Backend, FakeTargetGroup
 
 
@@ -19,6 +19,7 @@ def patch_moto() -> None:
     _omit_empty_associations()
     _allow_one_zone_for_network_balancers()
     _deregister_missing_targets()
+    _delete_missing_target_groups()
     _after(Instance, "prep_nics", _groups_of_primary_interface)
     _after(SubnetBackend, "delete_subnet", _drop_associations)
     _after(ELBv2Backend, "create_load_balancer", _unreachable_name)
@@ -77,6 +78,17 @@ def _deregister_missing_targets() -> None:
                 original(group, [target])
 
     FakeTargetGroup.deregister = patched  # type: ignore[method-assign,assignment]
+
+
+def _delete_missing_target_groups() -> None:
+    """The only error that AWS documents for DeleteTargetGroup is ResourceInUse, and Terraform expects no other."""
+    original: Any = ELBv2Backend.delete_target_group
+
+    def patched(elb: Any, arn: str) -> None:
+        with suppress(TargetGroupNotFoundError):
+            original(elb, arn)
+
+    ELBv2Backend.delete_target_group = patched  # type: ignore[method-assign,assignment]
 
 
 def _groups_of_primary_interface(instance: Any, _: Any) -> None:

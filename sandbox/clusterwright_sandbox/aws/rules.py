@@ -155,6 +155,12 @@ def _revoke_rules(call: Call) -> None:
             raise Refusal("InvalidSecurityGroupRuleId.NotFound", f"The security group rule '{rule_id}' does not exist")
 
 
+def _remove_role(call: Call) -> None:
+    profile, name = call.backend("iam").instance_profiles.get(call.get("InstanceProfileName")), call.get("RoleName")
+    if profile and all(role.name != name for role in profile.roles):
+        raise Refusal("NoSuchEntity", f"The instance profile {profile.name} does not hold the role {name}", 404)
+
+
 def _at_most(name: str, limit: int) -> Callable[[Call], None]:
     def rule(call: Call) -> None:
         if len(call.get(name).encode()) > limit:
@@ -178,6 +184,7 @@ _RULES: dict[str, Callable[[Call], None]] = {
     "CreateLoadBalancer": _create_load_balancer,
     "CreateTargetGroup": _balancer_name,
     "DeleteLoadBalancer": _delete_load_balancer,
+    "RemoveRoleFromInstanceProfile": _remove_role,
     "PutSecretValue": _at_most("SecretString", _SECRET_LIMIT),
     "PutParameter": _at_most("Value", _PARAMETER_LIMIT),
 }
