@@ -3,10 +3,10 @@
 import json
 import logging
 import os
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import asdict
+from socketserver import BaseServer
 from typing import Any
 from wsgiref.types import WSGIApplication
 
@@ -16,7 +16,10 @@ from werkzeug.wrappers import Request, Response
 from clusterwright_sandbox import SandboxError
 from clusterwright_sandbox.boot.wanted import Wanted
 from clusterwright_sandbox.control import CONTROL_PATH
+from clusterwright_sandbox.emulator import REWIND, SAVE
 from clusterwright_sandbox.faults import Faults
+
+_REWOUND = 75
 
 
 def answer_control(
@@ -48,7 +51,18 @@ def serve(application: WSGIApplication, prepare: Callable[[str], None] = lambda 
     WSGIRequestHandler.wbufsize = 1 << 16
     server = make_server("127.0.0.1", 0, application, threaded=True)
     prepare(url := f"http://127.0.0.1:{server.server_port}")
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    print(url, flush=True)
-    sys.stdin.read()
-    os._exit(0)
+    while True:
+        # Werkzeug's own loop closes the socket when it ends, and a rewound emulator needs the same address.
+        threading.Thread(target=BaseServer.serve_forever, args=[server], daemon=True).start()
+        print(url, flush=True)
+        if (command := os.read(0, 1).decode()) != SAVE:
+            os._exit(_REWOUND if command == REWIND else 0)
+        server.shutdown()
+        _hand_over_to_copies()
+
+
+def _hand_over_to_copies() -> None:
+    """Returns only in a copy of this process, which is made again each time that one is rewound."""
+    while copy := os.fork():
+        if os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1]) != _REWOUND:
+            os._exit(0)  # to start afresh after a crash would hide what had leaked

@@ -2,9 +2,8 @@
 
 import os
 import platform
-import select
 import shlex
-import subprocess
+import shutil
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -13,16 +12,16 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from clusterwright_sandbox import PASSPHRASE, BadRequest, SandboxError, tools
+from clusterwright_sandbox import PASSPHRASE, BadRequest, tools
 from clusterwright_sandbox.boot import KUBERNETES, image
 from clusterwright_sandbox.boot.network import Network
 from clusterwright_sandbox.control import MACHINES_VARIABLE, URL_VARIABLE
+from clusterwright_sandbox.emulator import REWIND, SAVE, Emulator, started
 from clusterwright_sandbox.ibm.switches import DEFAULT_TIME_SCALE
 from clusterwright_sandbox.metal import rack
 
 REGION = "us-west-2"
 CLOUDS = ("aws", "powervs", "metal")
-_START_SECONDS = 180
 _KEPT_OUT = ("AWS_", "PULUMI_", "MOTO_", "TF_", "IBMCLOUD_", "IC_", "OS_", MACHINES_VARIABLE)
 _AWS_LOGIN = {
     "AWS_REGION": REGION,
@@ -45,6 +44,26 @@ _IBM_PATHS = {
 class Sandbox:
     environment: dict[str, str]
     description: str
+    _folder: Path
+    _emulators: list[Emulator]
+    can_rewind: bool  # Ironic and booted machines live outside the emulators' memory
+
+    def save(self) -> None:
+        """Remembers the clouds and Pulumi's state. Call it once, while no command runs."""
+        if not self.can_rewind:
+            raise BadRequest("A sandbox with bare metal or booted machines cannot be saved.")
+        shutil.copytree(self._folder / "state", self._folder / "saved")
+        for emulator in self._emulators:
+            emulator.order(SAVE)
+
+    def rewind(self) -> None:
+        """Returns to what was saved, with the calls and faults of that moment."""
+        if not (self._folder / "saved").exists():
+            raise BadRequest("This sandbox has not been saved.")
+        for emulator in self._emulators:
+            emulator.order(REWIND)
+        shutil.rmtree(self._folder / "state")
+        shutil.copytree(self._folder / "saved", self._folder / "state")
 
 
 @contextmanager
@@ -62,7 +81,12 @@ def running(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cw-", ignore_cleanup_errors=True)))
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(_KEPT_OUT)}
-        settings, urls, parts = _settings(folder, engine), [], []
+        settings, emulators, parts = _settings(folder, engine), [], []
+
+        def start(command: list[str], environment: dict[str, str]) -> str:
+            emulators.append(stack.enter_context(started(command, environment)))
+            return emulators[-1].url
+
         plugin = _install_aws_plugin(folder / "home" / "plugins") if "aws" in clouds else ""
         if boot:  # last of all that fetches, as the network has no way out
             image.repository()
@@ -72,23 +96,24 @@ def running(
             (folder / "boot").mkdir()
             stack.enter_context(Network(image.root_image(), folder / "boot").entered())
         if "aws" in clouds:
-            urls.append(url := stack.enter_context(_emulator(["aws"], inherited)))
+            url = start(["aws"], inherited)
             settings |= {"AWS_ENDPOINT_URL": url, **_AWS_LOGIN}
             parts.append(f"AWS is moto behind a strict front at {url}, driven by {plugin}.")
         if "powervs" in clouds:
-            urls.append(url := stack.enter_context(_emulator(["ibm", str(time_scale), *switches], inherited)))
+            url = start(["ibm", str(time_scale), *switches], inherited)
             settings |= {f"IBMCLOUD_{service}_API_ENDPOINT": url + path for service, path in _IBM_PATHS.items()}
             settings["IBMCLOUD_API_KEY"] = "sandbox-api-key"
             parts.append(f"IBM Cloud is a simulator at {url}, whose delays are IBM's times {time_scale:g}.")
         if "metal" in clouds:
-            urls.append(url := stack.enter_context(_emulator(["metal", str(folder / "metal")], inherited | _direct())))
+            url = start(["metal", str(folder / "metal")], inherited | _direct())
             settings |= {"OS_ENDPOINT": url, "OS_USERNAME": rack.IRONIC_USER, "OS_PASSWORD": rack.IRONIC_PASSWORD}
             parts.append(f"Bare metal is real Ironic at {url}, with {rack.HOSTS} hosts in a Redfish emulator.")
-        environment = inherited | settings | {URL_VARIABLE: " ".join(urls)}
+        environment = inherited | settings | {URL_VARIABLE: " ".join(emulator.url for emulator in emulators)}
         if boot:
-            stack.enter_context(_emulator(["boot", str(folder / "boot")], environment, cleans_up=True))
+            stack.enter_context(started(["boot", str(folder / "boot")], environment, cleans_up=True))
         machines = f"boot as namespaces, in ${MACHINES_VARIABLE}" if boot else "are records, and do not boot"
-        yield Sandbox(environment, " ".join([*parts, f"Machines {machines}."]))
+        description = " ".join([*parts, f"Machines {machines}."])
+        yield Sandbox(environment, description, folder, emulators, can_rewind=not boot and "metal" not in clouds)
 
 
 def _settings(folder: Path, engine: Path) -> dict[str, str]:
@@ -132,27 +157,3 @@ def _install_aws_plugin(plugins: Path) -> str:
     script.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     script.chmod(0o755)
     return "a stand-in for the pulumi-aws plugin that calls the real Terraform AWS provider"
-
-
-@contextmanager
-def _emulator(command: list[str], environment: dict[str, str], *, cleans_up: bool = False) -> Iterator[str]:
-    # It exits when its input closes, even if we are killed. In a session of its own, Ctrl-C is left to Pulumi.
-    process = subprocess.Popen(
-        [sys.executable, "-m", f"clusterwright_sandbox.{command[0]}", *command[1:]],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=environment,
-        text=True,
-        start_new_session=True,
-    )
-    with process:
-        try:
-            assert process.stdout
-            started, _, _ = select.select([process.stdout], [], [], _START_SECONDS)
-            url = process.stdout.readline().strip() if started else ""
-            if not url:
-                raise SandboxError("An emulator did not start; see its output above, and rerun `make setup`.")
-            yield url
-        finally:
-            if not cleans_up:
-                process.kill()

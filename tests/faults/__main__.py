@@ -1,39 +1,21 @@
 """Runs the matrix, or a part of it. What a folder already holds is not run again."""
 
 import argparse
-import json
 import re
-import shutil
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from clusterwright_cli.tables import table
 from tests.faults.lives import BASELINE, CLOUDS
-from tests.faults.matrix import DEPTHS, cases_of, survey
-from tests.faults.trial import HARMS, run_case
-
-
-def _remembered(folder, name, deadline, work, *arguments):
-    """The logs of its commands stay in a folder beside its result."""
-    result, logs = folder / f"{name}.json", folder / name
-    if not result.exists():
-        if time.time() > deadline:
-            return None
-        shutil.rmtree(logs, ignore_errors=True)
-        logs.mkdir(parents=True)
-        with (logs / "init.log").open("w") as log, redirect_stdout(log):
-            text = json.dumps(work(*arguments, logs))
-        shutil.rmtree(logs / "fleet")
-        (draft := logs / "result").write_text(text)
-        draft.rename(result)
-    return json.loads(result.read_text())
+from tests.faults.matrix import DEPTHS, batches_of, cases_of
+from tests.faults.results import Results, harms_in
+from tests.faults.trial import HARMS
 
 
 def _report(cases, verdicts):
-    """Each column counts cases."""
+    """Each column counts cases, of this run and of those before it."""
     rows = []
     for cloud in sorted({case.cloud for case in cases}):
         done = [verdict for case, verdict in verdicts.items() if case.cloud == cloud]
@@ -53,29 +35,27 @@ def main():
     parser.add_argument("--jobs", type=int, default=4)
     parser.add_argument("--folder", type=Path, default=Path("results/faults"))
     given = parser.parse_args()
-    folder, deadline, verdicts, faulty = given.folder.absolute(), time.time() + 60 * given.minutes, {}, False
+    results, deadline, broken = Results(given.folder.absolute()), time.time() + 60 * given.minutes, False
 
     with ProcessPoolExecutor(given.jobs) as pool:
-        print(f"Recording the calls of an undisturbed life, in {folder}", flush=True)
-        asked = {c: pool.submit(_remembered, folder, c, float("inf"), survey, c) for c in given.cloud or CLOUDS}
-        surveys = {cloud: future.result() for cloud, future in asked.items()}
-        cases = cases_of(surveys, given.seed, given.depth)
-        trials = {}
-        for case in [case for case in cases if given.only.search(str(case))][: given.most]:
-            expected = surveys[case.cloud]["create" if case.phase == "create" else "change"]["counts"]
-            trials[pool.submit(_remembered, folder, str(case), deadline, run_case, case, expected)] = case
-        for future in as_completed(trials):
-            case = trials[future]
+        print(f"Recording the calls of an undisturbed life, in {results.folder}", flush=True)
+        clouds = list(dict.fromkeys(given.cloud or CLOUDS))
+        surveys = dict(zip(clouds, pool.map(results.survey, clouds), strict=True))
+        cases = [case for case in cases_of(surveys, given.seed, given.depth) if given.only.search(str(case))]
+        cases = cases[: given.most]
+        left = [case for case in cases if not results.get(case)]
+        print(f"{len(left)} of {len(cases)} cases are still to run", flush=True)
+        batches = {pool.submit(results.run, batch, deadline): batch for batch in batches_of(left, given.jobs)}
+        for future in as_completed(batches):
             if error := future.exception():
-                faulty = True
-                print(f"{case} could not be run: {error!r:.300}", flush=True)
-            elif (verdict := future.result()) is not None:
-                verdicts[case], harms = verdict, {harm: verdict[harm] for harm in HARMS if verdict[harm]}
-                faulty |= bool(harms) and case.cloud != BASELINE
-                outcome = harms or ("ok" if verdict["met"] else "the call was not made")
-                print(f"{len(verdicts)}/{len(trials)} {case}: {outcome}", flush=True)
-    _report(cases_of(surveys, given.seed), verdicts)
-    return faulty or not verdicts
+                broken = True
+                print(f"The batch of {batches[future][0]} could not be finished: {error!r:.300}", flush=True)
+    everything = cases_of(surveys, given.seed)
+    verdicts = {case: verdict for case in everything if (verdict := results.get(case))}
+    harmed = {case: harms for case, verdict in verdicts.items() if (harms := harms_in(verdict))}
+    print(*(f"{case}: {harms}" for case, harms in harmed.items()), sep="\n")
+    _report(everything, verdicts)
+    return broken or not verdicts.keys() & cases or any(case.cloud != BASELINE for case in harmed)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """For each cloud, the life that the faults interrupt, and the strangers that live beside it."""
 
-from contextlib import contextmanager
+import shutil
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from clusterwright_sandbox.metal import rack
-from clusterwright_sandbox.session import running
+from clusterwright_sandbox.session import Sandbox, running
 from tests.faults.opentofu import TofuProject
 from tests.support.account import Account, Observed
 from tests.support.ibm_account import RSA_KEY, IbmAccount
@@ -20,14 +21,23 @@ _NARROWED = {"allowedCidrs": ["203.0.113.0/24"]}
 
 @dataclass
 class Life:
+    sandbox: Sandbox
     account: Observed
     project: Project | TofuProject
     specs: dict  # by the phase that applies it
+
+    def __post_init__(self):
+        self.strangers, self.strangers_past = self.objects(), self.strangers_history()
+        self.first_call = len(self.account.calls())
 
     def begin(self, phase):
         if phase == "destroy":
             return self.project.begin("destroy")
         return self.project.configure(self.specs[phase]).begin("up")
+
+    def live(self, phase):
+        result = self.begin(phase).finish()
+        assert result.status == 0, result.text
 
     def objects(self):
         return {f"{kind} {key}" for kind, keys in self.account.inventory().items() for key in keys}
@@ -65,6 +75,37 @@ def life_on(cloud, folder):
         account, first, changed = CLOUDS[cloud](sandbox.environment)
         project = tool(folder / "fleet", sandbox.environment)
         try:
-            yield Life(account, project, {"create": first, "change": changed})
+            yield Life(sandbox, account, project, {"create": first, "change": changed})
         finally:
             project.close()
+
+
+class Lives(ExitStack):
+    """Lives that have all come to one phase. Where the sandbox can rewind, the way there is lived only once."""
+
+    def __init__(self, cloud, phase, folder):
+        super().__init__()
+        self._cloud, self._phase, self._folder, self._saved = cloud, phase, folder, None
+
+    @contextmanager
+    def next(self, logs):
+        life = self._saved or self._arrive()
+        life.project.logs, life.project.runs = logs, []
+        yield life
+        life.project.close()
+        shutil.rmtree(life.project.folder)
+        if self._saved:
+            life.sandbox.rewind()
+            shutil.copytree(self._folder / "saved", life.project.folder, symlinks=True)
+        else:
+            self.close()
+
+    def _arrive(self):
+        life = self.enter_context(life_on(self._cloud, self._folder))
+        for phase in PHASES[: PHASES.index(self._phase)]:
+            life.live(phase)
+        if life.sandbox.can_rewind:
+            life.sandbox.save()
+            shutil.copytree(life.project.folder, self._folder / "saved", symlinks=True)
+            self._saved = life
+        return life

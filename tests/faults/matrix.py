@@ -1,5 +1,6 @@
 """Which cases there are. They follow from the calls of an undisturbed life, so a new resource joins by itself."""
 
+import math
 import random
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ FAULTS = {
     "list-late": ("fail-after", "list-late"),
 }
 _HARSHEST = ("fail-after", "kill-engine")
+_BATCH = 12
 DEPTHS = ("operations", "calls", "all")
 SEQUELS = ("up", "destroy")  # `up` is followed by destroy too
 
@@ -42,8 +44,7 @@ def survey(cloud, folder):
     with life_on(cloud, folder) as life:
         for phase in PHASES[:1] if cloud == BASELINE else PHASES:
             start = len(life.account.calls())
-            result = life.begin(phase).finish()
-            assert result.status == 0, result.text
+            life.live(phase)
             calls = Counter(call["operation"] for call in life.account.writes(start))
             phases[phase] = {
                 "calls": calls,
@@ -77,3 +78,14 @@ def cases_of(surveys, seed, depth="all"):
     calls = list({replace(case, sequel=""): case for case in cases if case.fault in _HARSHEST}.values())
     operations = {replace(case, sequel="", nth=0): case for case in calls}.values()
     return list(dict.fromkeys(chain(*[operations, calls, cases][: DEPTHS.index(depth) + 1])))
+
+
+def batches_of(cases, jobs):
+    """Those of one cloud and phase go together, to share the way there. Each job gets a part, in the cases' order."""
+    size, batches, open_batches = min(_BATCH, math.ceil(len(cases) / jobs)), [], {}
+    for case in cases:
+        if not (batch := open_batches.get(key := (case.cloud, case.phase))) or len(batch) == size:
+            batches.append(batch := [])
+            open_batches[key] = batch
+        batch.append(case)
+    return batches

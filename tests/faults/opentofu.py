@@ -6,16 +6,16 @@ from tests.support.project import Running
 
 class TofuProject:
     def __init__(self, folder, environment):
-        self.runs, self._folder = [], folder
+        self.runs, self.folder, self.logs = [], folder, folder.parent
         self._environment = Tofu(folder, environment, zones=["us-west-2a"], control_planes=1, workers=1).environment
 
     def configure(self, _spec):
         return self
 
     def begin(self, verb):
-        log = self._folder.with_name(f"{self._folder.name}-{len(self.runs):02}-{verb}.log")
+        log = self.logs / f"{self.folder.name}-{len(self.runs):02}-{verb}.log"
         command = ["tofu", "apply" if verb == "up" else verb, *UNATTENDED]
-        self.runs.append(Running(command, self._folder, self._environment, log))
+        self.runs.append(Running(command, self.folder, self._environment, log))
         return self.runs[-1]
 
     def kill(self, running):

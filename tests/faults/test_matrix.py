@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.faults.lives import BASELINE, CLOUDS
-from tests.faults.matrix import FAULTS, Case, cases_of
+from tests.faults.lives import BASELINE, CLOUDS, Lives
+from tests.faults.matrix import FAULTS, Case, batches_of, cases_of
 from tests.faults.trial import HARMS, run_case
 from tests.support.project import REPOSITORY
 
@@ -39,6 +39,14 @@ def test_the_seed_alone_decides_the_order():
     assert cases_of(SURVEYS, 1) == cases_of(SURVEYS, 1) != cases_of(SURVEYS, 2)
 
 
+def test_batches_hold_each_case_once_and_share_a_cloud_and_phase():
+    cases = cases_of({cloud: dict.fromkeys(("create", "destroy"), SURVEYS["aws"]["create"]) for cloud in "ab"}, 1)
+    batches = batches_of(cases, jobs=4)
+    assert sorted((case for batch in batches for case in batch), key=str) == sorted(cases, key=str)
+    assert all(len({(case.cloud, case.phase) for case in batch}) == 1 for batch in batches)
+    assert [len(batch) for batch in batches_of(cases_of(SURVEYS, 1, "operations"), jobs=4)] == [1, 1, 1, 1]
+
+
 @pytest.mark.parametrize("cloud", [c if c == "powervs" else pytest.param(c, marks=pytest.mark.slow) for c in CLOUDS])
 def test_a_sample_does_no_harm_and_is_not_run_twice(cloud, tmp_path):
     def run():
@@ -58,7 +66,11 @@ def test_a_sample_does_no_harm_and_is_not_run_twice(cloud, tmp_path):
 @pytest.mark.slow
 def test_the_vpc_that_opentofu_loses_counts_as_a_duplicate_and_a_leak(tmp_path):
     case = Case(BASELINE, "create", "CreateVpc", 1, "fail-after", "up")
-    verdict = run_case(case, {"vpc": 2}, tmp_path)  # the stranger's, and one more
+    with Lives(BASELINE, "create", tmp_path) as lives:
+        with lives.next(tmp_path) as life:
+            verdict = run_case(case, {"vpc": 2}, life)  # the stranger's, and one more
+        with lives.next(tmp_path) as life:
+            assert life.objects() == life.strangers
     assert "vpc" in verdict["duplicates"]
     assert [item.split()[0] for item in verdict["leaks"]].count("vpc") == 1
     assert verdict["failures"] == verdict["trespasses"] == []

@@ -1,10 +1,9 @@
-"""Runs one case in a sandbox of its own, and judges it by the inventory."""
+"""Runs one case, and judges it by the inventory."""
 
 from contextlib import suppress
 
 import psutil
 
-from tests.faults.lives import PHASES, life_on
 from tests.faults.matrix import FAULTS
 from tests.support.account import counts
 from tests.support.project import Hang, wait_until
@@ -13,23 +12,21 @@ HARMS = ("leaks", "duplicates", "hangs", "trespasses", "failures")
 _PLUGINS = ("clusterwright_provider", "clusterwright_sandbox.standin", "pulumi-resource-aws", "terraform-provider")
 
 
-def run_case(case, expected, folder):
+def run_case(case, expected, life):
     """`expected` is how many of each kind exist after the case's phase. A failure is a run that should have passed."""
     verdict = {"met": False} | {harm: [] for harm in HARMS}
-    with life_on(case.cloud, folder) as life:
-        before, history, start = life.objects(), life.strangers_history(), len(life.account.calls())
-        try:
-            for phase in PHASES[: PHASES.index(case.phase)]:
-                result = life.begin(phase).finish()
-                assert result.status == 0, result.text
-            verdict["met"] = _disturb(life, case)
-            words = _recover(life, case, expected, verdict)
-        except Hang as hang:
-            words, verdict["hangs"] = "", [str(hang).splitlines()[0]]
-        after = life.objects()
-        verdict["leaks"] = sorted(item for item in after - before if not _is_declared(item, words))
-        verdict["trespasses"] = sorted(before - after) + (["host"] if life.strangers_history() != history else [])
-        verdict["trespasses"] += _aimed_at(before, life.account.writes(start))
+    try:
+        verdict["met"] = _disturb(life, case)
+        words = _recover(life, case, expected, verdict)
+    except Hang as hang:
+        words, verdict["hangs"] = "", [str(hang).splitlines()[0]]
+    left = life.objects()
+    verdict["leaks"] = sorted(item for item in left - life.strangers if not _is_declared(item, words))
+    verdict["trespasses"] = [
+        *sorted(life.strangers - left),
+        *(["host"] if life.strangers_history() != life.strangers_past else []),
+        *_aimed_at(life.strangers, life.account.writes(life.first_call)),
+    ]
     return verdict
 
 

@@ -97,7 +97,7 @@ class Project:
         cloud = "aws" if "AWS_REGION" in environment else "metal" if "OS_ENDPOINT" in environment else "powervs"
         with mock.patch.dict(os.environ, environment):
             write_project(folder, cloud, for_sandbox=True)
-        self.stack_file = folder / "stacks" / "Pulumi.dev.yaml"
+        self.stack_file, self.logs = folder / "stacks" / "Pulumi.dev.yaml", folder.parent
         self.pulumi("stack", "init", "dev")
 
     def configure(self, spec):
@@ -111,7 +111,7 @@ class Project:
         return self
 
     def start(self, *command, typed=""):
-        log = self.folder.with_name(f"{self.folder.name}-{len(self.runs):02}-{command[1]}.log")
+        log = self.logs / f"{self.folder.name}-{len(self.runs):02}-{command[1]}.log"
         self.runs.append(Running(command, self.folder, self.environment, log, typed))
         return self.runs[-1]
 

@@ -1,0 +1,49 @@
+"""An emulator's process, seen from the sandbox that started it."""
+
+import select
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from clusterwright_sandbox import SandboxError
+
+SAVE, REWIND = "s", "r"  # on its input
+_ANSWER_SECONDS = 180
+
+
+class Emulator:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self._process = process
+        self.url = self._answer("An emulator did not start; see its output above, and rerun `make setup`.")
+
+    def order(self, command: str) -> None:
+        assert self._process.stdin
+        print(command, end="", file=self._process.stdin, flush=True)
+        self._answer("An emulator has stopped; see its output above.")
+
+    def _answer(self, complaint: str) -> str:
+        output = self._process.stdout
+        assert output
+        if not (select.select([output], [], [], _ANSWER_SECONDS)[0] and (line := output.readline().strip())):
+            raise SandboxError(complaint)
+        return line
+
+
+@contextmanager
+def started(command: list[str], environment: dict[str, str], *, cleans_up: bool = False) -> Iterator[Emulator]:
+    # It exits when its input closes, even if we are killed. In a session of its own, Ctrl-C is left to Pulumi.
+    process = subprocess.Popen(
+        [sys.executable, "-m", f"clusterwright_sandbox.{command[0]}", *command[1:]],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=environment,
+        text=True,
+        start_new_session=True,
+    )
+    with process:
+        try:
+            yield Emulator(process)
+        finally:
+            if not cleans_up:
+                process.kill()
