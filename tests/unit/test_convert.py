@@ -154,10 +154,17 @@ def test_what_a_cluster_stored_is_not_filled_in_again(convert):
 
 
 @pytest.mark.parametrize("password", ["0123456789", "${ss!w0rd}", "*hunter2", "${hunter2}"])
-def test_no_message_quotes_a_secret_in_a_list(convert, password):
-    listed = f"kind: List\nitems:\n- kind: Secret\n  stringData:\n    password: {password}\n"
-    with pytest.raises(UsageError, match=r"1\.yaml, line 1: this list cannot be read; take its Secrets out"):
-        convert("aws", listed)
+@pytest.mark.parametrize(
+    "document",
+    [
+        "kind: List\nitems:\n- kind: Secret\n  stringData:\n    password: PASSWORD\n",
+        "  kind: Secret\n  stringData:\n    password: PASSWORD\n",
+        '{"kind": "Secret", "data": {"password": PASSWORD}}\n',
+    ],
+)
+def test_no_message_quotes_a_secret_however_it_is_written(convert, document, password):
+    with pytest.raises(UsageError, match=r"1\.yaml, line 1: this document cannot be read; take its Secrets out"):
+        convert("aws", document.replace("PASSWORD", password))
 
 
 def test_a_host_that_is_in_use_in_other_words_is_left_out_too(convert):

@@ -15,8 +15,9 @@ _VERSIONS = {"IBMPowerVS": ("v1beta2", "v1beta3"), "BareMetalHost": ("v1alpha1",
 _GROUPS = ("cluster.x-k8s.io", "metal3.io")
 # They are never parsed, so no message can quote one, and their variables need not be set.
 _UNOPENED = re.compile(r"""^kind: *["']?(Secret|ConfigMap)["']? *(?:#.*)?$""", re.MULTILINE)
-_IS_LIST = re.compile(r"""^ {0,4}"?kind"?: *["']?\w*List\b""", re.MULTILINE)
-_LISTS_A_SECRET = re.compile(r"""kind"?: *["']?Secret\b""")
+# One that is in a list, indented or written as JSON can only be told apart by parsing.
+_NAMES_A_SECRET = re.compile(r"""kind["']? *:\s*["']?Secret\b""")
+_HOLDS_DATA = re.compile(r"""\b(?:stringData|data)["']? *:""")
 # What a cluster has stored is no template: a ${NAME} in it is meant for a shell on the machine.
 _EXPORTED = re.compile(r"""^ +"?resourceVersion"?:""", re.MULTILINE)
 _NAME = re.compile(r"^metadata:\n(?: .*\n)*? {1,4}name: *(\S+)", re.MULTILINE)
@@ -33,7 +34,7 @@ class Manifests:
                 if unopened := _UNOPENED.search(text):
                     name = Variables(environment).expand(found[1]) if (found := _NAME.search(text)) else ""
                     self._documents.append(Fields(f"{unopened[1]}/{name.strip(chr(34))}", {"kind": unopened[1]}))
-                elif _LISTS_A_SECRET.search(text) and _IS_LIST.search(text):
+                elif _NAMES_A_SECRET.search(text) and _HOLDS_DATA.search(text):
                     self._add(_read_quietly(text, str(file), line, Variables(environment) if is_template else None))
                 else:
                     texts.append((self.variables.expand(text) if is_template else text, str(file), line))
@@ -112,7 +113,7 @@ def _read_quietly(text: str, where: str, line: int, variables: Variables | None)
             variables.refuse_unexpanded()
         return Fields(f"{where}, line {line}", load_yaml(text, where, line))
     except (SpecError, UsageError):
-        message = "this list cannot be read; take its Secrets out, which are not needed, to be told why"
+        message = "this document cannot be read; take its Secrets out, which are not needed, to be told why"
         raise UsageError(f"{where}, line {line}: {message}.") from None
 
 
