@@ -25,6 +25,7 @@ _LINK = "clusterwright-installation.pth"
 
 def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
     values = {
+        "cloud": cloud,
         "project": json.dumps(
             re.sub(r"[^\w.-]+", "-", directory.resolve().name, flags=re.ASCII)[:100].strip("-.") or "clusters"
         ),
@@ -70,7 +71,9 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
             f"Cannot write {error.filename or directory}: {error.strerror}. Choose another folder."
         ) from None
     secret = ["pulumi config set --secret bmcPassword"] if stack == "metal" else []
-    print("\nNext:", f"cd {shlex.quote(str(directory))}", "pulumi stack init dev", *secret, "pulumi up", sep="\n  ")
+    edit = [] if for_sandbox else ["$EDITOR stacks/Pulumi.dev.yaml"]
+    steps = [f"cd {shlex.quote(str(directory))}", *edit, "pulumi stack init dev", *secret, "pulumi up"]
+    print("\nNext:", *steps, sep="\n  ")
 
 
 def _kubernetes(cloud: str, *, for_sandbox: bool) -> list[str]:

@@ -32,10 +32,10 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
     _warn_of_misreadings(stack := Path("stacks", f"Pulumi.{pulumi.get_stack()}.yaml"))
     if CONFIG_KEY not in values:
         raise SpecError([Problem(CONFIG_KEY, f"is not set; write the spec under `config` in {stack}")])
-    if problems := list(stack_problems(plain, secret)):
+    project = pulumi.get_project()
+    if problems := list(stack_problems(project, plain, secret)):
         raise SpecError(problems)
     spec = parse_spec(decode_cluster(values[CONFIG_KEY]))
-    project = pulumi.get_project()
     if problems := list(secret_problems(spec, project, plain, secret)):
         raise SpecError(problems)
     names = [name for _, name in spec.secret_references()]

@@ -32,6 +32,7 @@ def test_validate_lists_every_mistake_and_exits_2(run, stack):
 def test_a_block_that_slipped_out_of_the_spec_is_refused(run, stack):
     slipped = stack(spec(), pools={"general": {"count": 2}})
     assert "pools: would be ignored; indent it under clusterwright:cluster" in run("validate", slipped, status=2).stderr
+    assert "general-0" in run("validate", stack(spec(workers=1), **{"monitoring:api": "https://example.com"})).stdout
 
 
 def test_validate_says_what_changes_from_an_older_file(run, stack):
@@ -110,3 +111,9 @@ def test_sandbox_commands_say_where_they_work(run, account):
         "has no fault slow"
         in run("sandbox", "fault", "CreateVpc", "slow", status=2, environment=account.environment).stderr
     )
+
+
+def test_a_misspelt_key_is_one_mistake(run, stack):
+    misspelt = {"controlplane" if key == "controlPlane" else key: value for key, value in spec(workers=1).items()}
+    (problem,) = json.loads(run("validate", stack(misspelt), "--json", status=2).stdout)["problems"]
+    assert problem["message"] == "unknown key; did you mean controlPlane?"

@@ -35,7 +35,7 @@ def test_every_mistake_is_reported_at_once():
         spec(
             control_planes=2,
             kubernetes={"version": 1.3, "podCidr": "10.0.128.0/17", "serviceCidr": "10.96.0.1/12"},
-            aws={"zones": [A, "eu-west-1a"], "netwrok": {}},
+            aws={"zones": [A, "eu-west-1a"], "tgas": {}},
         )
     )
     assert found.keys() == {
@@ -44,7 +44,7 @@ def test_every_mistake_is_reported_at_once():
         "kubernetes.podCidr",
         "controlPlane.count",
         "aws.zones[1]",
-        "aws.netwrok",
+        "aws.tgas",
     }
 
 

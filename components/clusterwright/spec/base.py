@@ -47,10 +47,18 @@ class Model(BaseModel):
     def explain_unknown(cls, key: str) -> str:
         if key in cls.refused:
             return cls.refused[key]
-        known = {(field.alias or name).lower(): field.alias or name for name, field in cls.model_fields.items()}
-        if close := difflib.get_close_matches(key.lower(), known, n=1):
-            return f"unknown key; did you mean {known[close[0]]}?"
-        return f"unknown key; remove it, or use one of {', '.join(known.values())}"
+        if meant := cls._meant_by(key):
+            return f"unknown key; did you mean {meant}?"
+        return f"unknown key; remove it, or use one of {', '.join(cls._keys())}"
+
+    @classmethod
+    def _keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def _meant_by(cls, key: str) -> str | None:
+        known = {known.lower(): known for known in cls._keys()}
+        return next((known[close] for close in difflib.get_close_matches(key.lower(), known, n=1)), None)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -60,8 +68,9 @@ class Model(BaseModel):
             model = handler(data)
         elif isinstance(info.context, Salvage):
             fields = {field.alias: field for field in cls.model_fields.values()}
-            required = {key: _BROKEN for key, field in fields.items() if field.is_required()}
-            model = handler(required | {key: value for key, value in data.items() if key in fields})
+            misspelt = {cls._meant_by(str(key)) for key in data.keys() - fields.keys()}  # their defaults would mislead
+            missing = {key: _BROKEN for key, field in fields.items() if field.is_required() or key in misspelt}
+            model = handler(missing | {key: value for key, value in data.items() if key in fields})
             for name in [name for name, value in vars(model).items() if value is _BROKEN]:
                 del vars(model)[name]
         else:

@@ -15,7 +15,7 @@ def find_key(name: str, project: str, keys: Collection[str]) -> str | None:
     return next((key for key in (name, f"{project}:{name}", f"clusterwright:{name}") if key in keys), None)
 
 
-def stack_problems(plain: Collection[str], secret: Collection[str]) -> Iterator[Problem]:
+def stack_problems(project: str, plain: Collection[str], secret: Collection[str]) -> Iterator[Problem]:
     if CONFIG_KEY in secret:
         yield Problem(CONFIG_KEY, "holds an encrypted value; move that to a key of its own, and write {secret: key}")
     for key in sorted([*plain, *secret]):
@@ -25,8 +25,9 @@ def stack_problems(plain: Collection[str], secret: Collection[str]) -> Iterator[
                 "would be ignored, as the region comes from the spec and credentials from the environment; "
                 "remove it, and use aws.region, aws.tags or AWS_PROFILE",
             )
-        elif key in plain and key.rpartition(":")[2] in _BLOCKS:
-            yield Problem(key, f"would be ignored; indent it under {CONFIG_KEY}")
+    for block in _BLOCKS:
+        if slipped := find_key(block, project, plain):
+            yield Problem(slipped, f"would be ignored; indent it under {CONFIG_KEY}")
 
 
 def secret_problems(spec: Spec, project: str, plain: Collection[str], secret: Collection[str]) -> Iterator[Problem]:
