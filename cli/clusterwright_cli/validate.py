@@ -56,7 +56,7 @@ def _plan(file: Path, existing: Existing | None) -> tuple[Plan, list[Problem]]:
     """With the placeholders that `convert` has left."""
     stack = read_stack_file(file)
     folder, project = _project_of(file)
-    problems = list(stack_problems(project, stack.plain_keys, stack.secret_keys))
+    problems = list(stack_problems(stack.plain_keys, stack.secret_keys, project))
     try:
         if stack.is_readable:
             spec = parse_spec(stack.cluster)

@@ -33,7 +33,7 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
     if CONFIG_KEY not in values:
         raise SpecError([Problem(CONFIG_KEY, f"is not set; write the spec under `config` in {stack}")])
     project = pulumi.get_project()
-    if problems := list(stack_problems(project, plain, secret)):
+    if problems := list(stack_problems(plain, secret, project)):
         raise SpecError(problems)
     spec = parse_spec(decode_cluster(values[CONFIG_KEY]))
     if problems := list(secret_problems(spec, project, plain, secret)):

@@ -1,10 +1,11 @@
 """An emulator's process, seen from the sandbox that started it."""
 
+import os
 import select
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from clusterwright_sandbox import SandboxError
 
@@ -19,7 +20,8 @@ class Emulator:
 
     def order(self, command: str) -> None:
         assert self._process.stdin
-        print(command, end="", file=self._process.stdin, flush=True)
+        with suppress(BrokenPipeError):  # its silence is reported below
+            os.write(self._process.stdin.fileno(), command.encode())
         self._answer("An emulator has stopped; see its output above.")
 
     def _answer(self, complaint: str) -> str:

@@ -44,9 +44,9 @@ _IBM_PATHS = {
 class Sandbox:
     environment: dict[str, str]
     description: str
-    _folder: Path
-    _emulators: list[Emulator]
-    can_rewind: bool  # Ironic and booted machines live outside the emulators' memory
+    _folder: Path = Path()
+    _emulators: Collection[Emulator] = ()
+    can_rewind: bool = False  # Ironic and booted machines live outside the emulators' memory
 
     def save(self) -> None:
         """Remembers the clouds and Pulumi's state. Call it once, while no command runs."""
@@ -57,7 +57,7 @@ class Sandbox:
             emulator.order(SAVE)
 
     def rewind(self) -> None:
-        """Returns to what was saved, with the calls and faults of that moment."""
+        """Returns to what was saved, with the calls and faults of that moment. The clock runs on."""
         if not (self._folder / "saved").exists():
             raise BadRequest("This sandbox has not been saved.")
         for emulator in self._emulators:

@@ -4,7 +4,8 @@ import argparse
 import re
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from clusterwright_cli.tables import table
@@ -35,7 +36,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=4)
     parser.add_argument("--folder", type=Path, default=Path("results/faults"))
     given = parser.parse_args()
-    results, deadline, broken = Results(given.folder.absolute()), time.time() + 60 * given.minutes, False
+    results, deadline = Results(given.folder.absolute()), time.time() + 60 * given.minutes
 
     with ProcessPoolExecutor(given.jobs) as pool:
         print(f"Recording the calls of an undisturbed life, in {results.folder}", flush=True)
@@ -45,11 +46,7 @@ def main():
         cases = cases[: given.most]
         left = [case for case in cases if not results.get(case)]
         print(f"{len(left)} of {len(cases)} cases are still to run", flush=True)
-        batches = {pool.submit(results.run, batch, deadline): batch for batch in batches_of(left, given.jobs)}
-        for future in as_completed(batches):
-            if error := future.exception():
-                broken = True
-                print(f"The batch of {batches[future][0]} could not be finished: {error!r:.300}", flush=True)
+        broken = False in list(pool.map(partial(results.run, deadline=deadline), batches_of(left, given.jobs)))
     everything = cases_of(surveys, given.seed)
     verdicts = {case: verdict for case in everything if (verdict := results.get(case))}
     harmed = {case: harms for case, verdict in verdicts.items() if (harms := harms_in(verdict))}

@@ -3,6 +3,8 @@
 import shutil
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from clusterwright_sandbox.metal import rack
 from clusterwright_sandbox.session import Sandbox, running
@@ -83,29 +85,39 @@ def life_on(cloud, folder):
 class Lives(ExitStack):
     """Lives that have all come to one phase. Where the sandbox can rewind, the way there is lived only once."""
 
-    def __init__(self, cloud, phase, folder):
+    def __init__(self, cloud, phase):
         super().__init__()
-        self._cloud, self._phase, self._folder, self._saved = cloud, phase, folder, None
+        self._cloud, self._phase, self._saved = cloud, phase, None
 
     @contextmanager
     def next(self, logs):
-        life = self._saved or self._arrive()
-        life.project.logs, life.project.runs = logs, []
-        yield life
-        life.project.close()
-        shutil.rmtree(life.project.folder)
-        if self._saved:
-            life.sandbox.rewind()
-            shutil.copytree(self._folder / "saved", life.project.folder, symlinks=True)
-        else:
-            self.close()
+        """Its commands log into `logs`. After an error, nothing of the sandbox is used again."""
+        saved, self._saved = self._saved, None
+        try:
+            life = saved or self._arrive(logs)
+            life.project.logs = logs
+            yield life
+            if life.sandbox.can_rewind:
+                self._rewind(life)
+        finally:
+            if not self._saved:
+                self.close()
 
-    def _arrive(self):
-        life = self.enter_context(life_on(self._cloud, self._folder))
+    def _arrive(self, logs):
+        life = self.enter_context(life_on(self._cloud, Path(self.enter_context(TemporaryDirectory()))))
+        life.project.logs = logs
         for phase in PHASES[: PHASES.index(self._phase)]:
             life.live(phase)
         if life.sandbox.can_rewind:
             life.sandbox.save()
-            shutil.copytree(life.project.folder, self._folder / "saved", symlinks=True)
-            self._saved = life
+            shutil.copytree(life.project.folder, life.project.folder.with_name("saved"), symlinks=True)
         return life
+
+    def _rewind(self, life):
+        project = life.project
+        project.close()
+        project.runs.clear()
+        life.sandbox.rewind()
+        shutil.rmtree(project.folder)
+        shutil.copytree(project.folder.with_name("saved"), project.folder, symlinks=True)
+        self._saved = life

@@ -2,11 +2,11 @@
 
 import json
 import shutil
-import tempfile
 import time
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from io import StringIO
+from itertools import takewhile
 from pathlib import Path
 
 from tests.faults.lives import Lives
@@ -31,17 +31,20 @@ class Results:
         return self.get(cloud)
 
     def run(self, batch, deadline):
-        """The cases of a batch share their cloud and phase."""
+        """The cases of a batch share their cloud and phase. Returns whether each that was begun got a verdict."""
         cloud, phase = batch[0].cloud, batch[0].phase
         expected = self.get(cloud)["create" if phase == "create" else "change"]["counts"]
-        with tempfile.TemporaryDirectory() as scratch, Lives(cloud, phase, Path(scratch)) as lives:
-            for case in batch:
-                if time.time() > deadline:
-                    return
-                with redirect_stdout(StringIO()), lives.next(self._emptied(case)) as life:
-                    self._keep(case, verdict := run_case(case, expected, life))
-                outcome = harms_in(verdict) or ("ok" if verdict["met"] else "the call was not made")
+        judged = True
+        with Lives(cloud, phase) as lives:
+            for case in takewhile(lambda _: time.time() < deadline, batch):
+                try:
+                    with redirect_stdout(StringIO()), lives.next(self._emptied(case)) as life:
+                        self._keep(case, verdict := run_case(case, expected, life))
+                    outcome = harms_in(verdict) or ("ok" if verdict["met"] else "the call was not made")
+                except Exception as error:
+                    judged, outcome = False, f"could not be run: {error!r:.300}"
                 print(f"{case}: {outcome}", flush=True)
+        return judged
 
     def _emptied(self, name):
         shutil.rmtree(logs := self.folder / str(name), ignore_errors=True)

@@ -66,7 +66,7 @@ def test_a_sample_does_no_harm_and_is_not_run_twice(cloud, tmp_path):
 @pytest.mark.slow
 def test_the_vpc_that_opentofu_loses_counts_as_a_duplicate_and_a_leak(tmp_path):
     case = Case(BASELINE, "create", "CreateVpc", 1, "fail-after", "up")
-    with Lives(BASELINE, "create", tmp_path) as lives:
+    with Lives(BASELINE, "create") as lives:
         with lives.next(tmp_path) as life:
             verdict = run_case(case, {"vpc": 2}, life)  # the stranger's, and one more
         with lives.next(tmp_path) as life:
@@ -74,3 +74,16 @@ def test_the_vpc_that_opentofu_loses_counts_as_a_duplicate_and_a_leak(tmp_path):
     assert "vpc" in verdict["duplicates"]
     assert [item.split()[0] for item in verdict["leaks"]].count("vpc") == 1
     assert verdict["failures"] == verdict["trespasses"] == []
+
+
+@pytest.mark.slow
+def test_a_case_finds_the_cluster_whole_after_another_has_destroyed_it(tmp_path):
+    first = Case("powervs", "destroy", "DeleteVpc", 1, "kill-engine", "destroy")
+    with Lives("powervs", "destroy") as lives:
+        with lives.next(tmp_path) as life:
+            whole = life.objects()
+            assert run_case(first, {}, life) == {"met": True} | {harm: [] for harm in HARMS}
+        with lives.next(tmp_path) as life:
+            assert life.objects() == whole != life.strangers
+            assert life.account.met("hold") == []
+            life.project.expect_no_changes()

@@ -43,7 +43,10 @@ def _disturb(life, case):
         account.fault(case.operation, mode, skip=case.nth - 1)
     running = life.begin(case.phase)
     if "hold" in modes:
-        wait_until(lambda: running.ended or account.met("hold"))
+        try:
+            wait_until(lambda: running.ended or account.met("hold"))
+        except AssertionError:
+            raise Hang(f"{running.process.args} neither makes the call nor ends") from None
     if "hold" in modes and not running.ended:
         (life.project.kill if case.fault == "kill-engine" else _kill_plugins)(running)
     running.finish()

@@ -158,6 +158,7 @@ def test_what_a_cluster_stored_is_not_filled_in_again(convert):
     "document",
     [
         "kind: List\nitems:\n- kind: Secret\n  stringData:\n    password: PASSWORD\n",
+        "kind: List\nitems:\n- kind: Secret\n  stringdata:\n    password: PASSWORD\n",
         "  kind: Secret\n  stringData:\n    password: PASSWORD\n",
         '{"kind": "Secret", "data": {"password": PASSWORD}}\n',
     ],

@@ -17,7 +17,7 @@ _GROUPS = ("cluster.x-k8s.io", "metal3.io")
 _UNOPENED = re.compile(r"""^kind: *["']?(Secret|ConfigMap)["']? *(?:#.*)?$""", re.MULTILINE)
 # One that is in a list, indented or written as JSON can only be told apart by parsing.
 _NAMES_A_SECRET = re.compile(r"""kind["']? *:\s*["']?Secret\b""")
-_HOLDS_DATA = re.compile(r"""\b(?:stringData|data)["']? *:""")
+_PLAINLY_OTHER = re.compile(r"""^kind: *["']?(?!\w*List\b|Secret\b)\w""", re.MULTILINE)
 # What a cluster has stored is no template: a ${NAME} in it is meant for a shell on the machine.
 _EXPORTED = re.compile(r"""^ +"?resourceVersion"?:""", re.MULTILINE)
 _NAME = re.compile(r"^metadata:\n(?: .*\n)*? {1,4}name: *(\S+)", re.MULTILINE)
@@ -34,8 +34,10 @@ class Manifests:
                 if unopened := _UNOPENED.search(text):
                     name = Variables(environment).expand(found[1]) if (found := _NAME.search(text)) else ""
                     self._documents.append(Fields(f"{unopened[1]}/{name.strip(chr(34))}", {"kind": unopened[1]}))
-                elif _NAMES_A_SECRET.search(text) and _HOLDS_DATA.search(text):
-                    self._add(_read_quietly(text, str(file), line, Variables(environment) if is_template else None))
+                elif _NAMES_A_SECRET.search(text) and not _PLAINLY_OTHER.search(text):
+                    apart = Variables(environment)
+                    self._add(_read_quietly(text, str(file), line, apart if is_template else None))
+                    self.variables.used |= apart.used
                 else:
                     texts.append((self.variables.expand(text) if is_template else text, str(file), line))
         try:

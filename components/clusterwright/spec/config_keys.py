@@ -15,7 +15,7 @@ def find_key(name: str, project: str, keys: Collection[str]) -> str | None:
     return next((key for key in (name, f"{project}:{name}", f"clusterwright:{name}") if key in keys), None)
 
 
-def stack_problems(project: str, plain: Collection[str], secret: Collection[str]) -> Iterator[Problem]:
+def stack_problems(plain: Collection[str], secret: Collection[str], project: str = "") -> Iterator[Problem]:
     if CONFIG_KEY in secret:
         yield Problem(CONFIG_KEY, "holds an encrypted value; move that to a key of its own, and write {secret: key}")
     for key in sorted([*plain, *secret]):
