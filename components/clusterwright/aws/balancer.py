@@ -80,6 +80,8 @@ class ApiBalancer(pulumi.ComponentResource):
             port=port,
             protocol="TCP",
             default_actions=[{"type": "forward", "target_group_arn": targets.arn}],
+            # pulumi-aws fails to delete a listener that has gone, so one lost reply would block each later destroy.
+            opts=pulumi.ResourceOptions(deleted_with=balancer),
         )
 
         def once_it_serves(value: pulumi.Output[str]) -> pulumi.Output[str]:

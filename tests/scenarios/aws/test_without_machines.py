@@ -48,3 +48,15 @@ def test_infrastructure_alone_is_no_error_and_machines_can_follow(account, proje
     assert objects(account.inventory()) > objects(built)
     project.destroy()
     assert account.inventory() == {}
+
+
+@pytest.mark.slow
+def test_the_listener_never_blocks_a_destroy(account, project):
+    project.configure(example("aws-infrastructure")).up()
+    (balancer,) = account.inventory()["balancer"]
+    (listener,) = account.inventory()["listener"]
+    account.elbv2.delete_listener(ListenerArn=listener)  # as after a delete whose reply was lost
+    project.destroy()
+    assert account.inventory() == {}
+    deleted = [call["parameters"] for call in account.writes() if call["operation"] == "DeleteLoadBalancer"]
+    assert [parameters["LoadBalancerArn"] for parameters in deleted] == [balancer]
