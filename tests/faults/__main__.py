@@ -42,8 +42,8 @@ def main():
         print(f"Recording the calls of an undisturbed life, in {results.folder}", flush=True)
         clouds = list(dict.fromkeys(given.cloud or CLOUDS))
         surveys = dict(zip(clouds, pool.map(results.survey, clouds), strict=True))
-        cases = [case for case in cases_of(surveys, given.seed, given.depth) if given.only.search(str(case))]
-        cases = cases[: given.most]
+        cases = cases_of(surveys, given.seed, given.depth, results.get)
+        cases = [case for case in cases if given.only.search(str(case))][: given.most]
         left = [case for case in cases if not results.get(case)]
         print(f"{len(left)} of {len(cases)} cases are still to run", flush=True)
         broken = False in list(pool.map(partial(results.run, deadline=deadline), batches_of(left, given.jobs)))

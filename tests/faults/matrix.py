@@ -65,8 +65,15 @@ def _faults_of(account, operation):
     return [fault for fault, modes in FAULTS.items() if all(map(is_offered, modes))]
 
 
-def cases_of(surveys, seed, depth="all"):
-    """In the order to run them. The harshest faults meet each operation once, then each call; the rest follow."""
+def cases_of(surveys, seed, depth="all", is_done=lambda case: False):
+    """In the order to run them. The harshest faults meet each operation once, then each call; the rest follow.
+
+    Where one case stands for several, one that is done is preferred.
+    """
+
+    def one_for_each(alike, cases):
+        return list({replace(case, **alike): case for case in chain(cases, filter(is_done, cases))}.values())
+
     cases = [
         Case(cloud, phase, operation, nth, fault, sequel)
         for cloud, phases in sorted(surveys.items())
@@ -74,9 +81,10 @@ def cases_of(surveys, seed, depth="all"):
         for operation, count in sorted(seen["calls"].items())
         for nth, fault, sequel in product(range(1, count + 1), seen["faults"][operation], SEQUELS)
     ]
-    random.Random(seed).shuffle(cases)
-    calls = list({replace(case, sequel=""): case for case in cases if case.fault in _HARSHEST}.values())
-    operations = {replace(case, sequel="", nth=0): case for case in calls}.values()
+    # Not a shuffle, which another cloud or one more call would change throughout.
+    cases.sort(key=lambda case: random.Random(f"{seed} {case}").random())
+    calls = one_for_each({"sequel": ""}, [case for case in cases if case.fault in _HARSHEST])
+    operations = one_for_each({"sequel": "", "nth": 0}, calls)
     return list(dict.fromkeys(chain(*[operations, calls, cases][: DEPTHS.index(depth) + 1])))
 
 

@@ -39,6 +39,12 @@ def test_the_seed_alone_decides_the_order():
     assert cases_of(SURVEYS, 1) == cases_of(SURVEYS, 1) != cases_of(SURVEYS, 2)
 
 
+def test_a_run_goes_on_from_another_with_other_clouds_or_another_seed():
+    first = cases_of(SURVEYS, 1, "calls")
+    assert [case for case in cases_of(SURVEYS | {"a": SURVEYS["aws"]}, 1, "calls") if case.cloud == "aws"] == first
+    assert set(cases_of(SURVEYS, 2, "calls", first.__contains__)) == set(first) != set(cases_of(SURVEYS, 2, "calls"))
+
+
 def test_batches_hold_each_case_once_and_share_a_cloud_and_phase():
     cases = cases_of({cloud: dict.fromkeys(("create", "destroy"), SURVEYS["aws"]["create"]) for cloud in "ab"}, 1)
     batches = batches_of(cases, jobs=4)

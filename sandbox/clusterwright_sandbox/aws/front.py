@@ -9,6 +9,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 import botocore.session
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from werkzeug.exceptions import ClientDisconnected
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 from werkzeug.wrappers import Request, Response
 
@@ -44,7 +45,10 @@ class Front:
             return answer_control(request, self._faults, self._calls, self._inventory, self._wanted)(
                 environ, start_response
             )
-        return self._serve(request)(environ, start_response)
+        try:
+            return self._serve(request)(environ, start_response)
+        except ClientDisconnected as unfinished:  # its sender was killed
+            return unfinished(environ, start_response)
 
     def _serve(self, request: Request) -> Response:
         call = Call.parse(request)
