@@ -10,8 +10,8 @@ from pathlib import Path
 
 from clusterwright_cli.tables import table
 from tests.faults.lives import BASELINE, CLOUDS
-from tests.faults.matrix import DEPTHS, batches_of, cases_of
-from tests.faults.results import Results, harms_in
+from tests.faults.matrix import DEPTHS, FAULTS, batches_of, cases_of
+from tests.faults.results import Results, harms_in, stop_on_signals
 from tests.faults.trial import HARMS
 
 
@@ -25,27 +25,35 @@ def _report(cases, verdicts):
     print("\n".join(table(("CLOUD", "CASES", "RUN", "FAULT MET", *map(str.upper, HARMS)), rows)))
 
 
+def _arguments():
+    parser = argparse.ArgumentParser(prog="faults", description=__doc__)
+    option = parser.add_argument
+    option("--cloud", choices=[*CLOUDS, BASELINE], action="append", help=f"default: {', '.join(CLOUDS)}")
+    option(
+        "--depth", choices=DEPTHS, default="all", help="only the default, all, goes beyond fail-after and kill-engine"
+    )
+    names = f"CLOUD-PHASE-OPERATION-NTH-FAULT-SEQUEL, where FAULT is one of {', '.join(FAULTS)}"
+    option("--only", type=re.compile, default="", help=f"a regular expression to find in the cases' names: {names}")
+    option("--most", type=int, help="how many cases to take, in the seed's order")
+    option("--minutes", type=float, default=float("inf"), help="after which no case is begun")
+    option("--seed", type=int, default=1, help="decides the order; default: %(default)s")
+    option("--jobs", type=int, default=4, help="cases at once; default: %(default)s")
+    option("--folder", type=Path, default=Path("results/faults"), help="keeps the results; default: %(default)s")
+    return parser.parse_args()
+
+
 def main():
-    parser = argparse.ArgumentParser(prog="make faults ARGS=", description=__doc__)
-    parser.add_argument("--cloud", choices=[*CLOUDS, BASELINE], action="append", help="default: our three")
-    parser.add_argument("--depth", choices=DEPTHS, default="all", help="the first two have only the harshest faults")
-    parser.add_argument("--only", type=re.compile, default="", help="a pattern in the names of the cases to run")
-    parser.add_argument("--most", type=int, help="how many cases to take, in the seed's order")
-    parser.add_argument("--minutes", type=float, default=float("inf"), help="after which no case is begun")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--jobs", type=int, default=4)
-    parser.add_argument("--folder", type=Path, default=Path("results/faults"))
-    given = parser.parse_args()
+    given = _arguments()
+    stop_on_signals()
     results, deadline = Results(given.folder.absolute()), time.time() + 60 * given.minutes
 
-    with ProcessPoolExecutor(given.jobs) as pool:
-        print(f"Recording the calls of an undisturbed life, in {results.folder}", flush=True)
+    with ProcessPoolExecutor(given.jobs, initializer=stop_on_signals) as pool:
         clouds = list(dict.fromkeys(given.cloud or CLOUDS))
         surveys = dict(zip(clouds, pool.map(results.survey, clouds), strict=True))
         cases = cases_of(surveys, given.seed, given.depth, results.get)
         cases = [case for case in cases if given.only.search(str(case))][: given.most]
         left = [case for case in cases if not results.get(case)]
-        print(f"{len(left)} of {len(cases)} cases are still to run", flush=True)
+        print(f"{len(left)} of {len(cases)} cases are still to run, in {results.folder}", flush=True)
         broken = False in list(pool.map(partial(results.run, deadline=deadline), batches_of(left, given.jobs)))
     everything = cases_of(surveys, given.seed)
     verdicts = {case: verdict for case in everything if (verdict := results.get(case))}

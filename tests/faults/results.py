@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import signal
+import sys
+import threading
 import time
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -13,6 +16,20 @@ from tests.faults.lives import Lives
 from tests.faults.matrix import survey
 from tests.faults.trial import HARMS, run_case
 
+_stopped = threading.Event()
+
+
+def stop_on_signals():
+    """Commands run in sessions of their own, so they end only if we unwind. A second signal must not cut that short."""
+
+    def stop(number, _frame):
+        if not _stopped.is_set():
+            _stopped.set()
+            sys.exit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+
 
 @dataclass(frozen=True)
 class Results:
@@ -23,7 +40,8 @@ class Results:
         return json.loads(file.read_text()) if file.exists() else None
 
     def survey(self, cloud):
-        if not self.get(cloud):
+        if not self.get(cloud) and not _stopped.is_set():
+            print(f"{cloud}: recording the calls of an undisturbed life, which takes a few minutes", flush=True)
             logs = self._emptied(cloud)
             with redirect_stdout(StringIO()):
                 self._keep(cloud, survey(cloud, logs))
@@ -36,7 +54,7 @@ class Results:
         expected = self.get(cloud)["create" if phase == "create" else "change"]["counts"]
         judged = True
         with Lives(cloud, phase) as lives:
-            for case in takewhile(lambda _: time.time() < deadline, batch):
+            for case in takewhile(lambda _: time.time() < deadline and not _stopped.is_set(), batch):
                 try:
                     with redirect_stdout(StringIO()), lives.next(self._emptied(case)) as life:
                         self._keep(case, verdict := run_case(case, expected, life))
