@@ -58,7 +58,7 @@ class Sandbox:
 
     def rewind(self) -> None:
         """Returns to what was saved, with the calls and faults of that moment. The clock runs on."""
-        if not (self._folder / "saved").exists():
+        if not (self.can_rewind and (self._folder / "saved").exists()):
             raise BadRequest("This sandbox has not been saved.")
         for emulator in self._emulators:
             emulator.order(REWIND)

@@ -71,11 +71,12 @@ CLOUDS = {"aws": _aws, "powervs": _powervs, "metal": _metal}
 
 
 @contextmanager
-def life_on(cloud, folder):
+def life_on(cloud, logs):
     cloud, tool = ("aws", TofuProject) if cloud == BASELINE else (cloud, Project)
-    with running([cloud]) as sandbox:
+    with TemporaryDirectory() as folder, running([cloud]) as sandbox:
         account, first, changed = CLOUDS[cloud](sandbox.environment)
-        project = tool(folder / "fleet", sandbox.environment)
+        project = tool(Path(folder, "fleet"), sandbox.environment)
+        project.logs = logs
         try:
             yield Life(sandbox, account, project, {"create": first, "change": changed})
         finally:
@@ -104,8 +105,7 @@ class Lives(ExitStack):
                 self.close()
 
     def _arrive(self, logs):
-        life = self.enter_context(life_on(self._cloud, Path(self.enter_context(TemporaryDirectory()))))
-        life.project.logs = logs
+        life = self.enter_context(life_on(self._cloud, logs))
         for phase in PHASES[: PHASES.index(self._phase)]:
             life.live(phase)
         if life.sandbox.can_rewind:

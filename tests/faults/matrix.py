@@ -38,10 +38,10 @@ class Case:
         return f"{self.cloud}-{self.phase}-{self.operation}-{self.nth}-{self.fault}-{self.sequel}"
 
 
-def survey(cloud, folder):
+def survey(cloud, logs):
     """For each phase of a life without faults: its mutating calls, their faults, and what then exists."""
     phases = {}
-    with life_on(cloud, folder) as life:
+    with life_on(cloud, logs) as life:
         for phase in PHASES[:1] if cloud == BASELINE else PHASES:
             start = len(life.account.calls())
             life.live(phase)

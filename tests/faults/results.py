@@ -1,7 +1,6 @@
 """Runs surveys and cases, and keeps what they found, each with a folder of its commands' logs."""
 
 import json
-import shutil
 import signal
 import sys
 import threading
@@ -42,10 +41,9 @@ class Results:
     def survey(self, cloud):
         if not self.get(cloud) and not _stopped.is_set():
             print(f"{cloud}: recording the calls of an undisturbed life, which takes a few minutes", flush=True)
-            logs = self._emptied(cloud)
+            logs = self._logs_for(cloud)
             with redirect_stdout(StringIO()):
                 self._keep(cloud, survey(cloud, logs))
-            shutil.rmtree(logs / "fleet")
         return self.get(cloud)
 
     def run(self, batch, deadline):
@@ -56,7 +54,7 @@ class Results:
         with Lives(cloud, phase) as lives:
             for case in takewhile(lambda _: time.time() < deadline and not _stopped.is_set(), batch):
                 try:
-                    with redirect_stdout(StringIO()), lives.next(self._emptied(case)) as life:
+                    with redirect_stdout(StringIO()), lives.next(self._logs_for(case)) as life:
                         self._keep(case, verdict := run_case(case, expected, life))
                     outcome = harms_in(verdict) or ("ok" if verdict["met"] else "the call was not made")
                 except Exception as error:
@@ -64,13 +62,15 @@ class Results:
                 print(f"{case}: {outcome}", flush=True)
         return judged
 
-    def _emptied(self, name):
-        shutil.rmtree(logs := self.folder / str(name), ignore_errors=True)
-        logs.mkdir(parents=True)
+    def _logs_for(self, name):
+        """The user chose the folder, and may keep an `aws` of their own in it."""
+        (logs := self.folder / str(name)).mkdir(parents=True, exist_ok=True)
+        for earlier in logs.glob("fleet-[0-9][0-9]-*.log"):
+            earlier.unlink()
         return logs
 
     def _keep(self, name, found):
-        (draft := self.folder / str(name) / "result").write_text(json.dumps(found))
+        (draft := self.folder / f"{name}.json.draft").write_text(json.dumps(found))
         draft.rename(self.folder / f"{name}.json")
 
 

@@ -63,7 +63,10 @@ def test_a_sample_does_no_harm_and_is_not_run_twice(cloud, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")}
 
+    (theirs := tmp_path / cloud / "fleet" / "notes.log").parent.mkdir(parents=True)
+    theirs.touch()
     written = run()
+    assert theirs in written
     (result,) = tmp_path.glob(f"{cloud}-*.json")
     assert json.loads(result.read_text()) == {"met": True} | {harm: [] for harm in HARMS}
     assert run() == written

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from clusterwright_sandbox import BadRequest
-from clusterwright_sandbox.session import running
+from clusterwright_sandbox.session import Sandbox, running
 from tests.support.account import Account
 from tests.support.project import wait_until
 
@@ -42,3 +42,12 @@ def test_the_cloud_its_faults_and_the_state_go_back_together():
 def test_ironic_cannot_be_saved():
     with running(["metal"]) as sandbox, pytest.raises(BadRequest, match="cannot be saved"):
         sandbox.save()
+
+
+def test_a_folder_that_no_sandbox_made_is_not_rewound(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "saved").mkdir()
+    (theirs := tmp_path / "state" / "theirs").mkdir(parents=True)
+    with pytest.raises(BadRequest, match="has not been saved"):
+        Sandbox({}, "").rewind()
+    assert theirs.exists()
