@@ -22,6 +22,7 @@ INVALID = 2
 
 def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdown: bool = False) -> int:
     as_markdown = as_markdown or against is not None
+    old = None
     try:
         old = _older(against) if against else None
         plan, unfinished = _plan(file, _existing(old) if old else None)
@@ -31,7 +32,8 @@ def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdow
             print(json.dumps({"valid": False, "problems": problems}, indent=2))
         else:
             print(error, file=sys.stderr)
-            if as_markdown and not sys.stdout.isatty():  # a terminal has just shown it
+            was_judged = old is not None or against is None  # a bad older file says nothing against the edit
+            if as_markdown and was_judged and not sys.stdout.isatty():  # a terminal has just shown it
                 print(*markdown_of_refusal(error.problems), sep="\n")
         return INVALID
     report = report_of(plan, compared=against is not None)

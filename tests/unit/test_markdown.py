@@ -34,6 +34,13 @@ def test_it_says_what_is_added_and_rolled_and_draws_the_layout(run, stack):
     ]
 
 
+def test_an_older_file_that_is_missing_is_no_verdict_on_the_edit(run, stack, tmp_path):
+    result = run("validate", stack(spec()), "--against", tmp_path / "missing.yaml", status=2)
+    assert "(--against)" in result.stderr
+    assert "missing.yaml: cannot be read" in result.stderr
+    assert not result.stdout
+
+
 def test_it_names_the_hosts_that_are_wiped(run, stack):
     secret = {"bmcPassword": {"secure": "v1:a"}}
     old, new = stack(metal_spec([1], [2]), "old", **secret), stack(metal_spec([1], [3], [2]), **secret)
