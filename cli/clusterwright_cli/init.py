@@ -20,6 +20,7 @@ from clusterwright_sandbox.control import MACHINES_VARIABLE
 
 _SHIM = "plugins/clusterwright-provider/pulumi-resource-clusterwright-provider"
 _WORKFLOWS = [f"clusterwright-{name}.yml" for name in ("preview", "up", "drift", "pulumi")]
+_EXAMPLE = "stacks/Pulumi.dev.yaml"
 _LINK = "clusterwright-installation.pth"
 
 
@@ -38,40 +39,44 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
 
         stack, values = "metal-sandbox", values | stack_values(json.loads(values["project"]))
     sources = {
-        "Pulumi.yaml": "Pulumi.yaml",
         "__main__.py": "main.py.txt",
         "requirements.txt": "requirements.txt",
         ".gitignore": "gitignore",
         _SHIM: "shim.sh",
-        "stacks/Pulumi.dev.yaml": f"stack-{stack}.yaml",
+        _EXAMPLE: f"stack-{stack}.yaml",
         ".github/actions/clusterwright/action.yml": "install-action.yml",
         **{f".github/workflows/{name}": f"workflows/{name}" for name in _WORKFLOWS},
+        "Pulumi.yaml": "Pulumi.yaml",  # last, as it says that the project is whole
     }
-    texts = {
+    texts = {"stack.schema.json": json.dumps(stack_schema(), indent=1) + "\n"} | {
         name: Template((files(__package__) / "template" / source).read_text("utf-8")).safe_substitute(values)
         for name, source in sources.items()
     }
-    texts["stack.schema.json"] = json.dumps(stack_schema(), indent=1) + "\n"
     if os.pathsep in str(directory.absolute()):
         raise UsageError(f"Python cannot keep an environment in {directory}. Choose a path without '{os.pathsep}'.")
     try:
         _refuse_another_project(directory)
+        # What a team has deleted stays deleted: a workflow that came back would apply changes.
+        is_new = not (directory / "Pulumi.yaml").exists()
+        wants_example = is_new or not any(directory.glob("stacks/Pulumi.*.yaml"))
         for name, text in texts.items():
             path = directory / name
             if path.exists():
                 print(f"kept    {path}")
-                continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-            print(f"wrote   {path}")
+            elif wants_example if name == _EXAMPLE else is_new or not name.startswith(".github/"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(text, encoding="utf-8")
+                print(f"wrote   {path}")
         (directory / _SHIM).chmod(0o755)
         _link_installation(directory / "venv")
     except OSError as error:
         raise UsageError(
             f"Cannot write {error.filename or directory}: {error.strerror}. Choose another folder."
         ) from None
+    if not wants_example:
+        return
     secret = ["pulumi config set --secret bmcPassword"] if stack == "metal" else []
-    edit = [] if for_sandbox else ["$EDITOR stacks/Pulumi.dev.yaml"]
+    edit = [] if for_sandbox else [f"$EDITOR {_EXAMPLE}"]
     steps = [f"cd {shlex.quote(str(directory))}", *edit, "pulumi stack init dev", *secret, "pulumi up"]
     print("\nNext:", *steps, sep="\n  ")
 
