@@ -8,7 +8,7 @@ from pulumi.runtime import config
 
 from clusterwright.cluster import Cluster
 from clusterwright.spec import Problem, Spec, SpecError, parse_spec
-from clusterwright.spec.config_keys import find_key, secret_problems, stack_problems
+from clusterwright.spec.config_keys import find_key, margin_problems, secret_problems, stack_problems
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import decode_cluster
 from clusterwright.spec.yaml_text import load_yaml, read_limited
@@ -29,11 +29,11 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
     values = config.CONFIG.get()
     secret = {key for key in values if config.is_config_secret(key)}
     plain = values.keys() - secret
-    _warn_of_misreadings(stack := Path("stacks", f"Pulumi.{pulumi.get_stack()}.yaml"))
+    document = _as_written(stack := Path("stacks", f"Pulumi.{pulumi.get_stack()}.yaml"))
     if CONFIG_KEY not in values:
         raise SpecError([Problem(CONFIG_KEY, f"is not set; write the spec under `config` in {stack}")])
     project = pulumi.get_project()
-    if problems := list(stack_problems(plain, secret, project)):
+    if problems := [*stack_problems(plain, secret, project), *margin_problems(document)]:
         raise SpecError(problems)
     spec = parse_spec(decode_cluster(values[CONFIG_KEY]))
     if problems := list(secret_problems(spec, project, plain, secret)):
@@ -42,10 +42,10 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
     return spec, {name: values[key] for name in names if (key := find_key(name, project, secret))}
 
 
-def _warn_of_misreadings(stack: Path) -> None:
+def _as_written(stack: Path) -> object:
     """The engine hands over 8 for `010`, and no trace of it. Only a warning, as `--config-file` may name another."""
     try:
-        if stack.exists():
-            load_yaml(read_limited(stack), str(stack))
+        return load_yaml(read_limited(stack), str(stack)) if stack.exists() else None
     except SpecError as error:
         pulumi.warn(str(error.problems[0]))
+        return None

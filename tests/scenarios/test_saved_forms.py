@@ -50,6 +50,19 @@ def test_a_file_with_many_quirks_means_the_same_and_an_ambiguous_one_is_named(fo
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("forms", ["powervs"], indirect=True)
+def test_preview_refuses_what_the_engine_would_pass_over(forms):
+    forms.save(f"{forms.clean}protect: true\n")
+    assert "protect: would be ignored" in forms.project.preview(fails=True)
+    forms.save(forms.clean)
+    forms.project.pulumi("config", "set", f"{KEY}.pools.general.count", "5")
+    forms.project.pulumi("config", "set", "--path", "cluster.protect", "true")
+    text = forms.project.preview(fails=True)
+    assert f"{KEY}.pools.general.count: would be ignored" in text
+    assert "fleet:cluster: would be ignored" in text
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("forms", ["aws", "powervs", "metal"], indirect=True)
 def test_each_way_means_the_same(forms):
     expected = forms.meaning()

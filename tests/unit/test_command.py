@@ -54,6 +54,25 @@ def test_init_writes_a_portable_valid_project_and_keeps_what_exists(run, tmp_pat
     assert (project / "stacks/Pulumi.dev.yaml").read_text() == "mine"
 
 
+def test_init_in_a_clone_brings_back_nothing_that_the_team_deleted(run, tmp_path):
+    run("init", ".", "--cloud", "aws")
+    example, workflow = tmp_path / "stacks/Pulumi.dev.yaml", tmp_path / ".github/workflows/clusterwright-up.yml"
+    renamed = example.rename(example.with_name("Pulumi.prod.yaml"))
+    workflow.unlink()
+    assert "wrote" not in (text := run("init", ".", "--cloud", "aws").stdout)
+    assert "stack init" not in text
+    renamed.unlink()
+    run("init", ".", "--cloud", "aws")
+    assert (example.exists(), workflow.exists()) == (True, False)
+
+
+@pytest.mark.parametrize("key", ["clusterwright:cluster.pools.general.count", "my.fleet:cluster", "cluster.protect"])
+def test_a_key_that_config_set_put_beside_the_spec_is_refused(run, stack, tmp_path, key):
+    (tmp_path / "Pulumi.yaml").write_text("name: my.fleet")
+    run("validate", stack(spec(), **{"other:cluster": "a", "my.fleet:clusterOwner": "b"}))
+    assert f"{key}: would be ignored" in run("validate", stack(spec(), **{key: "5"}), status=2).stderr
+
+
 def test_init_and_validate_work_for_powervs(run, tmp_path):
     run("init", "power", "--cloud", "powervs")
     file = tmp_path / "power/stacks/Pulumi.dev.yaml"

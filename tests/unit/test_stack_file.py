@@ -54,6 +54,11 @@ def test_scalars_are_typed_as_the_engine_types_them(read):
     assert cluster == {"a": "no", "b": "1:30", "c": "2026-01-02", "d": 1000.0, "e": 1.3, "f": True}
 
 
+def test_a_top_key_may_hold_an_anchor_under_a_blocks_name(read):
+    content = "api: &api {port: 443}\nconfig:\n  clusterwright:cluster: {api: *api}"
+    assert read(content).cluster == {"api": {"port": 443}}
+
+
 def test_encrypted_keys_are_told_from_plain_ones(read):
     stack = read(f"{PLAIN}  fleet:token: {{secure: v1:abc}}\n  fleet:note: hello\n")
     assert (stack.secret_keys, stack.plain_keys) == ({"fleet:token"}, {"fleet:note", "clusterwright:cluster"})
@@ -69,6 +74,11 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]
         ("config:\n\tname: x", "line 2"),
         (f"{PLAIN}    name: again\n", "name is already set on line"),
         ("config:\n  clusterwright:cluster: {accountId: 012345678901}", "drops its zero"),
+        ("config:\n  clusterwright:cluster: {phone: +4915}", "line 2: YAML reads +4915 as the number 4915"),
+        ("config:\n  clusterwright:cluster: {code: 12_34}", "YAML reads 12_34 as the number 1234"),
+        (f"{PLAIN}protect: true\n", "protect: would be ignored; indent it"),
+        (f"[{'a,' * 1_000_001}]", "line 1: has more than 1000000 keys and values"),
+        ("[" * 2_000_000, "line 1: is nested more than 64 levels deep"),
         ("config:\n  clusterwright:cluster: dev", "not text"),
         (b"config: \xff\xfe\x00", "save it as UTF-8"),
         (BOMB, "line 7: with its aliases, this expands to more than"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from clusterwright.spec.config_keys import margin_problems
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.placeholders import CIPHERTEXT
 from clusterwright.spec.problems import Problem, SpecError
@@ -29,6 +30,8 @@ def read_stack_file(path: Path) -> StackFile:
     config = document.get("config") if isinstance(document, dict) else None
     if not isinstance(config, dict) or CONFIG_KEY not in config:
         raise SpecError([Problem(str(path), f"has no {CONFIG_KEY} under config; is it a stack file?")])
+    if problems := list(margin_problems(document)):
+        raise SpecError(problems)
     secret = frozenset(str(key) for key, value in config.items() if holds_ciphertext(value))
     cluster = None if CONFIG_KEY in secret else decode_cluster(config[CONFIG_KEY])
     unset = tuple(str(key) for key, value in config.items() if value == {"secure": CIPHERTEXT})

@@ -1,6 +1,7 @@
 """Reads YAML as Go's programs do, within limits."""
 
 import re
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
@@ -59,7 +60,18 @@ class _EngineLoader(yaml.SafeLoader):
         if re.match("[-+]?0[0-9_]", node.value):
             cause = f"YAML reads {node.value} as a number and drops its zero, and may take it for octal"
             raise _refusal(node, f"{cause}; remove the zero, or put it in quotes if it is text")
-        return int(node.value.replace("_", ""), 0)
+        number = int(node.value.replace("_", ""), 0)
+        if str(number) != node.value:
+            cause = f"YAML reads {node.value} as the number {number}"
+            raise _refusal(node, f"{cause}; write that, or put it in quotes if it is text")
+        return number
+
+
+class _SpellingLoader(_EngineLoader):
+    """Gives each number as the text that it was written as."""
+
+    def construct_spelling(self, node: yaml.ScalarNode) -> str:
+        return self.construct_yaml_str(node)
 
 
 def _refusal(node: yaml.Node | yaml.Event, message: str) -> yaml.MarkedYAMLError:
@@ -84,6 +96,21 @@ for _tag, _pattern in {
 }.items():
     _EngineLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 _EngineLoader.add_constructor("tag:yaml.org,2002:int", _EngineLoader.construct_yaml_int)
+for _tag in ("int", "float"):
+    _SpellingLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _SpellingLoader.construct_spelling)
+
+
+def _refuse_too_many_values(content: bytes | str) -> None:
+    """libyaml counts them many times faster than the loader, which is left to explain any other mistake."""
+    values = depth = 0
+    with suppress(yaml.reader.ReaderError, yaml.scanner.ScannerError, yaml.parser.ParserError):
+        for event in yaml.parse(content, yaml.CSafeLoader):
+            values += isinstance(event, yaml.NodeEvent)
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > DEEPEST:
+                return
+            if values > MOST_VALUES:
+                raise _refusal(event, f"has more than {MOST_VALUES} keys and values; write less")
 
 
 def read_limited(path: Path) -> bytes:
@@ -97,9 +124,11 @@ def read_limited(path: Path) -> bytes:
     return content
 
 
-def load_yaml(content: bytes | str, where: str, first_line: int = 1) -> object:
+def load_yaml(content: bytes | str, where: str, first_line: int = 1, *, numbers_as_text: bool = False) -> object:
     try:
-        return yaml.load(content, _EngineLoader)
+        if len(content) > MOST_VALUES and yaml.__with_libyaml__:
+            _refuse_too_many_values(content)
+        return yaml.load(content, _SpellingLoader if numbers_as_text else _EngineLoader)
     except yaml.MarkedYAMLError as error:
         where += f", line {error.problem_mark.line + first_line}" if error.problem_mark else ""
         message = f"{error.problem}" + (f" ({error.context})" if error.context else "")
