@@ -8,6 +8,7 @@ import yaml
 from clusterwright.spec import parse_spec
 from clusterwright.spec.stack_file import read_stack_file
 from clusterwright_cli.convert.command import convert_files
+from clusterwright_cli.convert.draft import Draft
 from clusterwright_cli.convert.variables import Variables
 from clusterwright_cli.errors import UsageError
 from tests.support.project import REPOSITORY
@@ -147,18 +148,21 @@ def test_what_the_manifests_do_not_say_becomes_a_placeholder(convert, run, monke
         assert f"warning: {field}: is a placeholder" in report
 
 
-def test_what_a_cluster_stored_is_not_filled_in_again(convert):
-    stored = AWS.replace("metadata: {name: batch}", "metadata:\n  name: batch\n  resourceVersion: '7'")
+@pytest.mark.parametrize("metadata", ["\n  name: batch\n  resourceVersion: '7'", "{name: batch, resourceVersion: '7'}"])
+def test_what_a_cluster_stored_is_not_filled_in_again(convert, metadata):
+    stored = AWS.replace("metadata: {name: batch}", f"metadata: {metadata}")
     assert convert(stored.replace("$${USER}", "${NAME}"))[0]["pools"]["batch"]["preKubeadm"] == ['echo "$HOME ${NAME}"']
     assert "filled in from the environment: NAME\n" in convert("aws")[1]
 
 
-@pytest.mark.parametrize("password", ["0123456789", "${ss!w0rd}", "*hunter2", "${hunter2}"])
+@pytest.mark.parametrize("password", ["${ss!w0rd}", "*hunter2", "${hunter2}"])
 @pytest.mark.parametrize(
     "document",
     [
         "kind: List\nitems:\n- kind: Secret\n  stringData:\n    password: PASSWORD\n",
         "kind: List\nitems:\n- kind: Secret\n  stringdata:\n    password: PASSWORD\n",
+        "kind: SecretList\nitems:\n- stringData:\n    password: PASSWORD\n",
+        "kind: secret\nstringData:\n  password: PASSWORD\n",
         "  kind: Secret\n  stringData:\n    password: PASSWORD\n",
         '{"kind": "Secret", "data": {"password": PASSWORD}}\n',
     ],
@@ -166,6 +170,23 @@ def test_what_a_cluster_stored_is_not_filled_in_again(convert):
 def test_no_message_quotes_a_secret_however_it_is_written(convert, document, password):
     with pytest.raises(UsageError, match=r"1\.yaml, line 1: this document cannot be read; take its Secrets out"):
         convert("aws", document.replace("PASSWORD", password))
+
+
+def test_a_secret_hides_no_manifest_that_follows_it_without_a_separator(convert):
+    with pytest.raises(UsageError, match=r"1\.yaml, line 4: this is a second kind; put a line of ---"):
+        convert("aws", "kind: Secret\ndata: {}\napiVersion: cluster.x-k8s.io/v1beta1\nkind: MachineDeployment\n")
+
+
+@pytest.mark.parametrize("text", ["0x5000c500a1b2c3d4", "1234E5", "1.10", "0644", "+49"])
+def test_text_that_looks_like_a_number_keeps_its_spelling(convert, text):
+    assert convert(AWS.replace("team: shop", f"team: {text}"))[0]["aws"]["tags"]["team"] == text
+
+
+def test_secrets_whose_names_run_together_get_a_key_each():
+    draft = Draft(None, {}, None)
+    first, second, again = (draft.secret(*pair) for pair in [("a-b", "c"), ("a", "b-c"), ("a-b", "c")])
+    assert first == again != second
+    assert draft.secrets[second["secret"]] == "b-c of the Secret a"
 
 
 def test_a_host_that_is_in_use_in_other_words_is_left_out_too(convert):

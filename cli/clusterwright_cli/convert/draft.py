@@ -41,7 +41,9 @@ class Draft:
     def secret(self, name: str, key: str) -> Block:
         """A reference to what that key of that Secret holds."""
         stack_key = "clusterwright:" + re.sub(r"[^\w.-]", "-", f"{name}-{key}", flags=re.ASCII)
-        self.secrets[stack_key] = f"{key} of the Secret {name}"
+        what = f"{key} of the Secret {name}"
+        while self.secrets.setdefault(stack_key, what) != what:  # a-b with c, and a with b-c
+            stack_key += "-2"
         return {"secret": stack_key}
 
 

@@ -1,5 +1,6 @@
 """A manifest's fields. What is never taken is what the conversion drops, so nothing goes unreported."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -50,7 +51,7 @@ class Fields:
         """As text, which is empty where there is no value."""
         if not self:
             return ""
-        value = self._expect(str | int | float, "a single value")
+        value = self._expect(str | bool, "a single value")
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     def keep(self) -> None:
@@ -61,8 +62,8 @@ class Fields:
         return self.peek()
 
     def take_number(self, default: int | None = None) -> int | None:
-        if (text := self.take()) and not (text.isascii() and text.isdecimal() and len(text) < 12):
-            raise self.refusal("must be a whole number")
+        if (text := self.take()) and not re.fullmatch("0|[1-9][0-9]{0,10}", text):
+            raise self.refusal("must be a whole number, in digits with no leading zero")
         return int(text) if text else default
 
     @property

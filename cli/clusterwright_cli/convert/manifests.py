@@ -16,10 +16,11 @@ _GROUPS = ("cluster.x-k8s.io", "metal3.io")
 # They are never parsed, so no message can quote one, and their variables need not be set.
 _UNOPENED = re.compile(r"""^kind: *["']?(Secret|ConfigMap)["']? *(?:#.*)?$""", re.MULTILINE)
 # One that is in a list, indented or written as JSON can only be told apart by parsing.
-_NAMES_A_SECRET = re.compile(r"""kind["']? *:\s*["']?Secret\b""")
-_PLAINLY_OTHER = re.compile(r"""^kind: *["']?(?!\w*List\b|Secret\b)\w""", re.MULTILINE)
+_NAMES_A_SECRET = re.compile(r"""kind["']? *:\s*["']?Secret(List)?\b""", re.IGNORECASE)
+_PLAINLY_OTHER = re.compile(r"""^kind: *["']?(?!(?i:\w*List|Secret)\b)\w""", re.MULTILINE)
 # What a cluster has stored is no template: a ${NAME} in it is meant for a shell on the machine.
-_EXPORTED = re.compile(r"""^ +"?resourceVersion"?:""", re.MULTILINE)
+_EXPORTED = re.compile(r"""(?:^|[{,])[ \t]*["']?resourceVersion["']? *:""", re.MULTILINE)
+_KIND = re.compile(r"^kind *:", re.MULTILINE)
 _NAME = re.compile(r"^metadata:\n(?: .*\n)*? {1,4}name: *(\S+)", re.MULTILINE)
 
 
@@ -42,7 +43,7 @@ class Manifests:
                     texts.append((self.variables.expand(text) if is_template else text, str(file), line))
         try:
             for text, where, line in texts:
-                self._add(Fields(f"{where}, line {line}", load_yaml(text, where, line)))
+                self._add(_read(text, where, line))
         except (SpecError, UsageError):
             self.variables.refuse_unexpanded()  # the likelier cause
             raise
@@ -107,13 +108,18 @@ def _namespace_of(document: Fields) -> str:
     return document.at("metadata.namespace").peek()
 
 
+def _read(text: str, where: str, line: int) -> Fields:
+    """A serial number such as 1234E5 must stay as it is."""
+    return Fields(f"{where}, line {line}", load_yaml(text, where, line, numbers_as_text=True))
+
+
 def _read_quietly(text: str, where: str, line: int, variables: Variables | None) -> Fields:
     """The usual messages quote what they stumble on."""
     try:
         if variables:
             text = variables.expand(text)
             variables.refuse_unexpanded()
-        return Fields(f"{where}, line {line}", load_yaml(text, where, line))
+        return _read(text, where, line)
     except (SpecError, UsageError):
         message = "this document cannot be read; take its Secrets out, which are not needed, to be told why"
         raise UsageError(f"{where}, line {line}: {message}.") from None
@@ -127,5 +133,8 @@ def _documents_in(file: Path) -> Iterator[tuple[int, str]]:
         raise UsageError(f"{file} is not UTF-8 text; save it as that.") from None
     line = 1
     for document in re.split(r"^(?=---(?:\s|$))", text, flags=re.MULTILINE):
+        if len(kinds := list(_KIND.finditer(document))) > 1:  # a Secret, never parsed, would hide the other
+            line += document.count("\n", 0, kinds[1].start())
+            raise UsageError(f"{file}, line {line}: this is a second kind; put a line of --- between two manifests.")
         yield line, document
         line += document.count("\n")
