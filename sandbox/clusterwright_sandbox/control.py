@@ -78,7 +78,8 @@ class Control:
 
 
 def _ask(url: str, what: str, body: object = None) -> Any:
-    request = urllib.request.Request(url + CONTROL_PATH + what, json.dumps(body).encode())
+    # A body that nothing reads may arrive after the reply is sent, and the reset would cut a long reply short.
+    request = urllib.request.Request(url + CONTROL_PATH + what, None if body is None else json.dumps(body).encode())
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as reply:
             return json.load(reply)

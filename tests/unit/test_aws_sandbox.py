@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import pytest
 from botocore.exceptions import ClientError
@@ -156,3 +158,10 @@ def test_a_repeated_delete_is_answered_as_aws_does(account, place):
     account.iam.remove_role_from_instance_profile(InstanceProfileName="twice", RoleName="twice")
     with refused("NoSuchEntity"):
         account.iam.remove_role_from_instance_profile(InstanceProfileName="twice", RoleName="twice")
+
+
+def test_a_long_record_reaches_a_client_that_is_slow_to_send(account, monkeypatch):
+    account.iam.create_role(RoleName="long", AssumeRolePolicyDocument="{}", Description="x" * 400_000)
+    send = HTTPConnection.send
+    monkeypatch.setattr(HTTPConnection, "send", lambda self, data: (send(self, data), time.sleep(0.5)))
+    assert len(account.calls()[-1]["parameters"]["Description"]) == 400_000
