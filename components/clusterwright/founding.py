@@ -18,6 +18,7 @@ class Founding:
         """`rolling` says that control planes are replaced in turn, each only once its successor has joined."""
         self._name, self._cluster_name, self._opts = name, cluster_name, opts
         self._recorded, self._rolling = recorded.get(type_token("Founder"), name), rolling
+        self._keys_recorded = pulumi.Output.from_input("")
         self.kubeconfig: pulumi.Output[str] | None = None
 
     def pki(self, endpoint: pulumi.Output[str]) -> pulumi.Output[Pki]:
@@ -25,7 +26,7 @@ class Founding:
         inputs = {"cluster": self._cluster_name, "server": detached(endpoint)}
         opts = self._opts.merge(pulumi.ResourceOptions(additional_secret_outputs=secret))
         pki = PluginResource("Pki", self._name, inputs, opts, outputs=secret)
-        self.kubeconfig = pki.output("kubeconfig")
+        self.kubeconfig, self._keys_recorded = pki.output("kubeconfig"), pki.id
         return pki.output("files")
 
     def founder(
@@ -33,8 +34,10 @@ class Founding:
     ) -> pulumi.Output[str]:
         """The first of the first `members` ever given. Refuses a run that loses them all, or moves `server`.
 
-        Their `nodes` are recorded, so that one that is deleted by hand can be found in etcd.
+        Their `nodes` are recorded, so that one that is deleted by hand can be found in etcd. Call `pki` first.
         """
+        if not self._recorded:  # a founder with no keys reads as lost keys, so a killed run must never leave that
+            server = pulumi.Output.all(server, self._keys_recorded).apply(lambda known: str(known[0]))
         inputs: dict[str, object] = {"members": [detached(member) for member in members], "server": detached(server)}
         inputs["nodes"] = {machine: detached(node) for machine, node in nodes.items()}
         inputs |= {"rolling": True} if self._rolling else {}

@@ -47,8 +47,9 @@ class AwsBuilder:
         if self._spec.control_plane:
             members = layout.groups[CONTROL_PLANE].zones
             names = {machine: nodes.node(machine).name for machine in members}
+            pki = founding.pki(endpoint)
             founder = founding.founder([nodes.instances[machine].id for machine in members], endpoint, names)
-            boot = nodes.boot(founding.pki(endpoint), founder, plan.manifests, secrets)
+            boot = nodes.boot(pki, founder, plan.manifests, secrets)
         network = {
             "vpcId": infrastructure.vpc.vpc_id,
             "cidr": infrastructure.vpc.cidr,

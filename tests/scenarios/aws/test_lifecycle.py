@@ -4,6 +4,7 @@ import base64
 import json
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 
 import pytest
 import yaml
@@ -100,6 +101,11 @@ def test_one_machine_founds_and_only_control_planes_get_keys(shared, life):
         files, is_worker = files_of(given[machine["id"]]), machine["pool"] == "general"
         assert ("/etc/clusterwright/pki/ca.key" in files) != is_worker
         assert files.get("/etc/site/token") == (SITE_SECRET if is_worker else None)
+
+
+def test_no_kill_could_leave_a_founder_without_keys(shared, life):
+    made = {resource["type"].rpartition(":")[2]: resource["created"] for resource in shared[1].resources()}
+    assert datetime.fromisoformat(made["Pki"]) < datetime.fromisoformat(made["Founder"])
 
 
 def test_the_fault_tests_know_every_create_call(life):

@@ -69,6 +69,13 @@ def test_a_machine_dropped_from_state_is_refused(account, project, state_restore
     assert account.inventory() == whole
 
 
+def test_keys_dropped_from_state_are_not_made_again(account, project, state_restored):
+    project.pulumi("state", "delete", project.urn("Pki", "cluster"), "--target-dependents", "--yes")
+    start = len(account.calls())
+    assert "lost this cluster's certificate authorities" in project.up(fails=True)
+    assert account.writes(start) == []
+
+
 def test_renaming_a_guard_deletes_nothing(account, project):
     whole = objects(account.inventory())
     for name in ("cluster-before-base", "cluster-before-machines"):
