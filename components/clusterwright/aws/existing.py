@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pulumi
+
 from clusterwright.aws.network import gateway_name
 from clusterwright.layout import aws_marks as marks
 from clusterwright.layout.existing import Existing, Incarnation
@@ -24,6 +26,12 @@ def existing_cluster(name: str, recorded: Recorded) -> Existing:
         }
 
     instances = ours(marks.INSTANCE_TYPE, f"{name}-")
+    # The provider would update such an instance without a look, and a dead one could become the founder.
+    if failed := [f"{machine} ({out['id']})" for machine, out in instances.items() if not out.get("availabilityZone")]:
+        raise pulumi.RunError(
+            f"The launch of {', '.join(failed)} did not finish. Nothing was changed. "
+            "Run `pulumi refresh`, then `pulumi up`."
+        )
     return Existing(
         settings={},
         machines={machine: outputs["availabilityZone"] for machine, outputs in instances.items()},
