@@ -25,14 +25,27 @@ class PluginResource(pulumi.CustomResource):
 
     def output(self, name: str) -> pulumi.Output[Any]:
         output: pulumi.Output[Any] = vars(self)[name]
-        return output
+        return if_made(self, output)
 
 
 def type_token(kind: str) -> str:
     return f"{PACKAGE}:index:{kind}"
 
 
+def if_made(resource: pulumi.CustomResource, output: pulumi.Output[_T]) -> pulumi.Output[_T]:
+    """Unknown where `--target` skips the create. By itself only the id would be, and `output` would be None."""
+    return output if pulumi.runtime.is_dry_run() else resource.id.apply(lambda _: output)
+
+
 def detached(output: pulumi.Output[_T]) -> pulumi.Output[_T]:
-    """The same value with no dependency in state, so that `--target-dependents` stops here."""
+    """The same value with no dependency in state, so that `--target-dependents` stops here.
+
+    A value that never came keeps its dependencies. Under `--continue-on-error` or `--target`, only they stop the engine
+    from making its user without it.
+    """
+
+    async def dependencies() -> set[pulumi.Resource]:
+        return set() if pulumi.runtime.is_dry_run() or await output.is_known() else await output.resources()
+
     value: Any = output.future()
-    return pulumi.Output(set(), value, output.is_known(), output.is_secret())
+    return pulumi.Output(dependencies(), value, output.is_known(), output.is_secret())

@@ -9,7 +9,7 @@ from clusterwright.aws.ledger import AwsLedger
 from clusterwright.layout.aws_marks import BALANCER
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.layout.names import BALANCER_NAME_LIMIT
-from clusterwright.resources import PluginResource
+from clusterwright.resources import PluginResource, if_made
 
 
 class ApiBalancer(pulumi.ComponentResource):
@@ -88,6 +88,6 @@ class ApiBalancer(pulumi.ComponentResource):
             """Machines launch meanwhile, but none may boot or roll before. A URN is known even to a preview."""
             return pulumi.Output.all(value, listener.urn, zones.urn).apply(lambda known: known[0])
 
-        self.host: pulumi.Output[str] = once_it_serves(balancer.dns_name)
+        self.host: pulumi.Output[str] = once_it_serves(if_made(balancer, balancer.dns_name))
         self.target_group_arn: pulumi.Output[str] = once_it_serves(targets.arn)
         self.register_outputs({})

@@ -9,6 +9,7 @@ import pulumi_aws as aws
 from clusterwright.layout import aws_marks as marks
 from clusterwright.layout.names import cloud_name
 from clusterwright.ledger import Ledger
+from clusterwright.resources import if_made
 from clusterwright.spec.cluster import Teardown
 
 _R = TypeVar("_R", bound=pulumi.CustomResource)
@@ -72,7 +73,7 @@ class AwsLedger(Ledger):
         resource: _R = construct(name, **arguments, opts=pulumi.ResourceOptions.merge(ours, opts))
         key = None
         if kind.key:
-            parts = {part: getattr(resource, _snake_case(part)) for part in kind.key}
+            parts = {part: if_made(resource, getattr(resource, _snake_case(part))) for part in kind.key}
             key = pulumi.Output.all(**parts).apply(kind.key_of)
         recorded = self.recorded.get(token, name) is not None
         self.enter(kind.closing_layer, resource, kind.slot(name), key, recorded=recorded)

@@ -11,7 +11,7 @@ from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.boot import aws_payload
 from clusterwright.layout.aws_marks import SECRET_VERSION_TYPE, payload_prefix
-from clusterwright.resources import PluginResource
+from clusterwright.resources import PluginResource, if_made
 from clusterwright.spec.aws import AwsMachine
 
 # A newer image, a new release of ours, a moved key alias or an added address must not replace or reboot a machine.
@@ -168,7 +168,7 @@ class BootPayload(pulumi.ComponentResource):
             name,
             self,
             secret_id=secret.arn,
-            secret_string=pulumi.Output.secret(secret.arn.apply(payload)),
+            secret_string=pulumi.Output.secret(if_made(secret, secret.arn).apply(payload)),
         )
         self.register_outputs({})
 

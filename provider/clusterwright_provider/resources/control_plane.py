@@ -33,6 +33,8 @@ class Founder(Resource):
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
         rolling = news.pop("rolling", False)
+        if not (news["members"] and "server" in news):  # a create failed, and the engine is about to skip this one
+            return news
         if not olds:
             return news | {"machineId": news["members"][0]}
         remedy = "Run `pulumi destroy`, then `pulumi up`, and restore your workloads from a backup."

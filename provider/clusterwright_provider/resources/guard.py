@@ -47,6 +47,8 @@ class Guard(Resource):
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
         findings = self._findings[call.urn] = _Findings(frozenset(news.pop("recorded")), news.pop("slots"))
+        if not {"scope", "members"} <= news.keys():  # a create failed, and the engine is about to skip this one
+            return news
         if olds and olds["scope"] != news["scope"]:
             raise Failure(
                 "The cluster's identity cannot be replaced: everything carries its id. Run without --replace."

@@ -6,6 +6,7 @@ from tests.support.account import counts
 from tests.support.creates import CREATE_CALLS, SMALLEST_CLUSTER
 from tests.support.interruptions import kill_at_next_held_reply, up_until_it_succeeds
 from tests.support.payloads import action_of, payloads
+from tests.support.project import wait_until
 from tests.support.specs import spec
 
 
@@ -97,3 +98,31 @@ def test_destroy_alone_cleans_up_after_a_500(account, project, before, operation
     assert account.met("fail-after") == [operation]
     project.destroy()
     assert account.inventory() == before
+
+
+@pytest.mark.slow
+def test_a_founder_that_dies_as_it_is_launched_has_founded_nothing(account, project, before):
+    account.fault("RunInstances", "hold")
+    running = project.begin("up")
+    wait_until(lambda: account.met("hold"))
+    (instance,) = set(account.inventory()["instance"]) - set(before["instance"])
+    account.ec2.terminate_instances(InstanceIds=[instance])
+    account.fault("RunInstances", "off")
+    assert "unexpected state 'terminated'" in running.finish().text
+
+    start = len(account.calls())
+    assert f"control-plane-0 ({instance}) did not finish" in project.up(fails=True)
+    assert account.writes(start) == []
+    project.refresh()
+    project.up()
+    assert_one_of_each_and_then_none(account, project, before)
+
+
+@pytest.mark.slow
+def test_a_first_up_that_targets_all_but_the_keys_records_no_founder(account, project, before):
+    urns = [step["urn"] for step in project.json("pulumi", "preview", "--json")["steps"]]
+    skipped = (":Pki::", ":SecretVersion::", ":Certificates::", "-after-machines")
+    targets = [f"--target={urn}" for urn in urns if not any(part in urn for part in skipped)]
+    assert "not specified in --target" in project.up(*targets, fails=True)
+    project.up()
+    assert_one_of_each_and_then_none(account, project, before)

@@ -123,3 +123,11 @@ def test_a_host_works_alone_in_someones_own_program_and_gets_its_user_data_uncha
     project.expect_no_changes()
     project.destroy()
     assert site.inventory() == {}
+
+
+@pytest.mark.slow
+def test_a_run_that_goes_on_past_a_failed_founder_has_founded_nothing(site, project):
+    site.fault("WriteImage", "end-in-error")
+    assert "Exception" not in project.configure(site.spec()).up("--continue-on-error", fails=True)
+    project.up()
+    assert action_of(site.host(1)["disk"]["userData"]) == "init"

@@ -84,3 +84,11 @@ def test_a_founder_that_is_lost_before_the_first_up_has_finished_has_no_successo
     project.refresh()
     project.up()
     assert sorted(map(action_of, account.user_data().values())) == ["init", "join", "join", "join", "join"]
+
+
+@pytest.mark.slow
+def test_a_run_that_goes_on_past_a_failed_founder_has_founded_nothing(account, project):
+    account.fault("CreateMachine", "end-in-error")
+    assert "Exception" not in project.configure(powervs_spec()).up("--continue-on-error", fails=True)
+    project.up()
+    assert action_of(account.user_data()[project.outputs()["machines"]["control-plane-0"]["node"]]) == "init"
