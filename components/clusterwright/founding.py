@@ -1,6 +1,6 @@
 """What is decided once in a cluster's life: its keys, and the machine that runs `kubeadm init`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import pulumi
 
@@ -30,14 +30,15 @@ class Founding:
         return pki.output("files")
 
     def founder(
-        self, members: Iterable[pulumi.Output[str]], server: pulumi.Output[str], nodes: Mapping[str, pulumi.Output[str]]
+        self, members: Sequence[pulumi.Output[str]], server: pulumi.Output[str], nodes: Mapping[str, pulumi.Output[str]]
     ) -> pulumi.Output[str]:
         """The first of the first `members` ever given. Refuses a run that loses them all, or moves `server`.
 
         Their `nodes` are recorded, so that one that is deleted by hand can be found in etcd. Call `pki` first.
         """
-        if not self._recorded:  # a founder with no keys reads as lost keys, so a killed run must never leave that
-            server = pulumi.Output.all(server, self._keys_recorded).apply(lambda known: str(known[0]))
+        # Its first record says that the cluster exists. Without the keys, it would say that they are lost.
+        if not self._recorded:
+            server = pulumi.Output.all(server, self._keys_recorded, *members).apply(lambda known: str(known[0]))
         inputs: dict[str, object] = {"members": [detached(member) for member in members], "server": detached(server)}
         inputs["nodes"] = {machine: detached(node) for machine, node in nodes.items()}
         inputs |= {"rolling": True} if self._rolling else {}

@@ -38,14 +38,6 @@ def if_made(resource: pulumi.CustomResource, output: pulumi.Output[_T]) -> pulum
 
 
 def detached(output: pulumi.Output[_T]) -> pulumi.Output[_T]:
-    """The same value with no dependency in state, so that `--target-dependents` stops here.
-
-    A value that never came keeps its dependencies. Under `--continue-on-error` or `--target`, only they stop the engine
-    from making its user without it.
-    """
-
-    async def dependencies() -> set[pulumi.Resource]:
-        return set() if pulumi.runtime.is_dry_run() or await output.is_known() else await output.resources()
-
+    """The same value with no dependency in state, so that `--target-dependents` stops here."""
     value: Any = output.future()
-    return pulumi.Output(dependencies(), value, output.is_known(), output.is_secret())
+    return pulumi.Output(set(), value, output.is_known(), output.is_secret())

@@ -8,7 +8,7 @@ from clusterwright_provider.resources.aws_balancer_subnets import BalancerSubnet
 from clusterwright_provider.resources.aws_lookups import LaunchLookup, NetworkLookup
 from clusterwright_provider.resources.base import Resource
 from clusterwright_provider.resources.certificates import Certificates
-from clusterwright_provider.resources.control_plane import Founder, Pki
+from clusterwright_provider.resources.control_plane import FirstBoot, Founder, Pki
 from clusterwright_provider.resources.gate import Gate, Step
 from clusterwright_provider.resources.guard import Guard
 from clusterwright_provider.resources.identity import Identity
@@ -23,7 +23,7 @@ class Resources:
             "Guard": Guard(self._run),
             "Settings": Resource(),
             "Pki": Pki(),
-            "FirstBoot": Resource(),
+            "FirstBoot": FirstBoot(),
             "Founder": Founder(),
             "Gate": Gate(),
             "Step": Step(),

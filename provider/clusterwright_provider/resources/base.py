@@ -1,5 +1,6 @@
 """A resource that only records its inputs. The others override what differs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -27,6 +28,15 @@ class HalfMade(Failure):
     def __init__(self, message: str, outputs: Values) -> None:
         super().__init__(message)
         self.outputs = outputs
+
+
+def require(inputs: Mapping[str, Any], *keys: str) -> None:
+    """The engine drops an input whose source failed or was not targeted. Failing in Check also stops its deletes."""
+    if not inputs.keys() >= set(keys):
+        raise Failure(
+            "Something that this needs was not made, so the run stops here. "
+            "Remove the cause, and run `pulumi up` again without --target."
+        )
 
 
 class Resource:

@@ -4,7 +4,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from clusterwright.boot.pki import validity
 from clusterwright_provider.plugin import is_known
-from clusterwright_provider.resources.base import Call, Errand, Values
+from clusterwright_provider.progress import Failure
+from clusterwright_provider.resources.base import Call, Errand, Values, require
 
 KUBEADM_LIFE = timedelta(days=365)
 NOTICE = timedelta(days=90)
@@ -27,6 +28,9 @@ class Certificates(Errand):
 
     def _outputs(self, call: Call, olds: Values, news: Values) -> Values:
         work = self._work[call.urn]
+        require(work, "authority")
+        if not news["controlPlanes"]:
+            raise Failure("No control plane was made. Remove the cause, and run `pulumi up` again without --target.")
         founded, expires = (moment.date().isoformat() for moment in validity(work["authority"]))
         # A machine from before this record is no older than its authority.
         made = {

@@ -5,13 +5,17 @@ from datetime import UTC, datetime
 from clusterwright.boot import pki
 from clusterwright_provider.plugin import is_known
 from clusterwright_provider.progress import Failure
-from clusterwright_provider.resources.base import Call, Resource, Values
+from clusterwright_provider.resources.base import Call, Resource, Values, require
 
 
 class Pki(Resource):
     """Makes the authorities once, and renews the admin's kubeconfig at half its life."""
 
     secrets = ("files", "kubeconfig")
+
+    def check(self, call: Call, olds: Values, news: Values) -> Values:
+        require(news, "server")
+        return news
 
     def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
         due = pki.past_half_life(olds["kubeconfig"], datetime.now(UTC))
@@ -28,13 +32,20 @@ class Pki(Resource):
         }
 
 
+class FirstBoot(Resource):
+    """That it exists says that the founder has booted."""
+
+    def check(self, call: Call, olds: Values, news: Values) -> Values:
+        require(news, "booted")
+        return news
+
+
 class Founder(Resource):
     """Binds `kubeadm init` to the first control plane ever recorded. Its replacement has another id, and joins."""
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
+        require(news, "server")
         rolling = news.pop("rolling", False)
-        if not (news["members"] and "server" in news):  # a create failed, and the engine is about to skip this one
-            return news
         if not olds:
             return news | {"machineId": news["members"][0]}
         remedy = "Run `pulumi destroy`, then `pulumi up`, and restore your workloads from a backup."

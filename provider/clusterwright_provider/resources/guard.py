@@ -14,7 +14,7 @@ from clusterwright_provider.clouds import open_cloud, quotas_for
 from clusterwright_provider.plugin import is_known
 from clusterwright_provider.progress import Failure
 from clusterwright_provider.quotas import quota_warnings
-from clusterwright_provider.resources.base import Call, Resource, Values
+from clusterwright_provider.resources.base import Call, Resource, Values, require
 from clusterwright_provider.resources.run import Run
 from clusterwright_provider.strays import (
     Knowledge,
@@ -46,9 +46,8 @@ class Guard(Resource):
         self._findings: dict[str, _Findings] = {}
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
+        require(news, "scope", "members")
         findings = self._findings[call.urn] = _Findings(frozenset(news.pop("recorded")), news.pop("slots"))
-        if not {"scope", "members"} <= news.keys():  # a create failed, and the engine is about to skip this one
-            return news
         if olds and olds["scope"] != news["scope"]:
             raise Failure(
                 "The cluster's identity cannot be replaced: everything carries its id. Run without --replace."

@@ -123,6 +123,6 @@ def test_a_first_up_that_targets_all_but_the_keys_records_no_founder(account, pr
     urns = [step["urn"] for step in project.json("pulumi", "preview", "--json")["steps"]]
     skipped = (":Pki::", ":SecretVersion::", ":Certificates::", "-after-machines")
     targets = [f"--target={urn}" for urn in urns if not any(part in urn for part in skipped)]
-    assert "not specified in --target" in project.up(*targets, fails=True)
+    assert "was not made, so the run stops here" in project.up(*targets, fails=True)
     project.up()
     assert_one_of_each_and_then_none(account, project, before)

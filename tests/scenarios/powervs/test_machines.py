@@ -92,3 +92,15 @@ def test_a_run_that_goes_on_past_a_failed_founder_has_founded_nothing(account, p
     assert "Exception" not in project.configure(powervs_spec()).up("--continue-on-error", fails=True)
     project.up()
     assert action_of(account.user_data()[project.outputs()["machines"]["control-plane-0"]["node"]]) == "init"
+
+
+@pytest.mark.slow
+def test_a_run_that_goes_on_past_a_failed_create_deletes_no_machine(account, project):
+    project.configure(powervs_spec(workers=1)).up()
+    machines = set(account.inventory()["machine"])
+    account.fault("CreateMachine", "end-in-error")
+    text = project.configure(powervs_spec(pools={"batch": {"count": 1}})).up("--continue-on-error", fails=True)
+    assert "was not made, so the run stops here" in text
+    assert machines < set(account.inventory()["machine"])
+    project.up()
+    assert len(machines - set(account.inventory()["machine"])) == 1

@@ -9,6 +9,7 @@ from clusterwright_provider.plugin import is_known
 from clusterwright_provider.powervs.api import Item
 from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Listed, Phase, Seen, phase_of
 from clusterwright_provider.progress import Failure, Wait
+from clusterwright_provider.resources.base import require
 
 _DHCP_VM_PREFIX = "DHCPSERVER"
 
@@ -42,6 +43,8 @@ class Machine(Kind):
         return dict(self.api.power("GET", place, "~/pvm-instances/{}", key))
 
     def check(self, inputs: Inputs) -> None:
+        if inputs:  # `pulumi import` has none
+            require(inputs, "userData")
         text = inputs.get("userData", "")
         if is_known(text) and (size := len(text.encode())) > USER_DATA_LIMIT:
             raise Failure(f"Its user data has {size} bytes, and IBM takes {USER_DATA_LIMIT}. Shorten its files.")
