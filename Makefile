@@ -4,7 +4,7 @@ CLOUD ?= aws
 JOBS ?= 10
 BIN := venv/bin
 
-.PHONY: setup demo lint checkers test test-quick test-slow test-boot faults bench docs lock
+.PHONY: setup demo lint checkers test test-quick test-slow test-boot test-upstream upstream faults bench docs lock
 
 # pip compiles no editable source, and where PYTHONDONTWRITEBYTECODE is set, each process would do it again.
 setup: venv/.installed
@@ -18,7 +18,8 @@ venv/.installed: requirements.txt pyproject.toml
 	@touch $@
 
 demo: setup
-	@$(BIN)/clusterwright sandbox run --cloud $(CLOUD) $(if $(filter 1,$(BOOT)),--boot) -- sh scripts/demo.sh $(CLOUD)
+	@$(BIN)/clusterwright sandbox run --cloud $(CLOUD) $(if $(filter 1,$(BOOT)),--boot) \
+		$(if $(filter 1,$(UPSTREAM)),--upstream) -- sh scripts/demo.sh $(CLOUD)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -30,17 +31,23 @@ checkers: setup
 	@$(BIN)/python -m tests.support.checkers
 
 test: lint checkers
-	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "not slow and not boot"
-	$(BIN)/pytest -m "boot and not slow"
+	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "not slow and not boot and not upstream"
+	$(BIN)/pytest -m "boot and not slow and not upstream"
 
 test-quick: checkers
 	$(BIN)/pytest -n auto tests/unit
 
 test-slow: setup
-	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "slow and not boot"
+	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "slow and not boot and not upstream"
 
 test-boot: setup
 	$(BIN)/pytest -m boot
+
+upstream: setup
+	@$(BIN)/python -m clusterwright_sandbox.upstream
+
+test-upstream: upstream
+	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "upstream and not slow"
 
 faults: setup
 	$(BIN)/python -m tests.faults $(ARGS)

@@ -3,11 +3,11 @@ import os
 import pytest
 from hypothesis import settings
 
-from clusterwright_sandbox.session import running
 from tests.support.account import Account
 from tests.support.fake_api import FakeApi
 from tests.support.policies import denied
 from tests.support.project import Project
+from tests.support.sandboxes import sandbox_for
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"])
@@ -15,8 +15,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def account():
-    with running(["aws"]) as sandbox:
+def account(request):
+    with sandbox_for(request, "aws") as sandbox:
         yield (account := Account(sandbox.environment))
         assert denied(account, "preview", "apply") == []
 

@@ -132,11 +132,15 @@ def sandbox_run(
     ] = None,
     time_scale: Annotated[float, typer.Option(min=0, max=1, help="Multiplies IBM's delays.")] = DEFAULT_TIME_SCALE,
     boot: Annotated[bool, typer.Option("--boot", help="Boot each machine as namespaces. Linux, as root.")] = False,
+    upstream: Annotated[
+        bool, typer.Option("--upstream", help="Use a current Pulumi engine, built once with Go.")
+    ] = False,
 ) -> None:
     """Run a command against local clouds, stop them, and exit as it did."""
     from clusterwright_cli.sandbox import run_in_sandbox
 
-    raise typer.Exit(run_in_sandbox(command, [cloud] if cloud else list(Cloud), switches or [], time_scale, boot=boot))
+    clouds = [cloud] if cloud else list(Cloud)
+    raise typer.Exit(run_in_sandbox(command, clouds, switches or [], time_scale, boot=boot, upstream=upstream))
 
 
 @sandbox.command("inventory")

@@ -12,14 +12,20 @@ _NOT_FOUND, _SIGNALLED = 127, 128  # as a shell reports them
 
 
 def run_in_sandbox(
-    command: list[str] | None, clouds: Sequence[str], switches: Sequence[str], time_scale: float, *, boot: bool = False
+    command: list[str] | None,
+    clouds: Sequence[str],
+    switches: Sequence[str],
+    time_scale: float,
+    *,
+    boot: bool,
+    upstream: bool,
 ) -> int:
     try:
         from clusterwright_sandbox.session import running
     except ModuleNotFoundError as error:
         raise UsageError(f"The sandbox needs {error.name}. Install Clusterwright with its `sandbox` extra.") from None
 
-    with running(clouds, switches, time_scale, boot=boot) as sandbox:
+    with running(clouds, switches, time_scale, boot=boot, upstream=upstream) as sandbox:
         print(f"Sandbox: {sandbox.description}", file=sys.stderr)
         if not command:
             print("Leave this shell to stop it. Its cloud and its Pulumi state go with it.", file=sys.stderr)

@@ -19,6 +19,8 @@ from clusterwright_sandbox.control import MACHINES_VARIABLE, URL_VARIABLE
 from clusterwright_sandbox.emulator import REWIND, SAVE, Emulator, started
 from clusterwright_sandbox.ibm.switches import DEFAULT_TIME_SCALE
 from clusterwright_sandbox.metal import rack
+from clusterwright_sandbox.upstream import ENGINE_VERSION
+from clusterwright_sandbox.upstream import engine as current_engine
 
 REGION = "us-west-2"
 CLOUDS = ("aws", "powervs", "metal")
@@ -73,9 +75,13 @@ def running(
     time_scale: float = DEFAULT_TIME_SCALE,
     *,
     boot: bool = False,
+    upstream: bool = False,
 ) -> Iterator[Sandbox]:
-    """`switches` and `time_scale` are the IBM simulator's. `boot` moves the calling thread into its network."""
-    engine = tools.engine()
+    """`switches` and `time_scale` are the IBM simulator's. `boot` moves the calling thread into its network.
+
+    `upstream` runs current releases of the real programs, which are built the first time.
+    """
+    engine = current_engine() if upstream else tools.engine()
     if boot and (sys.platform != "linux" or platform.machine() != "x86_64" or os.geteuid() != 0):
         raise BadRequest("--boot makes namespaces and control groups, so it needs root, on Linux for x86-64.")
     with ExitStack() as stack:
@@ -87,6 +93,8 @@ def running(
             emulators.append(stack.enter_context(started(command, environment)))
             return emulators[-1].url
 
+        if upstream:
+            parts.append(f"The engine is Pulumi {ENGINE_VERSION}.")
         plugin = _install_aws_plugin(folder / "home" / "plugins") if "aws" in clouds else ""
         if boot:  # last of all that fetches, as the network has no way out
             image.repository()

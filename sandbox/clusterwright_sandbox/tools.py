@@ -16,7 +16,7 @@ from clusterwright_sandbox import SandboxError
 ENGINE = {"pulumi-core": "3.125.0", "pulumi-sdk-python": "3.125.0"}
 TERRAFORM_AWS = {"terraform-provider-aws": "6.46.0"}  # the one inside the pinned pulumi-aws
 STAND_IN_MARKER = "stand-in"
-_FETCH_SECONDS = 20 * 60
+FETCH_SECONDS = 30 * 60
 
 
 def tools_folder() -> Path:
@@ -34,7 +34,7 @@ def once(label: str, origin: str, make: Callable[[Path], None]) -> Path:
         return folder
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock", timeout=_FETCH_SECONDS):
+        with FileLock(f"{folder}.lock", timeout=FETCH_SECONDS):
             if not complete.exists():
                 print(f"Fetching {label} {origin}, once, into {folder.parent}", file=sys.stderr, flush=True)
                 make(folder)
@@ -53,7 +53,7 @@ def fetch(packages: Mapping[str, str]) -> Path:
 
     def install(prefix: Path) -> None:
         command = [sys.executable, "-m", "clusterwright_sandbox.conda", str(prefix), json.dumps(dict(packages))]
-        subprocess.run(command, check=True, timeout=_FETCH_SECONDS)
+        subprocess.run(command, check=True, timeout=FETCH_SECONDS)
 
     return once("-".join(next(iter(packages.items()))), "from conda-forge", install)
 

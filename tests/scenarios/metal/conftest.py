@@ -1,13 +1,13 @@
 import pytest
 
-from clusterwright_sandbox.session import running
 from tests.support.project import Project
+from tests.support.sandboxes import sandbox_for
 from tests.support.site import Site
 
 
 @pytest.fixture
-def account():
-    with running(["metal"]) as sandbox:
+def account(request):
+    with sandbox_for(request, "metal") as sandbox:
         yield Site(sandbox.environment)
 
 
@@ -17,9 +17,9 @@ def site(account):
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory):
+def shared(request, tmp_path_factory):
     """One site and project for a module whose tests each leave the cluster as they found it."""
-    with running(["metal"]) as sandbox:
+    with sandbox_for(request, "metal") as sandbox:
         project = Project(tmp_path_factory.mktemp("shared") / "fleet", sandbox.environment)
         yield Site(sandbox.environment), project
         project.close()
