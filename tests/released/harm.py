@@ -1,0 +1,87 @@
+"""Tells harm to a released cluster from the differences that an upgrade is meant to make."""
+
+import re
+
+import yaml
+
+# These resources of the plugin stand for something in a cloud. Its others exist only in state.
+_IN_A_CLOUD = re.compile(
+    "MetalHost|PowerVs(Workspace|Vpc|Subnet|SecurityGroup|SshKey|DhcpServer|Image|TransitGateway|Connection"
+    "|Balancer|BalancerMembers|Machine)"
+)
+# A boot payload holds the cluster's keys, so on AWS it is deleted once its machine has no more use for it.
+_PAYLOADS = (
+    "aws:secretsmanager/secret:Secret",
+    "aws:secretsmanager/secretVersion:SecretVersion",
+    "clusterwright:aws:BootPayload",
+)
+_HARMLESS_WRITES = {
+    "aws": ("DeleteSecret", "UpdateSecretVersionStage", "PutParameter", "DeleteParameters"),  # payloads and receipts
+    "powervs": (),
+    "metal": ("UpdateNode",),  # a node's mark may gain keys
+}
+
+
+def harmful_steps(project):
+    """The steps of a preview that an upgrade must not take."""
+    steps = project.json("pulumi", "preview", "--json")["steps"]
+    return [
+        f"{step['op']} {_short(step['urn'])} {step.get('diffReasons', '')}"
+        for step in steps
+        if step["op"] not in _harmless_operations(_type_of(step["urn"]))
+    ]
+
+
+def harmful_writes(cloud, account, since):
+    return [call for call in account.writes(since) if call["operation"] not in _HARMLESS_WRITES[cloud]]
+
+
+def _harmless_operations(token):
+    package, _, kind = token.split(":")
+    if token in _PAYLOADS:
+        return ("same", "delete")
+    if token in ("pulumi:pulumi:Stack", "pulumi:providers:aws") or kind == "MetalHost":
+        return ("same", "update")
+    if package == "clusterwright-provider" and not _IN_A_CLOUD.fullmatch(kind):
+        return ("same", "create", "update")
+    return ("same",)
+
+
+def _type_of(urn):
+    return urn.split("::")[2].rpartition("$")[2]
+
+
+def _short(urn):
+    return f"{_type_of(urn)}::{urn.split('::', 3)[3]}"
+
+
+def lasting_facts(cloud, account, project):
+    """All that an upgrade must leave as it is. Later facts may hold more: compare them with `lost`."""
+    resources = project.state("--show-secrets")["deployment"]["resources"]
+    outputs = project.outputs()
+    (cluster,) = yaml.safe_load(outputs["kubeconfig"])["clusters"]  # the admin's own certificate may be renewed
+    facts = {
+        "outputs": {key: outputs[key] for key in ("clusterId", "endpoint", "network", "machines")},
+        "authority": cluster["cluster"],
+        "keys": [r["outputs"]["files"] for r in resources if r["type"].endswith(":Pki")],
+        "ids": {_short(r["urn"]): r.get("id") for r in resources if r["type"] not in _PAYLOADS},
+        "inventory": sorted(item for item in account.inventory().items() if item[0] not in ("secret", "parameter")),
+        "running": sorted(map(repr, account.wanted().machines)),
+    }
+    if cloud == "metal":
+        nodes = account.ask("GET", "nodes/detail")["nodes"]
+        kept = ("uuid", "instance_uuid", "provision_state", "power_state", "extra", "instance_info")
+        facts["nodes"] = {node["name"]: {key: node[key] for key in kept} for node in nodes}
+        facts["hosts"] = account.hosts()
+    return facts
+
+
+def lost(before, after, path=""):
+    """Each value that has changed or gone. A map may gain keys."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        return [
+            loss
+            for key, value in before.items()
+            for loss in (lost(value, after[key], f"{path}/{key}") if key in after else [f"{path}/{key} is gone"])
+        ]
+    return [] if before == after else [f"{path} was {before!r:.500}, and is {after!r:.500}"]
