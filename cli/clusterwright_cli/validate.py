@@ -54,14 +54,14 @@ def _project_of(file: Path) -> tuple[Path, str]:
     return file.parent, "clusterwright"
 
 
-def _plan(file: Path, existing: Existing | None) -> tuple[Plan, list[Problem]]:
+def _plan(file: Path, existing: Existing | None, *, is_older: bool = False) -> tuple[Plan, list[Problem]]:
     """With the placeholders that `convert` has left."""
     stack = read_stack_file(file)
     folder, project = _project_of(file)
     problems = list(stack_problems(stack.plain_keys, stack.secret_keys, project))
     try:
         if stack.is_readable:
-            spec = parse_spec(stack.cluster)
+            spec = parse_spec(stack.cluster, is_older=is_older)
             problems += secret_problems(spec, project, stack.plain_keys, stack.secret_keys)
             plan = make_plan(spec, folder, existing)
     except SpecError as error:
@@ -74,7 +74,7 @@ def _plan(file: Path, existing: Existing | None) -> tuple[Plan, list[Problem]]:
 
 def _older(file: Path) -> Plan:
     try:
-        return _plan(file, None)[0]
+        return _plan(file, None, is_older=True)[0]
     except SpecError as error:
         raise SpecError(Problem(f"(--against) {p.field}", p.message, p.value) for p in error.problems) from None
 

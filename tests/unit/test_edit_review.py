@@ -7,6 +7,7 @@ import pytest
 from clusterwright.layout.existing import Existing
 from clusterwright.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
+from clusterwright_cli.validate import validate_file
 from tests.support.account import A, B, C
 from tests.support.specs import merged, powervs_spec, spec
 
@@ -93,3 +94,27 @@ def test_a_refusal_does_not_show_the_users_commands():
 def test_what_only_machines_use_may_change_until_there_are_any():
     bare = spec(control_planes=0)
     assert review(spec(kubernetes={"cni": "flannel", "podCidr": "172.20.0.0/16"}), bare).added == ["control-plane-0"]
+
+
+NARROW, OPEN = ({"api": {"allowedCidrs": [cidr]}} for cidr in ("203.0.113.0/24", "0.0.0.0/0"))
+
+
+@pytest.mark.parametrize("cluster", [spec, powervs_spec])
+def test_a_public_api_is_opened_only_by_saying_so(cluster):
+    for removal in ({"api": None}, {"api": {"allowedCidrs": None}}):
+        with pytest.raises(SpecError, match=r"api.allowedCidrs: is gone, .* write \[0.0.0.0/0\]"):
+            review(removal, cluster(**NARROW))
+    assert review(OPEN, cluster(**NARROW)).rolled == {}
+    assert review({"api": None}, cluster(**OPEN)).rolled == {}
+    assert review({"api": {"allowedCidrs": None}}, merged(cluster(**NARROW), {"api": {"internal": True}})).rolled == {}
+
+
+def test_validate_refuses_the_removal_and_compares_with_an_older_file_whose_list_is_empty(stack, capsys):
+    narrow, bare, empty = stack(spec(**NARROW), "narrow"), stack(spec(), "bare"), stack(spec(), "empty")
+    empty.write_text(f"{empty.read_text()}    api:\n      allowedCidrs:\n      # - 203.0.113.0/24\n")
+    assert validate_file(bare, narrow, as_json=False) == 2
+    assert "api.allowedCidrs: is gone" in capsys.readouterr().err
+    assert validate_file(empty, None, as_json=False) == 2
+    assert "api.allowedCidrs: is empty" in capsys.readouterr().err
+    assert validate_file(narrow, empty, as_json=False) == 0
+    assert "None rolls" in capsys.readouterr().out

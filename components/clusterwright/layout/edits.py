@@ -6,11 +6,13 @@ from typing import Any
 
 from clusterwright.layout.cluster import Layout
 from clusterwright.layout.existing import Existing
+from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.layout.settings import (
     ADD_ONS,
     DEFAULT,
     FIXED,
     FOUNDED,
+    RESTRICTED,
     Settings,
     differences,
     digest_of,
@@ -45,7 +47,7 @@ def review(old: Existing, layout: Layout[Any], new: Settings) -> Review:
     rolled = {name: why for name in machines if name in old.machines and (why := _reasons(old, layout, new, name))}
     going = sorted(m for m in old.members(CONTROL_PLANE) if m in moved or layout.membership.get(m) != CONTROL_PLANE)
     lost = list(_lost_control_plane(old, layout))
-    refusals = [*_fixed(old, new), *lost]
+    refusals = [*_fixed(old, new), *_opened_api(old, layout), *lost]
     if old.founded and not lost:
         refusals += _versions(old, layout)
         refusals += _no_room_to_roll(old, layout, rolled) if waits else _without_api(old, layout, new, going)
@@ -135,6 +137,15 @@ def _fixed(old: Existing, new: Settings) -> Iterator[Problem]:
         for key, was, now in differences(before, new[section]):
             if key in before and key in new[section]:
                 yield Problem(key, f"changes from {was} to {now}, {remedy}")
+
+
+def _opened_api(old: Existing, layout: Layout[Any]) -> Iterator[Problem]:
+    """The rules count too, as an older release recorded the list nowhere else."""
+    api = layout.spec.api
+    was_restricted = RESTRICTED in old.settings or (old.api_sources and ANYWHERE not in old.api_sources)
+    if was_restricted and api.allowed_cidrs is None and not api.internal:
+        remedy = f"put the list back, or write [{ANYWHERE}] to let in everyone"
+        yield Problem("api.allowedCidrs", f"is gone, which would open the API to the internet; {remedy}")
 
 
 def _lost_control_plane(old: Existing, layout: Layout[Any]) -> Iterator[Problem]:

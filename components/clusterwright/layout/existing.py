@@ -52,6 +52,7 @@ class Existing:
     made_with: Mapping[str, Fields] = field(default_factory=dict)  # by id, where that is not what `settings` say
     change: Change = field(default_factory=Change)  # once finished: its number, and what is yet to be deleted
     joined: Collection[tuple[str, str]] = ()  # machines with their nodes, as other resources last recorded them
+    api_sources: Collection[str] = ()  # the ranges that the recorded firewall rules let reach the API
 
     def group_of(self, machine: str) -> str:
         return self.groups.get(machine) or machine.rpartition("-")[0]

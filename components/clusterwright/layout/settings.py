@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from clusterwright.layout.cluster import Group, Layout
+from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.spec.cluster import CONTROL_PLANE, group_field
 from clusterwright.spec.values import COMPUTED, Version
 
@@ -18,6 +19,7 @@ Settings = dict[str, dict[str, str]]  # section, then field, then value
 FIXED = "fixed"  # for the cluster's life
 FOUNDED = "founded"  # once a control plane has existed
 ADD_ONS = "addOns"
+RESTRICTED = "restricted"  # present while a list keeps part of the internet from a public API
 DEFAULT = "its default"
 _VERSION = " (Kubernetes version)"
 _LONGEST_VALUE = 60
@@ -49,6 +51,9 @@ def settings_of(layout: Layout[Any], manifests: Sequence[str]) -> Settings:
             if (own := _own_settings(layout, group, machine))
         },
     }
+    allowed = [str(cidr) for cidr in spec.api.allowed_cidrs or ()]
+    if allowed and ANYWHERE not in allowed and not spec.api.internal:
+        sections[RESTRICTED] = {"api.allowedCidrs": "set"}
     return {name: {field: _text(value) for field, value in fields.items()} for name, fields in sections.items()}
 
 

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from clusterwright.spec import aws_checks, metal_checks, powervs_checks
 from clusterwright.spec.base import Salvage, UnknownKey
 from clusterwright.spec.cluster import AwsCluster, MetalCluster, PowerVsCluster, Spec
+from clusterwright.spec.empty_keys import IS_EMPTY, empty_key_problems
 from clusterwright.spec.problems import NO_VALUE, Problem, SpecError
 
 if TYPE_CHECKING:
@@ -27,17 +28,22 @@ _UNSHOWN = {"sshKeys", "content", "preKubeadm", "postKubeadm", "files", *_SECRET
 _MODELS: dict[str, type[Spec]] = {"powervs": PowerVsCluster, "aws": AwsCluster, "metal": MetalCluster}
 
 
-def parse_spec(data: object) -> Spec:
-    """Raises SpecError with every mistake."""
+def parse_spec(data: object, *, is_older: bool = False) -> Spec:
+    """Raises SpecError with every mistake.
+
+    An older version of a spec is only compared with. Its empty keys pass, so that the edit which fills them in can
+    be reviewed.
+    """
     model = next((model for cloud, model in _MODELS.items() if isinstance(data, dict) and cloud in data), AwsCluster)
     try:
         spec = model.model_validate(data, by_name=False)
     except ValidationError as error:
         problems = [_problem(detail) for detail in error.errors()]
         if isinstance(data, dict):
-            problems += cross_check(model.model_validate(data, context=Salvage()))
+            salvaged = model.model_validate(data, context=Salvage())
+            problems += [*empty_key_problems(salvaged), *cross_check(salvaged)]
         raise SpecError(problems) from None
-    if problems := cross_check(spec):
+    if problems := [*(() if is_older else empty_key_problems(spec)), *cross_check(spec)]:
         raise SpecError(problems)
     return spec
 
@@ -56,7 +62,7 @@ def _problem(detail: "ErrorDetails") -> Problem:
     if (path, detail["type"]) == (["aws"], "missing"):
         return Problem(CONFIG_KEY, "names no cloud; add aws, powervs or metal")
     if detail["input"] is None and "[key]" not in detail["loc"] and not isinstance(cause, UnknownKey) and path:
-        message = "is empty; give it a value, or remove the key"
+        message = IS_EMPTY
     if detail["type"] == "model_type" and path and path[-1] in _SECRETS:
         message = "must be {secret: key}; store the value with `pulumi config set --secret key`"
     if detail["type"] == "model_type" and path and path[-1] in ("workspace", "transitGateway", "image"):

@@ -12,6 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 
 from clusterwright.spec.cluster import AwsCluster, MetalCluster, PowerVsCluster
+from clusterwright.spec.empty_keys import may_be_empty
 from clusterwright.spec.parse import CONFIG_KEY
 
 _CLUSTERS = (AwsCluster, PowerVsCluster, MetalCluster)
@@ -69,6 +70,8 @@ class _Generator(GenerateJsonSchema):
             generated.pop(key, None)
         for name, field in model.model_fields.items():
             shown = generated["properties"][field.alias]
+            if "anyOf" in shown and not may_be_empty(model, name):
+                shown["anyOf"] = [choice for choice in shown["anyOf"] if choice != {"type": "null"}]
             shown["description"] = next(texts[name] for texts in map(_docstrings, model.__mro__) if name in texts)
             if isinstance(default := field.default, str | int | float):
                 is_text = isinstance(default, str)
