@@ -10,13 +10,16 @@ import yaml
 
 from clusterwright_sandbox.control import Control
 from clusterwright_sandbox.session import running
+from tests.released.api import report_ready
 from tests.released.clouds import CLOUDS
-from tests.released.files import SANDBOX_URL, STACK_FILE, Capture
+from tests.released.files import PROJECT, SANDBOX_URL, STACK_FILE, Capture
 from tests.released.ids import Ids, leaves
 from tests.released.recorder import recording
 from tests.released.secrets import decrypted
 from tests.released.specs import FILES, IMAGE_SERVER, SECRETS, spec_for
+from tests.support.fake_api import FakeApi
 from tests.support.project import Project
+from tests.support.specs import merged
 
 # What a cloud chooses: a run of hex digits, an IAM id, a MAC, or an address, which may be part of a host name.
 _CHOSEN = re.compile(r"[0-9a-f]{8}|^[A-Z0-9]{20,}$|^(\w\w:){5}\w\w$|^(ip-)?\d+([.-]\d+){3}(?![\d/])")
@@ -26,12 +29,12 @@ def capture(cloud, folder):
     with running([cloud]) as sandbox, tempfile.TemporaryDirectory() as scratch:
         (url,) = Control(sandbox.environment).urls
         with (
-            closing(Project(Path(scratch, "fleet"), sandbox.environment)) as project,
+            closing(Project(Path(scratch, PROJECT), sandbox.environment)) as project,
+            closing(FakeApi(Path(scratch))) as api,
             recording(url, [IMAGE_SERVER]) as (proxy, exchanges),
         ):
             project.environment = Ids({url: proxy}).translate(project.environment)
-            _configure(project, spec_for(cloud, url))
-            project.up()
+            _build(project, spec_for(cloud, url), api)
             calls = [described for exchange in exchanges if (described := CLOUDS[cloud].describe(exchange))]
             project.expect_no_changes()
             portable = Ids({url: SANDBOX_URL, proxy: SANDBOX_URL})
@@ -42,14 +45,20 @@ def capture(cloud, folder):
     Capture(folder).write({STACK_FILE: stack, **FILES}, state, portable.translate(calls))
 
 
-def _configure(project, spec):
+def _build(project, spec, api):
     for name, text in FILES.items():
         (project.folder / name).parent.mkdir(exist_ok=True)
         (project.folder / name).write_text(text)
-    project.configure(json.loads(json.dumps(spec)))  # a copy shares no lists, which YAML would write as aliases
+    spec = json.loads(json.dumps(spec))  # a copy shares no lists, which YAML would write as aliases
+    # The fake API needs the cluster's keys, so the first run cannot wait for it.
+    project.configure(merged(spec, {"kubernetes": {"waitForReady": False}}))
     for name, value in SECRETS.items():
         if f"secret: {name}" in yaml.safe_dump(spec):
             project.run("pulumi", "config", "set", "--secret", name, typed=value)
+    project.up()
+    if spec["kubernetes"].get("waitForReady", True):
+        report_ready(api, project, project.state("--show-secrets")["deployment"]["resources"])
+        project.configure(spec).up()
 
 
 def _with_new_ids(calls):

@@ -10,7 +10,7 @@ CAPTURES = Path(__file__).with_name("captures")
 FORMAT = 1
 # Each sandbox listens on another port, so a capture holds this in place of the sandbox's URL.
 SANDBOX_URL = "http://sandbox.invalid"
-STACK_FILE = "stacks/Pulumi.dev.yaml"
+PROJECT, STACK_FILE = "fleet", "stacks/Pulumi.dev.yaml"
 
 
 @dataclass(frozen=True)
@@ -47,5 +47,5 @@ class Capture:
 
 
 def captures(cloud="*"):
-    """Those of every release."""
+    """Those of every release, in the order of their folders' names."""
     return [Capture(folder) for folder in sorted(CAPTURES.glob(f"*/{cloud}"))]

@@ -1,8 +1,11 @@
 """Tells harm to a released cluster from the differences that an upgrade is meant to make."""
 
+import json
 import re
 
 import yaml
+
+from tests.released.clouds.aws import receipt_for
 
 # These resources of the plugin stand for something in a cloud. Its others exist only in state.
 _IN_A_CLOUD = re.compile(
@@ -22,13 +25,16 @@ _HARMLESS_WRITES = {
 }
 
 
-def harmful_steps(project):
-    """The steps of a preview that an upgrade must not take."""
-    steps = project.json("pulumi", "preview", "--json")["steps"]
-    return [
-        f"{step['op']} {_short(step['urn'])} {step.get('diffReasons', '')}"
-        for step in steps
-        if step["op"] not in _harmless_operations(_type_of(step["urn"]))
+def harm_in_preview(project):
+    """Its errors, and the steps that an upgrade must not take."""
+    text = project.preview("--json", fails=None)
+    preview, _ = json.JSONDecoder().raw_decode(text, text.index("{\n"))
+    errors = [note["message"] for note in preview.get("diagnostics", ()) if note["severity"] == "error"]
+    assert errors or not project.runs[-1].process.returncode, text
+    return errors + [
+        f"{step['op']} {_short(step['urn'])} {step.get('diffReasons', [])}"
+        for step in preview.get("steps", ())
+        if step["op"] not in _harmless_operations(_type_of(step["urn"])) or _rebuilds_a_host(step)
     ]
 
 
@@ -45,6 +51,11 @@ def _harmless_operations(token):
     if package == "clusterwright-provider" and not _IN_A_CLOUD.fullmatch(kind):
         return ("same", "create", "update")
     return ("same",)
+
+
+def _rebuilds_a_host(step):
+    """A host is never replaced: it is erased and written again in an update."""
+    return _type_of(step["urn"]).endswith(":MetalHost") and "deployment" in step.get("diffReasons", ())
 
 
 def _type_of(urn):
@@ -68,6 +79,11 @@ def lasting_facts(cloud, account, project):
         "inventory": sorted(item for item in account.inventory().items() if item[0] not in ("secret", "parameter")),
         "running": sorted(map(repr, account.wanted().machines)),
     }
+    if cloud == "aws":
+        pages = account.ssm.get_paginator("get_parameters_by_path").paginate(Path="/clusterwright", Recursive=True)
+        receipts = {receipt for page in pages.search("Parameters[].Value") for receipt in page.split()}
+        payloads = {receipt_for(r["id"]) for r in resources if r["type"] in _PAYLOADS and "id" in r}
+        facts["receipts"] = dict.fromkeys(receipts - payloads, True)
     if cloud == "metal":
         nodes = account.ask("GET", "nodes/detail")["nodes"]
         kept = ("uuid", "instance_uuid", "provision_state", "power_state", "extra", "instance_info")

@@ -26,9 +26,14 @@ def recording(upstream, aliases):
 
     In a request's body, each of the `aliases` is a URL that is replaced by `upstream`.
     """
-    exchanges = []
+    exchanges, in_turn = [], threading.Lock()
 
     @Request.application
+    def serve(request):
+        # Otherwise a listing could be recorded before the create of an object that it shows.
+        with in_turn:
+            return forward(request)
+
     def forward(request):
         body = request.get_data(as_text=True)
         for alias in aliases:
@@ -44,7 +49,7 @@ def recording(upstream, aliases):
         return Response(reply, answer.status, _end_to_end(answer.getheaders()))
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", 0, forward, threaded=True)
+    server = make_server("127.0.0.1", 0, serve, threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
         yield f"http://127.0.0.1:{server.server_port}", exchanges

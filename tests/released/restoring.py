@@ -1,34 +1,20 @@
 """Gives a new sandbox and project a captured cluster, as if the release had just built it there."""
 
 import time
-from contextlib import contextmanager
 
-from clusterwright_sandbox.session import running
+from tests.released.api import report_ready
 from tests.released.clouds import CLOUDS
 from tests.released.clouds.base import NotYet
-from tests.released.files import SANDBOX_URL
+from tests.released.files import PROJECT, SANDBOX_URL
 from tests.released.ids import Ids, leaves
 from tests.released.secrets import decrypted
-from tests.support.project import Project
 
 _CALL_SECONDS = 180
 
 
-@contextmanager
-def released_cluster(capture, folder):
-    """Yields the account and the project, in a sandbox of their own. `folder` is where the project is made."""
-    with running([capture.cloud]) as sandbox:
-        account = CLOUDS[capture.cloud].account_type(sandbox.environment)
-        project = Project(folder / "fleet", sandbox.environment)
-        try:
-            restore(capture, account, project)
-            yield account, project
-        finally:
-            project.close()
-
-
-def restore(capture, account, project):
-    """The project must be called `fleet`, as URNs hold that name."""
+def restore(capture, account, project, api):
+    """The account is that of a sandbox with this one cloud, the project is new, and `api` is a FakeApi."""
+    assert project.folder.name == PROJECT, f"The URNs of a captured state need a project that is called {PROJECT}"
     state, ids = decrypted(capture.state()), Ids({SANDBOX_URL: account.urls[0]})
     cloud = CLOUDS[capture.cloud](account, state["deployment"]["resources"], ids)
     for call in capture.calls():
@@ -39,6 +25,7 @@ def restore(capture, account, project):
         (project.folder / name).write_text(ids.translate(text))
     state["deployment"]["resources"] = [*map(ids.translate_resource, cloud.resources)]
     project.import_state(state)
+    report_ready(api, project, state["deployment"]["resources"])
 
 
 def _replay(cloud, call, ids):

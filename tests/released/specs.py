@@ -16,9 +16,11 @@ SECRETS = {
 
 
 def spec_for(cloud, url):
+    """Two wait for their nodes, as is the default. Bare metal does not, as the fake API cannot hold a virtual IP."""
     if cloud == "aws":
         own = {
             "aws": {"zones": [A, B], "tags": {"team": "platform", "cost-centre": "4711"}},
+            "kubernetes": {"waitForReady": None},
             "api": {"allowedCidrs": ["198.51.100.0/24"]},
             "machineDefaults": {"rootDisk": {"sizeGiB": 50}},
         }
@@ -26,6 +28,7 @@ def spec_for(cloud, url):
     if cloud == "powervs":
         own = {
             "powervs": {"controllerApiKey": {"secret": "controllerApiKey"}},
+            "kubernetes": {"waitForReady": None},
             "api": {"allowedCidrs": ["198.51.100.0/24"]},
             "machineDefaults": {"image": IMAGE, "processors": 0.5, "memoryGiB": 8},
         }

@@ -42,8 +42,8 @@ class Aws(Cloud):
         if not call.get("target", "").endswith(".PutParameter"):
             return
         page = call["parameters"]
-        keys = {_digest(key, 12): key for guard in self.of_type("Guard") for key in guard["inputs"]["members"].values()}
-        receipts = sorted(_digest(self.ids.translate(keys[receipt]), 12) for receipt in page["Value"].split())
+        keys = {receipt_for(key): key for guard in self.of_type("Guard") for key in guard["inputs"]["members"].values()}
+        receipts = sorted(receipt_for(self.ids.translate(keys[receipt])) for receipt in page["Value"].split())
         self.ids[page["Value"]] = " ".join(receipts)
         self.ids[page["Name"].rpartition("/")[2]] = _digest(json.dumps([receipts, page["Tags"]]), 16)
 
@@ -70,6 +70,10 @@ class Aws(Cloud):
         versions = [version["inputs"] for version in self.of_type("SecretVersion")]
         (inputs,) = [inputs for inputs in versions if self.ids.translate(inputs["secretId"]) == arn]
         return json.loads(inputs["secretString"]["plaintext"])
+
+
+def receipt_for(key):
+    return _digest(key, 12)
 
 
 def _digest(text, length):

@@ -1,24 +1,23 @@
-encryptionsalt: v1:NUTviY6/iP8=:v1:gptc51UIL94HxdiS:SgozQ3wUbVrnFSxI/VdmA8ac6v7N6A==
 config:
   clusterwright:cluster:
     api:
       allowedCidrs:
-        - 198.51.100.0/24
+      - 198.51.100.0/24
       extraNames:
-        - api.dev.example.com
+      - api.dev.example.com
     controlPlane:
       count: 1
       files:
-        - content: "Managed by the platform team. Grüße!\n"
-          mode: '0444'
-          path: /etc/motd
-        - content:
-            secret: registryToken
-          path: /etc/registry-token
+      - content: "Managed by the platform team. Gr\xFC\xDFe!\n"
+        mode: '0444'
+        path: /etc/motd
+      - content:
+          secret: registryToken
+        path: /etc/registry-token
       kubeletArgs:
         max-pods: '50'
       preKubeadm:
-        - sysctl -w vm.max_map_count=262144
+      - sysctl -w vm.max_map_count=262144
       replace:
         control-plane-0: 1
       revision: 1
@@ -29,12 +28,11 @@ config:
       controllerManagerArgs:
         terminated-pod-gc-threshold: '100'
       manifests:
-        - manifests/team.yaml
+      - manifests/team.yaml
       podCidr: 10.244.0.0/16
       schedulerArgs:
         v: '2'
       version: 1.34.3
-      waitForReady: false
     machineDefaults:
       image:
         bucket: power-oss-bucket
@@ -43,19 +41,19 @@ config:
       memoryGiB: 8
       processors: 0.5
       sshKeys:
-        - ssh-rsa AAAAB3NzaC1yc2EAAAADAQABAAAAAQC7 ops@example.com
-        - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA== ops@example.com
+      - ssh-rsa AAAAB3NzaC1yc2EAAAADAQABAAAAAQC7 ops@example.com
+      - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA== ops@example.com
     name: dev
     pools:
       general:
         count: 2
         files:
-          - content: "Managed by the platform team. Grüße!\n"
-            mode: '0444'
-            path: /etc/motd
-          - content:
-              secret: registryToken
-            path: /etc/registry-token
+        - content: "Managed by the platform team. Gr\xFC\xDFe!\n"
+          mode: '0444'
+          path: /etc/motd
+        - content:
+            secret: registryToken
+          path: /etc/registry-token
         kubeletArgs:
           max-pods: '200'
         labels:
@@ -63,22 +61,23 @@ config:
           example.com/team: platform
           example.com/tier: batch
         postKubeadm:
-          - touch /var/lib/joined
+        - touch /var/lib/joined
         preKubeadm:
-          - update-ca-certificates
+        - update-ca-certificates
         replace:
           general-1: 3
         revision: 2
         rollout:
           drainTimeout: 300s
         taints:
-          - dedicated=batch:NoSchedule
+        - dedicated=batch:NoSchedule
     powervs:
       controllerApiKey:
         secret: controllerApiKey
       resourceGroup: default
       zone: wdc06
   fleet:controllerApiKey:
-    secure: v1:++nsI16H0oub6nEV:+ttYmhhu0ZxC4s6xTSCToELdFm4bF62p42ZvltnK8ulvYlCd8Nw=
+    secure: v1:J6QkCniEGWC3Pxpi:9i+MwqOI3KjCM2RuRazV9IHzf5XzmdyHywRvq2xozRv7gqCAsz4=
   fleet:registryToken:
-    secure: v1:PdrSFe2lQpD5IiZV:2+JW5oLEx+tghJ+L6qr6Q7o/HgzTS5KgcTdn9XdwTjc05o8rOvw=
+    secure: v1:93GzNfnDxYTsvXH9:0AAezqMjJ/BZchkORJDqkigz171FkQ8RGvUuMMVU+VkOAHSB1ns=
+encryptionsalt: v1:3GKbjmFvikA=:v1:qGGWNhyPbE7K6h+q:zv472p0QlKeQSK4AiIP2Gt5MXysILg==
