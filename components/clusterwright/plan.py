@@ -6,6 +6,7 @@ from pathlib import Path
 
 from clusterwright.boot import aws_payload, metal_payload, powervs_payload
 from clusterwright.boot.add_ons import Manifest, read_manifests
+from clusterwright.boot.secret_sizes import stand_ins
 from clusterwright.layout import aws, metal, powervs
 from clusterwright.layout.edits import Review, review
 from clusterwright.layout.existing import Existing
@@ -43,7 +44,7 @@ def make_plan(
     too_large: Iterable[Problem] = ()
     if isinstance(spec, AwsCluster):
         layout = aws.lay_out(spec, existing.machines, existing.nat_gateways)
-        too_large = aws_payload.size_problems(layout, manifests, secrets or {})
+        too_large = aws_payload.size_problems(layout, manifests, stand_ins(secrets or {}))
     elif isinstance(spec, MetalCluster):
         layout = metal.lay_out(spec, metal_payload.read_network_data(spec, project))
     else:

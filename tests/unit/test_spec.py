@@ -1,3 +1,4 @@
+import random
 from pathlib import Path
 
 import pytest
@@ -164,3 +165,38 @@ def test_a_login_in_a_mirrors_url_is_not_shown():
     with pytest.raises(SpecError) as caught:
         parse_spec(setting("kubernetes.mirrors", {"images": {"*": "https://me:hunter2@cache.example.com"}}))
     assert "hunter2" not in str(caught.value)
+
+
+def test_the_size_of_a_payload_does_not_tell_whether_a_guess_matches_a_secret():
+    """Compression shortens a repeat. Whoever may start a preview could otherwise guess a secret piece by piece."""
+    padding = random.Random(0).randbytes(50_000).hex()
+    secret, other = "correct horse battery staple", "elpats yrettab esroh tcerroc"
+    files = [{"path": "/a", "content": padding + secret}, {"path": "/b", "content": {"secret": "token"}}]
+
+    def refusal(value):
+        with pytest.raises(SpecError, match="pack into") as caught:
+            make_plan(parse_spec(spec(controlPlane={"files": files})), Path(), secrets={"token": value})
+        return str(caught.value)
+
+    assert refusal(secret) == refusal(other)
+
+
+def test_a_secret_counts_towards_a_payload_by_its_packed_size():
+    cluster = parse_spec(spec(controlPlane={"files": [{"path": "/b", "content": {"secret": "token"}}]}))
+    for fitting in ("line\n" * 100_000, random.Random(0).randbytes(28_000).hex()):
+        assert make_plan(cluster, Path(), secrets={"token": fitting}).layout.machines
+    with pytest.raises(SpecError, match="pack into"):
+        make_plan(cluster, Path(), secrets={"token": random.Random(0).randbytes(35_000).hex()})
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [(".git/config", "is in .git"), ("link", "is in .git"), ("loop", "cannot be read"), ("out", "outside the project")],
+)
+def test_a_manifest_is_a_file_of_the_project(tmp_path, name, words):
+    (project := tmp_path / "fleet").joinpath(".git").mkdir(parents=True)
+    (project / ".git" / "config").write_text("token")
+    for link, target in {"link": ".git/config", "loop": "loop", "out": ".."}.items():
+        (project / link).symlink_to(target)
+    with pytest.raises(SpecError, match=words):
+        make_plan(parse_spec(spec(kubernetes={"manifests": [name]})), project)

@@ -1,13 +1,16 @@
 """Reads the files of the user's project that a spec names."""
 
+import os
 from pathlib import Path
 
 
 def read_project_file(project: Path, name: str, most_bytes: int, too_large: str) -> str:
     """Raises ValueError with the remedy."""
-    path = (project / name).resolve()
+    path = Path(os.path.realpath(project / name))  # unlike Path.resolve, it leaves a loop of links to the read
     if not path.is_relative_to(project.resolve()):
         raise ValueError("is outside the project; put the file beside Pulumi.yaml or below it")
+    if ".git" in path.relative_to(project.resolve()).parts:
+        raise ValueError("is in .git, which can hold a login; name a file of the project itself")
     try:
         if path.stat().st_size > most_bytes:
             raise ValueError(too_large)
