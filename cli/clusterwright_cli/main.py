@@ -24,6 +24,8 @@ app = typer.Typer(
 )
 sandbox = typer.Typer(help="Local clouds, for trying things without an account.", no_args_is_help=True)
 app.add_typer(sandbox, name="sandbox")
+ci = typer.Typer(help="The GitHub workflows, and the steps that they run.", no_args_is_help=True)
+app.add_typer(ci, name="ci")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -120,6 +122,40 @@ def audit(
         raise UsageError("--volumes and --yes go with --delete.")
     else:
         command.show(search, as_json=as_json)
+
+
+@ci.command("update")
+def ci_update(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+    """Replace a project's workflows with this release's. One that you deleted stays deleted."""
+    from clusterwright_cli.ci.workflows import update_workflows
+
+    update_workflows(directory)
+
+
+@ci.command("validate")
+def ci_validate(base: Annotated[Path, typer.Option(metavar="DIR", help="A checkout of the base branch.")]) -> None:
+    """Compare every stack file with the base branch's, in Markdown."""
+    from clusterwright_cli.ci.steps import validate_stacks
+
+    raise typer.Exit(validate_stacks(base))
+
+
+@ci.command("stacks")
+def ci_stacks(
+    commit: Annotated[str, typer.Option(help="A pull request's head: choose only what it may preview.")] = "",
+) -> None:
+    """In a workflow: stop if another branch could reach the secrets, and choose the stacks to run."""
+    from clusterwright_cli.ci.steps import choose_stacks
+
+    choose_stacks(commit or None)
+
+
+@ci.command("take")
+def ci_take(stack: str, commit: Annotated[str, typer.Option(help="The pull request's head.")]) -> None:
+    """In a checkout of the default branch: take one stack's spec and data from a pull request."""
+    from clusterwright_cli.ci.steps import take_stack
+
+    take_stack(stack, commit)
 
 
 @sandbox.command("run")

@@ -29,6 +29,11 @@ def markdown_of_refusal(problems: Iterable[Problem]) -> Iterator[str]:
     yield from ["## Refused", "", *_verbatim([str(problem) for problem in problems])]
 
 
+def markdown_of_previews(stacks: list[str], objections: list[str]) -> Iterator[str]:
+    yield from [f"Stacks to preview: {', '.join(f'`{stack}`' for stack in stacks) or 'none'}."]
+    yield from _section("Checked by `validate` only", objections[:_MOST_NAMED])
+
+
 def _section(title: str, lines: list[str]) -> list[str]:
     return ["", f"### {title}", "", *_verbatim(lines)] if lines else []
 

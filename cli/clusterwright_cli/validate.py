@@ -1,6 +1,7 @@
 """`clusterwright validate`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from clusterwright.spec import Problem, SpecError, parse_spec
 from clusterwright.spec.config_keys import secret_problems, stack_problems
 from clusterwright.spec.placeholders import placeholders_in
 from clusterwright.spec.stack_file import read_stack_file
+from clusterwright_cli.ci.workflows import OUTDATED, is_outdated
+from clusterwright_cli.errors import UsageError
 from clusterwright_cli.layout_report import edited_keys, report_of
 from clusterwright_cli.markdown_report import markdown_of, markdown_of_refusal
 from clusterwright_cli.text_report import lines_of
@@ -22,9 +25,13 @@ INVALID = 2
 
 def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdown: bool = False) -> int:
     as_markdown = as_markdown or against is not None
+    outdated = is_outdated(_project_of(file)[0])
+    # An outdated workflow previews only once this has passed, so failing here stops it until it is replaced.
+    if outdated and os.environ.get("GITHUB_EVENT_NAME") == "pull_request":
+        raise UsageError(OUTDATED)
     old = None
     try:
-        old = _older(against) if against else None
+        old = older_plan(against) if against else None
         plan, unfinished = _plan(file, _existing(old) if old else None)
     except SpecError as error:
         if as_json:
@@ -40,6 +47,7 @@ def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdow
     if old:
         report["edited"] = edited_keys(old.layout.spec, plan.layout.spec)
     report["warnings"] += [f"{problem}. `pulumi preview` stops at it." for problem in unfinished]
+    report["warnings"] += [OUTDATED] if outdated else []
     print(json.dumps(report, indent=2) if as_json else "\n".join((markdown_of if as_markdown else lines_of)(report)))
     return 0
 
@@ -72,7 +80,7 @@ def _plan(file: Path, existing: Existing | None, *, is_older: bool = False) -> t
     return plan, [*placeholders_in(spec), *unset]
 
 
-def _older(file: Path) -> Plan:
+def older_plan(file: Path) -> Plan:
     try:
         return _plan(file, None, is_older=True)[0]
     except SpecError as error:

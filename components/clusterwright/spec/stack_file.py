@@ -26,10 +26,13 @@ class StackFile:
 
 
 def read_stack_file(path: Path) -> StackFile:
-    document = load_yaml(read_limited(path), str(path))
+    return stack_file_of(load_yaml(read_limited(path), str(path)), str(path))
+
+
+def stack_file_of(document: object, path: str) -> StackFile:
     config = document.get("config") if isinstance(document, dict) else None
     if not isinstance(config, dict) or CONFIG_KEY not in config:
-        raise SpecError([Problem(str(path), f"has no {CONFIG_KEY} under config; is it a stack file?")])
+        raise SpecError([Problem(path, f"has no {CONFIG_KEY} under config; is it a stack file?")])
     if problems := list(margin_problems(document)):
         raise SpecError(problems)
     secret = frozenset(str(key) for key, value in config.items() if holds_ciphertext(value))

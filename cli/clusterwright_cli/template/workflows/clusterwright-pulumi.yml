@@ -9,23 +9,39 @@ on:
         required: true
 
 jobs:
+  # It has no environment, so it sees only what every branch can see.
   stacks:
-    if: vars.PULUMI_BACKEND_URL != ''
     runs-on: ubuntu-latest
-    timeout-minutes: 5
+    timeout-minutes: 15
     permissions:
+      actions: read
       contents: read
     outputs:
       names: ${{ steps.list.outputs.names }}
     steps:
       - uses: actions/checkout@v5
         with:
+          # The whole history brings a pull request's commit, without checking out any of its files.
+          fetch-depth: ${{ inputs.task == 'preview' && '0' || '1' }}
           persist-credentials: false
+      - uses: ./.github/actions/clusterwright
       - id: list
-        run: |
-          shopt -s nullglob
-          names=$(jq -cn '$ARGS.positional | map(ltrimstr("stacks/Pulumi.") | rtrimstr(".yaml"))' --args stacks/Pulumi.*.yaml)
-          echo "names=$names" >>"$GITHUB_OUTPUT"
+        name: Check the environments, and choose the stacks
+        run: venv/bin/clusterwright ci stacks --commit "$COMMIT"
+        env:
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          GITHUB_TOKEN: ${{ github.token }}
+          OUTSIDE_ENVIRONMENTS: >-
+            ${{ secrets.PULUMI_ACCESS_TOKEN != '' && 'PULUMI_ACCESS_TOKEN' || '' }}
+            ${{ secrets.PULUMI_CONFIG_PASSPHRASE != '' && 'PULUMI_CONFIG_PASSPHRASE' || '' }}
+            ${{ secrets.IBMCLOUD_API_KEY != '' && 'IBMCLOUD_API_KEY' || '' }}
+            ${{ secrets.OS_PASSWORD != '' && 'OS_PASSWORD' || '' }}
+            ${{ vars.PULUMI_BACKEND_URL != '' && 'PULUMI_BACKEND_URL' || '' }}
+            ${{ vars.PULUMI_STACK_PREFIX != '' && 'PULUMI_STACK_PREFIX' || '' }}
+            ${{ vars.AWS_ROLE_ARN != '' && 'AWS_ROLE_ARN' || '' }}
+            ${{ vars.AWS_REGION != '' && 'AWS_REGION' || '' }}
+            ${{ vars.OS_ENDPOINT != '' && 'OS_ENDPOINT' || '' }}
+            ${{ vars.OS_USERNAME != '' && 'OS_USERNAME' || '' }}
 
   pulumi:
     name: ${{ inputs.task }} ${{ matrix.stack }}
@@ -44,10 +60,22 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # A preview runs the commit that was approved. A late or repeated up must never apply an older one.
+          # Both are the default branch. A preview runs the commit that the pull request was compared with, and a
+          # late or repeated up must never apply an older one.
           ref: ${{ inputs.task == 'preview' && github.sha || github.ref }}
+          fetch-depth: ${{ inputs.task == 'preview' && '0' || '1' }}
           persist-credentials: false
       - uses: ./.github/actions/clusterwright
+      - if: inputs.task == 'preview'
+        name: Take the spec and its data from the pull request
+        run: venv/bin/clusterwright ci take "$STACK" --commit "$COMMIT"
+        env:
+          STACK: ${{ matrix.stack }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+      - if: vars.PULUMI_BACKEND_URL == ''
+        run: |
+          echo "::error::Set the variable PULUMI_BACKEND_URL in this job's environment."
+          exit 1
       - if: vars.AWS_ROLE_ARN != ''
         uses: aws-actions/configure-aws-credentials@v5
         with:

@@ -1,0 +1,1 @@
+"""`clusterwright ci`: the GitHub workflows, and the steps that they run."""

@@ -1,0 +1,95 @@
+"""The few things that the workflows read from GitHub's API."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from typing import TypeVar
+from urllib.parse import quote
+
+import urllib3
+from pydantic import BaseModel, ValidationError
+
+from clusterwright_provider.progress import Failure
+
+_REQUEST_SECONDS = 20
+_RETRIES = urllib3.Retry(
+    total=3,
+    redirect=False,
+    backoff_factor=0.5,
+    status_forcelist=(500, 502, 503, 504),
+    raise_on_status=False,
+    respect_retry_after_header=False,  # it could ask for any length of wait
+)
+_PAGE = 100
+
+_T = TypeVar("_T", bound=BaseModel)
+
+
+class BranchPolicy(BaseModel):
+    custom_branch_policies: bool
+
+
+class Environment(BaseModel):
+    name: str
+    deployment_branch_policy: BranchPolicy | None = None  # without one, every branch may deploy
+
+
+class Pattern(BaseModel):
+    name: str
+    type: str = "branch"
+
+
+class Patterns(BaseModel):
+    total_count: int
+    branch_policies: list[Pattern]
+
+
+class _Environments(BaseModel):
+    total_count: int
+    environments: list[Environment] = []
+
+
+class _Repository(BaseModel):
+    default_branch: str
+
+
+@dataclass(frozen=True)
+class GitHub:
+    url: str
+    repository: str  # as OWNER/NAME
+    token: str = field(repr=False)
+
+    def default_branch(self) -> str:
+        return self._get("", _Repository).default_branch
+
+    def environments(self) -> list[Environment]:
+        found: list[Environment] = []
+        for number in count(1):
+            page = self._get(f"/environments?per_page={_PAGE}&page={number}", _Environments)
+            found += page.environments
+            if not page.environments or len(found) >= page.total_count:
+                break
+        return found
+
+    def patterns(self, environment: Environment) -> Patterns:
+        """The first page of the branches and tags that may deploy to it."""
+        name = quote(environment.name, safe="")
+        return self._get(f"/environments/{name}/deployment-branch-policies?per_page={_PAGE}", Patterns)
+
+    def _get(self, path: str, model: type[_T]) -> _T:
+        url = f"{self.url.rstrip('/')}/repos/{self.repository}{path}"
+        headers = {"Authorization": f"Bearer {self.token}", "Accept": "application/vnd.github+json"}
+        try:
+            reply = urllib3.request(
+                "GET", url, headers=headers, timeout=_REQUEST_SECONDS, retries=_RETRIES, redirect=False
+            )
+            if reply.status == 200:
+                return model.model_validate_json(reply.data)
+            cause = f"GitHub answered {reply.status}"
+        except urllib3.exceptions.HTTPError:
+            cause = "GitHub does not answer"
+        except ValidationError:
+            cause = "the reply is not one of GitHub's"
+        raise Failure(
+            f"Cannot check who may use the environments: {cause} at {url}. Run this again. If it lasts, "
+            "check that the job has the permission `actions: read`, and that your GitHub plan has environments."
+        )

@@ -1,0 +1,141 @@
+"""Decides which stacks of a pull request get a preview, and what each takes from it.
+
+A preview runs with the cluster's secrets, and nobody has reviewed the pull request yet. So the code, the secrets
+provider and every other key come from the default branch. Only the spec, and copies of the files that it names,
+come from the pull request.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from clusterwright.spec import SpecError
+from clusterwright.spec.yaml_text import LARGEST_FILE
+from clusterwright_cli.ci.git import Entry, Git, Tree
+from clusterwright_cli.ci.spec_edit import objections_to
+from clusterwright_cli.ci.stack_text import StackText
+
+STACK_FILE = re.compile(r"stacks/Pulumi\.(\w[\w.-]*)\.yaml", re.ASCII)
+# Copies go here under names of ours. At its own path, a new file might be some tool's configuration.
+COPIES = ".pull-request"
+_DATA_FILE = re.compile(r"(\w[\w .+-]*/)*\w[\w .+-]*\.(yaml|yml|json)", re.ASCII)
+_CONFIGURATION = re.compile(r"(venv|plugins)/.*|(.*/)?Pulumi[^/]*|(clouds|clouds-public|secure)\.\w+")
+_UNUSED = re.compile(r"(?s).*\.md|stack\.schema\.json")  # no preview reads these, so they are passed over
+
+
+@dataclass(frozen=True)
+class Preview:
+    stack_file: str
+    text: str
+    copies: Mapping[str, Entry]  # by the path that each is written to
+
+
+@dataclass(frozen=True)
+class Verdict:
+    previews: Mapping[str, Preview] = field(default_factory=dict)  # by stack
+    objections: list[str] = field(default_factory=list)  # why a stack, or every stack, gets no preview
+
+
+def judge(git: Git, commit: str) -> Verdict:
+    """Compares HEAD, which must be the default branch, with what merging `commit` would make of it."""
+    if not git.has_commit(commit):
+        return Verdict(objections=[f"{commit} is on no branch of this repository any more"])
+    if (merged := git.merged_tree(commit)) is None:
+        return Verdict(objections=["the pull request conflicts with the default branch; resolve that first"])
+    return _Comparison(git, git.tree("HEAD"), merged).verdict()
+
+
+class _Comparison:
+    def __init__(self, git: Git, trusted: Tree, merged: Tree) -> None:
+        self._trusted, self._merged = trusted, merged
+        self._changed = {path for path in trusted.keys() | merged.keys() if trusted.get(path) != merged.get(path)}
+        self._old, self._new = _stacks(git, trusted, is_older=True), _stacks(git, merged, is_older=False)
+        self._known_data = {path for stack in self._old.values() for path in _paths(stack)}
+
+    def verdict(self) -> Verdict:
+        named = {path for stack in self._new.values() for path in _paths(stack)}
+        objections = [
+            f"{path!a} changes, and is neither a stack file nor data that one names"
+            for path in sorted(self._changed)
+            if not (STACK_FILE.fullmatch(path) or _UNUSED.fullmatch(path))
+            and not (path in self._known_data or (path in named and self._may_become_data(path)))
+        ]
+        has_code = bool(objections)
+        previews = {}
+        for path, new in sorted(self._new.items()):
+            old = self._old.get(path)
+            if not self._changed & {path, *_paths(new)}:
+                continue
+            if found := list(self._objections(path, old, new)):
+                objections += [f"{path}: {objection}" for objection in found]
+            elif old and new and not has_code:
+                previews[STACK_FILE.sub(r"\1", path)] = self._preview(path, old, new)
+        return Verdict(previews, objections)
+
+    def _may_become_data(self, path: str) -> bool:
+        """A file that the default branch has for another purpose does not become data by being named."""
+        return _looks_like_data(path) and not (path in self._trusted and path in self._changed)
+
+    def _objections(self, path: str, old: StackText | None, new: StackText | None) -> Iterator[str]:
+        if new is None:
+            yield "it is not a valid stack file; `clusterwright validate` says why"
+        elif path not in self._trusted:
+            yield "the stack is new, so the default branch does not say where its secrets are kept"
+        elif old is None:
+            yield "it is not valid on the default branch, so the two cannot be compared"
+        else:
+            yield from _changes_beside_the_spec(old, new)
+            yield from objections_to(old.spec, new.spec)
+            for name, found in self._files_to_copy(old, new).items():
+                is_data = found in self._known_data or self._may_become_data(found)
+                if not (is_data and _is_readable(self._merged.get(found))):
+                    yield f"{name!a} is not a plain YAML or JSON file of this repository, of at most 4 MiB"
+
+    def _files_to_copy(self, old: StackText, new: StackText) -> dict[str, str]:
+        """Paths, by their spelling in the spec. What the default branch already reads, unchanged, stays in place."""
+        paths = {name: posixpath.normpath(name) for name in new.named_files()}
+        known = set(old.named_files())
+        return {name: path for name, path in paths.items() if name not in known or path in self._changed}
+
+    def _preview(self, path: str, old: StackText, new: StackText) -> Preview:
+        entries = {name: self._merged[found] for name, found in self._files_to_copy(old, new).items()}
+        moved = {name: f"{COPIES}/{entry.id}" for name, entry in entries.items()}
+        return Preview(path, old.with_spec_of(new, moved), {moved[name]: entry for name, entry in entries.items()})
+
+
+def _stacks(git: Git, tree: Tree, *, is_older: bool) -> dict[str, StackText | None]:
+    """By path, with None for one that is not valid."""
+
+    def read(path: str, entry: Entry) -> StackText | None:
+        try:
+            return StackText.read(git.content(entry), path, is_older=is_older) if _is_readable(entry) else None
+        except SpecError:
+            return None
+
+    return {path: read(path, entry) for path, entry in tree.items() if STACK_FILE.fullmatch(path)}
+
+
+def _is_readable(entry: Entry | None) -> bool:
+    return entry is not None and entry.is_plain_file and entry.size <= LARGEST_FILE
+
+
+def _looks_like_data(path: str) -> bool:
+    return bool(_DATA_FILE.fullmatch(path)) and not _CONFIGURATION.fullmatch(path)
+
+
+def _paths(stack: StackText | None) -> set[str]:
+    return {posixpath.normpath(name) for name in stack.named_files()} if stack else set()
+
+
+def _changes_beside_the_spec(old: StackText, new: StackText) -> Iterator[str]:
+    """An encrypted value may go. None may come or change, as it could be another key's, moved to where it shows."""
+    kept = {key: value for key, value in old.config.items() if key in new.config or not _is_encrypted(value)}
+    for before, after in ((old.top, new.top), (kept, new.config)):
+        for key in {**before, **after}:
+            if key not in before or key not in after or before[key] != after[key]:
+                yield f"{key!a} changes, and only the spec is taken from a pull request"
+
+
+def _is_encrypted(value: object) -> bool:
+    return isinstance(value, dict) and list(value) == ["secure"]
