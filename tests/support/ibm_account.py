@@ -61,13 +61,16 @@ class IbmAccount(Observed):
     def gone(self, *keys):
         wait_until(lambda: not set(keys) & {key for ids in self.inventory().values() for key in ids})
 
-    def workspace(self, name="shared", ready=True):
-        (group,) = self.ask("GET", "/resource/v2/resource_groups")["resources"]
+    def group(self, name="default"):
+        groups = self.ask("GET", "/resource/v2/resource_groups")["resources"]
+        return next(group["id"] for group in groups if group["name"] == name)
+
+    def workspace(self, name="shared", ready=True, zone=ZONE, group="default"):
         plan = "f165dd34-3a40-423b-9d95-e90a23f724dd"
-        wanted = {"name": name, "target": ZONE, "resource_group": group["id"], "resource_plan_id": plan}
+        wanted = {"name": name, "target": zone, "resource_group": self.group(group), "resource_plan_id": plan}
         key = self.ask("POST", "/resource/v2/resource_instances", wanted)["guid"]
         wait_until(lambda: self.ask("GET", f"/resource/v2/resource_instances/{key}")["state"] == "active")
-        details = f"/power/wdc/v1/workspaces/{key}"
+        details = f"/power/{zone[:3]}/v1/workspaces/{key}"
         wait_until(lambda: not ready or self.ask("GET", details)["details"]["powerEdgeRouter"]["state"] == "active")
         return key
 

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, quote, urlsplit
@@ -11,14 +12,15 @@ from urllib.parse import parse_qs, quote, urlsplit
 import jwt
 import requests
 from ibm_cloud_networking_services import TransitGatewayApisV1
-from ibm_cloud_sdk_core import ApiException, BaseService
+from ibm_cloud_sdk_core import ApiException, BaseService, DetailedResponse
 from ibm_cloud_sdk_core.authenticators import IAMAuthenticator
 from ibm_platform_services import GlobalTaggingV1, ResourceControllerV2, ResourceManagerV2
 from ibm_vpc import VpcV1
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright.spec.powervs_zones import region_of
+from clusterwright_provider.powervs.replies import WrongShape, checked, is_own_error
 from clusterwright_provider.progress import Failure
 
 Item = dict[str, Any]
@@ -37,14 +39,35 @@ _GATEWAY_API_DATE = "2026-01-01"
 _TIMEOUTS = {"timeout": (10, 300)}  # IBM's own client gives a create five minutes
 _ATTEMPTS = 7
 _THROTTLED = 429
+_GONE = (404, 410)
 # A DHCP server that is gone is reported with these, under a status that IBM does not document.
 _DOUBTED = ("dhcp server does not exist", "could not retrieve dhcp server")
 
 logging.getLogger("ibm-cloud-sdk-core").addHandler(logging.NullHandler())  # it would print tracebacks
 
 
+@dataclass(frozen=True)
+class _Endpoint:
+    service: str
+    region: str = ""
+
+    @property
+    def variable(self) -> str:
+        return f"IBMCLOUD_{self.service}_API_ENDPOINT"
+
+    @property
+    def url(self) -> str:
+        url = (os.environ.get(self.variable) or _ENDPOINTS[self.service]).replace("{region}", self.region)
+        return url.rstrip("/") if "://" in url else f"https://{url}"
+
+    def __str__(self) -> str:
+        """Without any user name and password."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
 class IbmError(Failure):
-    def __init__(self, operation: str, status: int, words: str) -> None:
+    def __init__(self, operation: str, status: int, words: str, message: str = "") -> None:
         """A status of 0 says that no reply came."""
         self.status, self.words = status, words
         self.cause = f"{operation}: {status or 'no reply'}, {words}"
@@ -56,11 +79,12 @@ class IbmError(Failure):
             remedy = "Nothing is lost: run the command again."
         else:
             remedy = "Correct that in the spec or the account, then run the command again."
-        super().__init__(f"IBM refused to {operation} ({status or 'no reply'}: {words.rstrip('.')}). {remedy}")
+        refusal = f"IBM refused to {operation} ({status or 'no reply'}: {words.rstrip('.')}). {remedy}"
+        super().__init__(message or refusal)
 
     @property
     def not_found(self) -> bool:
-        return self.status in (404, 410)
+        return self.status in _GONE
 
     @property
     def is_conflict(self) -> bool:
@@ -75,12 +99,41 @@ class IbmError(Failure):
         return self.status in (0, 408, _THROTTLED) or self.status >= 500
 
 
+class ForeignReply(IbmError):
+    """Something answered in the service's place, so the reply says nothing about any object.
+
+    The body is never shown, as a proxy's error page can quote the request with its token.
+    """
+
+    def __init__(self, operation: str, status: int, endpoint: _Endpoint, fault: str) -> None:
+        words = f"the reply from {endpoint} is not IBM's, as {fault}"
+        remedy = f"Check {endpoint.variable} and any proxy on the way, then run the command again."
+        super().__init__(operation, status, words, f"Could not {operation} ({status}: {words}). {remedy}")
+
+    @property
+    def not_found(self) -> bool:
+        return False
+
+
 class _Login(IAMAuthenticator):  # type: ignore[misc]
     """Renews the token as it ages. Its failure is never mistaken for the call's, which could read as "not found"."""
 
     def __init__(self, key: str) -> None:
-        super().__init__(key, url=_endpoint("IAM"))
+        self._endpoint = _Endpoint("IAM")
+        super().__init__(key, url=self._endpoint.url)
         self._lock = threading.Lock()
+        self._request_token = self.token_manager.request_token
+        self.token_manager.request_token = self._checked_token  # the SDK would store whatever came back
+
+    def _checked_token(self) -> Item:
+        try:
+            reply: Item = checked("log in", self._request_token())
+            _account_in(reply["access_token"])
+        except requests.JSONDecodeError:
+            raise WrongShape("the body is not JSON") from None
+        except (jwt.PyJWTError, KeyError, TypeError):
+            raise WrongShape("the token names no account") from None
+        return reply
 
     def token(self) -> str:
         def fetch() -> str:
@@ -89,7 +142,7 @@ class _Login(IAMAuthenticator):  # type: ignore[misc]
 
         with self._lock:
             try:
-                return _attempt("log in", fetch, repeatable=True)
+                return _attempt("log in", self._endpoint, fetch, repeatable=True)
             except IbmError as error:
                 raise Failure(str(error)) from None
 
@@ -105,55 +158,73 @@ class IbmApi:
             self._login = login = _Login(key)
         except ValueError:
             raise Failure("IBMCLOUD_API_KEY starts or ends with a quote or a brace. Set it to the key alone.") from None
-        self.gateways = _service(TransitGatewayApisV1(_GATEWAY_API_DATE, login), "TG")
-        self.resources = _service(ResourceControllerV2(login), "RESOURCE_CONTROLLER")
-        self.groups = _service(ResourceManagerV2(login), "RESOURCE_MANAGEMENT")
-        self.tags = _service(GlobalTaggingV1(login), "GT")
+        self._endpoints: dict[Any, _Endpoint] = {}
+        self.gateways = self._service(TransitGatewayApisV1(_GATEWAY_API_DATE, login), "TG")
+        self.resources = self._service(ResourceControllerV2(login), "RESOURCE_CONTROLLER")
+        self.groups = self._service(ResourceManagerV2(login), "RESOURCE_MANAGEMENT")
+        self.tags = self._service(GlobalTaggingV1(login), "GT")
         self._regional: dict[tuple[str, str], Any] = {}
+
+    def _service(self, service: Any, name: str, region: str = "") -> Any:
+        self._endpoints[service] = _Endpoint(name, region)
+        service.set_service_url(self._endpoints[service].url)
+        service.set_http_config(_TIMEOUTS)
+        return service
 
     @cached_property
     def account(self) -> str:
-        return str(jwt.decode(self._login.token(), options={"verify_signature": False})["account"]["bss"])
+        return _account_in(self._login.token())
 
     def vpc(self, region: str) -> Any:
         if ("vpc", region) not in self._regional:
-            self._regional["vpc", region] = _service(VpcV1(authenticator=self._login), "IS_NG", region)
+            self._regional["vpc", region] = self._service(VpcV1(authenticator=self._login), "IS_NG", region)
         return self._regional["vpc", region]
 
-    def call(self, method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Item:
+    def call(self, method: Any, *arguments: Any, **keywords: Any) -> Item:
         """Only a call that is safe to repeat is repeated. The SDK's own retries would repeat a create."""
         repeatable = method.__name__.startswith(("get_", "list_", "attach_tag"))
-        operation = method.__name__.replace("_", " ")
-        return _attempt(operation, lambda: method(*arguments, **keywords).get_result() or {}, repeatable=repeatable)
+        reply: Item = _attempt(
+            method.__name__.replace("_", " "),
+            self._endpoints[method.__self__],
+            lambda: _body(method.__name__, method(*arguments, **keywords)),
+            repeatable=repeatable,
+        )
+        return reply
 
-    def items(self, method: Callable[..., Any], key: str, *arguments: Any, **keywords: Any) -> list[Item]:
+    def items(self, method: Any, key: str, *arguments: Any, **keywords: Any) -> list[Item]:
         """Every page."""
         found: list[Item] = []
-        start: str | None = None
+        starts: list[str | None] = [None]
         while True:
-            page = self.call(method, *arguments, **keywords, start=start, limit=100)
-            found += page.get(key) or ()
+            page = self.call(method, *arguments, **keywords, start=starts[-1], limit=100)
+            found += page[key]
             following = page.get("next_url") or (page.get("next") or {}).get("href")
             if not following:
                 return found
-            start = parse_qs(urlsplit(following).query)["start"][0]
+            start = parse_qs(urlsplit(following).query).get("start", [None])[0]
+            if start in starts:
+                endpoint = self._endpoints[method.__self__]
+                raise ForeignReply(method.__name__.replace("_", " "), 200, endpoint, "its link leads to no new page")
+            starts.append(start)
 
     def power(self, method: str, place: str, path: str, *ids: str, body: Item | None = None) -> Any:
         """`place` is a zone, or `zone/workspace`. In `path`, `~` is that workspace, and each `{}` takes an id."""
         zone, _, workspace = place.partition("/")
         if ("power", region := region_of(zone)) not in self._regional:
-            self._regional["power", region] = _service(BaseService(authenticator=self._login), "PI", region)
+            self._regional["power", region] = self._service(BaseService(authenticator=self._login), "PI", region)
         service = self._regional["power", region]
         filled = path.format(*(quote(part, safe="") for part in ids))
         url = filled.replace("~", f"/pcloud/v1/cloud-instances/{workspace}", 1) if path.startswith("~") else filled
         headers = {"Accept": "application/json"}
         if workspace:
             headers["CRN"] = f"crn:v1:bluemix:public:power-iaas:{zone}:a/{self.account}:{workspace}::"
-        return _attempt(
-            f"{method} {filled.removeprefix('~')}",
-            lambda: service.send(service.prepare_request(method, url, headers=dict(headers), data=body)).get_result(),
-            repeatable=method == "GET",
-        )
+
+        def send() -> Any:
+            request = service.prepare_request(method, url, headers=dict(headers), data=body)
+            return _body(f"{method} {path}", service.send(request))
+
+        operation = f"{method} {filled.removeprefix('~')}"
+        return _attempt(operation, self._endpoints[service], send, repeatable=method == "GET")
 
 
 @cache
@@ -162,7 +233,7 @@ def ibm_api() -> IbmApi:
 
 
 def unless_gone(fetch: Callable[[], _T]) -> _T | None:
-    """Only "not found" means gone."""
+    """Only the service's own "not found" means gone."""
     try:
         return fetch()
     except IbmError as error:
@@ -171,23 +242,24 @@ def unless_gone(fetch: Callable[[], _T]) -> _T | None:
         raise
 
 
-def _endpoint(service: str, region: str = "") -> str:
-    url = (os.environ.get(f"IBMCLOUD_{service}_API_ENDPOINT") or _ENDPOINTS[service]).replace("{region}", region)
-    return url.rstrip("/") if "://" in url else f"https://{url}"
+def _account_in(token: str) -> str:
+    return str(jwt.decode(token, options={"verify_signature": False})["account"]["bss"])
 
 
-def _service(service: Any, name: str, region: str = "") -> Any:
-    service.set_service_url(_endpoint(name, region))
-    service.set_http_config(_TIMEOUTS)
-    return service
+def _body(call: str, reply: DetailedResponse) -> Any:
+    if isinstance(result := reply.get_result(), requests.Response):  # the SDK passes on what it cannot read
+        raise WrongShape("the body is not JSON")
+    return checked(call, result)
 
 
-def _attempt(operation: str, send: Callable[[], _T], *, repeatable: bool) -> _T:
+def _attempt(operation: str, endpoint: _Endpoint, send: Callable[[], _T], *, repeatable: bool) -> _T:
     def once() -> _T:
         try:
             return send()
+        except WrongShape as fault:
+            raise ForeignReply(operation, 200, endpoint, str(fault)) from None
         except ApiException as error:
-            raise IbmError(operation, error.status_code, _words(error)) from None
+            raise _error_from(operation, endpoint, error) from None
         except requests.RequestException as error:
             where = urlsplit(str(error.request.url)).netloc if error.request else "IBM"
             raise IbmError(operation, 0, f"{type(error).__name__} at {where}") from None
@@ -200,14 +272,19 @@ def _attempt(operation: str, send: Callable[[], _T], *, repeatable: bool) -> _T:
     return Retrying(
         retry=retry_if_exception(worth_repeating),
         stop=stop_after_attempt(_ATTEMPTS),
-        wait=wait_exponential_jitter(0.5, jitter=0.5),
+        wait=wait_exponential(0.5) + wait_random(0, 0.5),
         reraise=True,
     )(once)
 
 
-def _words(error: ApiException) -> str:
-    """For PowerVS the SDK would show only "bad request"."""
+def _error_from(operation: str, endpoint: _Endpoint, error: ApiException) -> IbmError:
+    status = error.status_code
     try:
-        return str(error.http_response.json().get("description") or error.message)
-    except (AttributeError, ValueError):
-        return " ".join(str(error.message).split())[:300]
+        body = error.http_response.json(strict=False)
+    except ValueError:
+        return ForeignReply(operation, status, endpoint, "the body is not JSON")
+    # IBM's front doors refuse a login or a flood in forms of their own. Only "not found" must be the service's.
+    if not isinstance(body, dict) or (status in _GONE and not is_own_error(endpoint.service, body)):
+        return ForeignReply(operation, status, endpoint, "the body is not one of this service's errors")
+    # For PowerVS the SDK would show only "bad request".
+    return IbmError(operation, status, str(body.get("description") or error.message))

@@ -9,7 +9,7 @@ from clusterwright.spec import Problem
 from clusterwright.spec.powervs_zones import closest_zone
 from clusterwright_provider.parallel import side_by_side
 from clusterwright_provider.plugin import UNKNOWN, is_known
-from clusterwright_provider.powervs.api import IbmApi, IbmError, ibm_api, unless_gone
+from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError, ibm_api, unless_gone
 from clusterwright_provider.powervs.kinds.base import Phase, Seen
 from clusterwright_provider.powervs.kinds.dhcp import Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
@@ -168,7 +168,7 @@ def _routed(api: IbmApi, connection: Seen) -> dict[str, str]:
     try:
         ranges = Vpc(api).prefixes(where, vpc) if vpc else list(_workspace_ranges(api, f"{where}/{workspace}"))
     except IbmError as error:
-        if error.is_transient:
+        if error.is_transient or isinstance(error, ForeignReply):
             raise
         return {}
     return dict.fromkeys(ranges, f"the gateway's {connection}")

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from clusterwright.layout import powervs_marks as marks
 from clusterwright_provider.cloud import CloudObject, Standing
-from clusterwright_provider.powervs.api import IbmError
+from clusterwright_provider.powervs.api import ForeignReply, IbmError
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
 from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Phase, Seen
 from clusterwright_provider.powervs.receipts import receipted
@@ -116,4 +116,6 @@ def remove(
 
 
 def _may_pass(error: IbmError) -> bool:
-    return error.is_transient or error.is_conflict or "already exists" in error.words
+    """A reply that is not IBM's does not say whether the create took effect."""
+    unclear = error.is_transient or isinstance(error, ForeignReply)
+    return unclear or error.is_conflict or "already exists" in error.words

@@ -8,7 +8,7 @@ from functools import partial
 from clusterwright.layout import powervs_marks as marks
 from clusterwright_provider.cloud import CloudObject, Refused, Standing
 from clusterwright_provider.parallel import side_by_side
-from clusterwright_provider.powervs.api import IbmApi, IbmError
+from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
 from clusterwright_provider.powervs.kinds.base import Phase, Seen
 
@@ -51,6 +51,8 @@ class Removal:
         except IbmError as error:
             if error.status in _DENIED:
                 raise Refused(error.cause, may_pass=False) from None
+            if isinstance(error, ForeignReply) and not error.is_transient:
+                raise
             if not error.not_found:
                 self._refuse(seen, error.cause)
         self._accepted[seen.key] = time.monotonic()

@@ -1,0 +1,98 @@
+"""The plugin's PowerVS resources, called in this process as the engine would call them."""
+
+import os
+import sys
+from contextlib import contextmanager
+from unittest import mock
+
+from clusterwright.layout.names import new_cluster_id
+from clusterwright_provider.clouds import open_cloud
+from clusterwright_provider.powervs.api import ibm_api
+from clusterwright_provider.powervs.resources import powervs_resources
+from clusterwright_provider.progress import Progress
+from clusterwright_provider.resources.base import Call
+from clusterwright_provider.resources.run import Run
+from tests.support.ibm_account import REGION, RSA_KEY, STOCK_IMAGE, ZONE
+
+TIME_SCALE = 0.0001  # these tests are about what is decided, and not about waiting
+
+
+@contextmanager
+def logged_in(environment):
+    with mock.patch.dict(os.environ, environment):
+        ibm_api.cache_clear()
+        yield
+    ibm_api.cache_clear()
+
+
+class Plugin:
+    """One cluster's objects. `states` has each by its type, as Pulumi's state would."""
+
+    def __init__(self, account, borrowed=""):
+        self.account, self.cluster_id, self.states, self.warnings = account, new_cluster_id(), {}, []
+        self.scope = {"cloud": "powervs", "region": ZONE, "vpcRegion": REGION, "workspace": borrowed}
+        self.scope |= {"account": account.id, "clusterId": self.cluster_id}
+        self.progress = Progress(lambda _: None, lambda _: None, self.warnings.append)
+        self.restart()
+
+    def restart(self):
+        """The engine starts a new plugin for each command, which remembers nothing."""
+        self.resources = powervs_resources(Run())
+        for module, name in (("cloud", "sightings"), ("copies", "_memories")):
+            getattr(sys.modules.get(f"clusterwright_provider.powervs.{module}"), name, {}).clear()
+
+    def cloud(self):
+        return open_cloud(self.scope)
+
+    def call(self, kind, name="cluster"):
+        urn = f"urn:pulumi:dev::fleet::clusterwright-provider:index:PowerVs{kind}::{name}"
+        return self.resources[f"PowerVs{kind}"], Call(urn, self.progress)
+
+    def inputs(self, kind):
+        made = {name: state["key"] for name, state in self.states.items()}
+        group = {"resourceGroupId": self.account.group()}
+        inside = f"{ZONE}/{self.scope['workspace'] or made.get('Workspace')}"
+        size = {"type": "s1022", "processors": 0.25, "processorType": "shared", "memoryGiB": 4, "storageTier": "tier3"}
+        boot = {"image": STOCK_IMAGE, "imageId": STOCK_IMAGE, "keyName": "", "settings": ""}
+        boot["userData"] = "#cloud-config\n"
+        source = {"bucket": "power-oss-bucket", "region": "us-south", "object": "node.ova.gz"}
+        vpc = group | {"vpcId": made.get("Vpc")}
+        ends = {"subnetIds": [made.get("Subnet")], "securityGroupId": made.get("SecurityGroup")}
+        place, inputs = {
+            "Workspace": (ZONE, group),
+            "Vpc": (REGION, group),
+            "Subnet": (REGION, vpc | {"zone": f"{REGION}-1", "cidr": "10.240.0.0/24"}),
+            "SecurityGroup": (REGION, vpc | {"rules": []}),
+            "SshKey": (inside, {"publicKey": RSA_KEY}),
+            "DhcpServer": (inside, {"cidr": "172.20.0.0/24", "dnsServer": "9.9.9.9", "snat": True}),
+            "Image": (inside, source | {"accessKey": "", "secretKey": ""}),
+            "TransitGateway": ("global", group | {"location": REGION, "global": False}),
+            "Connection": (
+                made.get("TransitGateway"),
+                {"networkType": "vpc", "networkCrn": self.states.get("Vpc", {}).get("crn")},
+            ),
+            "Balancer": (REGION, group | ends | {"public": True, "port": 6443}),
+            "Machine": (inside, size | boot | {"networkId": self.states.get("DhcpServer", {}).get("networkKey")}),
+        }[kind]
+        return inputs | {"clusterId": self.cluster_id, "label": kind.lower()[:4], "place": place}
+
+    def create(self, *kinds, **changes):
+        for kind in kinds:
+            resource, call = self.call(kind)
+            self.states[kind] = resource.apply(call, {}, resource.check(call, {}, self.inputs(kind) | changes))
+        return self.states[kinds[-1]]
+
+    def read(self, kind):
+        resource, call = self.call(kind)
+        return resource.read(call, self.states[kind])
+
+    def delete(self, *kinds):
+        for kind in kinds:
+            resource, call = self.call(kind)
+            resource.delete(call, self.states[kind])
+
+
+EVERY_KIND = (
+    *("Workspace", "Vpc", "Subnet", "SecurityGroup", "SshKey", "DhcpServer"),
+    *("Image", "TransitGateway", "Connection", "Balancer", "Machine"),
+)
