@@ -48,10 +48,15 @@ def find_on_aws(regions: list[str], cluster_id: str | None) -> tuple[list[Found]
 
 
 def find_on_powervs(cluster_id: str | None) -> tuple[list[Found], Unread]:
-    from clusterwright_provider.powervs.cloud import every_cluster
+    from clusterwright_provider.powervs.discovery import every_cluster
 
     clouds, unread = every_cluster()
-    found = [Found("powervs", cloud, cloud.survey()) for cloud in clouds if cluster_id in (None, cloud.cluster_id)]
+    wanted = [cloud for cloud in clouds if cluster_id in (None, cloud.cluster_id)]
+    # A copy that holds on to one of the cluster's objects is in the survey already.
+    found = [
+        Found("powervs", cloud, list({item.key: item for item in [*clouds[cloud], *cloud.survey()]}.values()))
+        for cloud in wanted
+    ]
     return [cluster for cluster in found if cluster.objects], unread
 
 

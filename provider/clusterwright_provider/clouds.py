@@ -50,8 +50,9 @@ def open_cloud(scope: Scope) -> Cloud:
     from clusterwright_provider.powervs.cloud import PowerVsCloud
 
     zone, workspace, vpc_region = scope["region"], scope["workspace"], scope["vpcRegion"]
-    borrowed = [f"{zone}/{workspace}"] if workspace else []
-    return PowerVsCloud(scope["clusterId"], zone, borrowed, [vpc_region] if vpc_region else [])
+    zones, borrowed = ([], [f"{zone}/{workspace}"]) if workspace else ([zone], [])
+    vpcs = [vpc_region] if vpc_region else []
+    return PowerVsCloud(scope["clusterId"], zone, zones=zones, borrowed=borrowed, vpcs=vpcs)
 
 
 def open_fleet(scope: Scope, balancers: Sequence[Mapping[str, str]], progress: Progress) -> Fleet:

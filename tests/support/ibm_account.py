@@ -65,6 +65,9 @@ class IbmAccount(Observed):
         groups = self.ask("GET", "/resource/v2/resource_groups")["resources"]
         return next(group["id"] for group in groups if group["name"] == name)
 
+    def new_group(self, name):
+        return self.ask("POST", "/resource/v2/resource_groups", {"name": name})["id"]
+
     def workspace(self, name="shared", ready=True, zone=ZONE, group="default"):
         plan = "f165dd34-3a40-423b-9d95-e90a23f724dd"
         wanted = {"name": name, "target": zone, "resource_group": self.group(group), "resource_plan_id": plan}
@@ -101,11 +104,11 @@ class IbmAccount(Observed):
 
         return wait_until(listed)[-1]["imageID"]
 
-    def vpc(self, name="shared", block=0):
+    def vpc(self, name="shared", block=0, subnet_name=""):
         """As the value of `powervs.vpc`."""
         key = self.in_vpc("POST", "/vpcs", {"name": name})["id"]
         wait_until(lambda: self.in_vpc("GET", f"/vpcs/{key}")["status"] == "available")
-        wanted = {"vpc": {"id": key}, "name": name, "zone": {"name": f"{REGION}-1"}}
+        wanted = {"vpc": {"id": key}, "name": subnet_name or name, "zone": {"name": f"{REGION}-1"}}
         subnet = self.in_vpc("POST", "/subnets", wanted | {"ipv4_cidr_block": f"10.241.{block}.0/24"})["id"]
         wait_until(lambda: self.in_vpc("GET", f"/subnets/{subnet}")["status"] == "available")
         return {"id": key, "subnetIds": [subnet]}

@@ -9,9 +9,10 @@ from clusterwright_provider.clouds import check_account
 from clusterwright_provider.plugin import is_known
 from clusterwright_provider.powervs.api import ibm_api
 from clusterwright_provider.powervs.cloud import sightings
+from clusterwright_provider.powervs.copies import Copies
 from clusterwright_provider.powervs.kinds import confirmed
 from clusterwright_provider.powervs.kinds.base import Kind, Phase, Seen
-from clusterwright_provider.powervs.making import SETTLE_SECONDS, Making, fingerprint_of, remove
+from clusterwright_provider.powervs.making import SETTLE_SECONDS, Making, remove
 from clusterwright_provider.progress import Failure, Wait
 from clusterwright_provider.resources.base import Call, HalfMade, Replacement, Resource, Values
 from clusterwright_provider.resources.run import Run
@@ -45,6 +46,7 @@ class Lifecycle(Resource):
     def replacement(self, call: Call, olds: Values, news: Values) -> Replacement | None:
         if is_known(news.get("clusterId")) and news.get("clusterId", olds["clusterId"]) != olds["clusterId"]:
             raise Failure(f"{_recorded(self._kind, olds)} is cluster {olds['clusterId']}'s. Take it out of this state.")
+        Copies(self._kind.api, olds["clusterId"]).note_recorded(_recorded(self._kind, olds))
         keys = ("place", *self._kind.fixed)
         changed = [key for key in keys if key in olds and key in news and olds[key] != news[key]]
         if self._transient.get(call.urn, {}).get("replacing") == olds["key"]:
@@ -65,7 +67,7 @@ class Lifecycle(Resource):
         """What was imported has none until its first update, but its name says what it was made from."""
         missing = [key for key in self._kind.fixed if key in news and key not in olds]
         mark = read_mark(olds["name"])
-        if missing and mark and is_known(news) and mark.fingerprint != fingerprint_of(self._kind, news):
+        if missing and mark and is_known(news) and mark.fingerprint != self._kind.fingerprint(news):
             raise Failure(
                 f"The imported {_recorded(self._kind, olds)} was made from other settings than the spec has. "
                 "Change the spec back to what it was."
@@ -84,6 +86,7 @@ class Lifecycle(Resource):
             seen = making.run()
             seen = replace(seen, name=seen.name or making.name)
         sightings[seen.key] = seen
+        Copies(self._kind.api, news["clusterId"]).note_recorded(seen)
         state = {"ready": False} | olds | news | self._state_of(seen)
         try:
             self._kind.update(seen, news)  # an adopted one may differ too
@@ -145,6 +148,12 @@ class Lifecycle(Resource):
         if not seen.mark or seen.mark.cluster_id != cluster_id:  # a borrowed connection
             return
         check_recorded_account(state)
+        copies = Copies(self._kind.api, cluster_id)
+        copies.note_recorded(seen)
+        for copy in copies.of(seen):
+            call.progress.warn(
+                f"The foreign {copy.kind} {copy.key} in {copy.place} has a copy of this name. It is kept."
+            )
         for remark in self._kind.remarks(seen):
             call.progress.warn(remark)
         deadline = time.monotonic() + call.timeout if call.timeout else self._run.deadline(cluster_id, DELETE_SECONDS)

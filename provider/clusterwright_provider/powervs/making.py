@@ -6,6 +6,7 @@ from collections.abc import Collection
 from clusterwright.layout import powervs_marks as marks
 from clusterwright_provider.cloud import CloudObject, Standing
 from clusterwright_provider.powervs.api import ForeignReply, IbmError
+from clusterwright_provider.powervs.copies import Copies
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
 from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Phase, Seen
 from clusterwright_provider.powervs.receipts import receipted
@@ -21,7 +22,9 @@ SETTLE_SECONDS = 10  # how long listings are given to show what a failed create 
 class Making:
     def __init__(self, kind: Kind, inputs: Inputs, wait: Wait) -> None:
         self._kind, self._inputs, self._wait, self._place = kind, inputs, wait, inputs["place"]
-        self._fingerprint = fingerprint_of(kind, inputs)
+        self._fingerprint = kind.fingerprint(inputs)
+        self._copies = Copies(kind.api, inputs["clusterId"])
+        self._copies.note_homes(kind.homes(self._place, inputs))
         recorded = marks.read_mark(inputs["recordedName"])
         # Up to here an object is the one that this replaces, or older, and the engine is about to delete it.
         self._replaced = recorded.generation if recorded else -1
@@ -54,7 +57,9 @@ class Making:
             if failures and (len(failures) >= MOST_CREATES or not _may_pass(failures[-1])):
                 raise failures[-1]
             self._wait.progress.stop_if_cancelled()
-            self.name = self.name or self._new_name()  # a repeat keeps its name, which most kinds refuse to have twice
+            # A repeat keeps its name where IBM then refuses a duplicate. Elsewhere a duplicate would pass for a copy.
+            if not (self.name and self._kind.names_are_unique):
+                self.name = self._new_name()
             try:
                 return self._kind.create(self._place, self.name, self._inputs, self._wait)
             except IbmError as error:
@@ -72,7 +77,7 @@ class Making:
             and (mark.cluster_id, mark.label) == (self._inputs["clusterId"], self._inputs["label"])
         }
         self._newest = max([self._newest, *(generation for generation, _ in found)])
-        newer = [found[order] for order in sorted(found) if order[0] > self._replaced]
+        newer = self._copies.left_out([found[order] for order in sorted(found) if order[0] > self._replaced])
         return [current for seen in newer for current in confirmed(self._kind.api, seen)]
 
     def _is_whole(self, seen: Seen) -> bool:
@@ -93,10 +98,6 @@ class Making:
     def _new_name(self) -> str:
         self._newest = max(self._newest + 1, int(time.time()) - marks.GENERATION_EPOCH)
         return str(marks.Mark(self._inputs["clusterId"], self._inputs["label"], self._newest, self._fingerprint))
-
-
-def fingerprint_of(kind: Kind, inputs: Inputs) -> str:
-    return marks.fingerprint([inputs[key] for key in (*kind.fixed, *kind.born_with)])
 
 
 def remove(

@@ -16,9 +16,18 @@ _BATCH = 100
 class TagReceipts:
     def __init__(self, api: IbmApi, marked: Callable[[], list[Seen]]) -> None:
         self._api, self._marked = api, marked
+        self._last_read: set[str] | None = None
 
     def read(self) -> frozenset[str]:
-        return frozenset(map(receipt_for, receipted(self._api, self._marked())))
+        self._last_read = receipted(self._api, self._marked())
+        return frozenset(map(receipt_for, self._last_read))
+
+    def came_since_read(self, key: str) -> bool:
+        """A run on another copy of the state may record an object while this run waits to remove it."""
+        if self._last_read is None or key in self._last_read:
+            return False
+        names = {seen.name for seen in self._marked() if seen.key == key}
+        return key in receipted(self._api, [seen for seen in self._marked() if seen.name in names])
 
     def add(self, digests: Collection[str], tags: Mapping[str, str]) -> None:
         if not digests:

@@ -35,16 +35,45 @@ PROVISION_SECONDS, ROUTER_SECONDS, _DELETE_SECONDS = 120, 240, 300
 
 
 def group_of(call: Call, wanted: str | None = None) -> Body:
-    """Each account has one resource group."""
-    key = hashlib.sha256(call.account.encode()).hexdigest()[:32]
-    if wanted not in (None, key):
+    """Without an id, it is the account's first."""
+    if not (found := [group for group in _groups(call) if wanted in (None, group["id"])]):
         raise Refusal(400, f"Resource group {wanted} does not exist", "resource_group_not_found")
-    return {"id": key, "name": "default", "href": f"https://resource-controller.invalid/v2/resource_groups/{key}"}
+    return found[0]
+
+
+def _groups(call: Call) -> list[Body]:
+    if not call.world.all("resource-group", call.account):
+        _add_group(call, hashlib.sha256(call.account.encode()).hexdigest()[:32], "default")
+    return [group.body for group in call.world.all("resource-group", call.account)]
+
+
+def _add_group(call: Call, key: str, name: str) -> Body:
+    shown = {"id": key, "name": name, "href": f"https://resource-controller.invalid/v2/resource_groups/{key}"}
+    return call.world.add("resource-group", key, call.account, shown, only_a_record=True).body
+
+
+def _unused_group_name(call: Call) -> str:
+    name: str = call.fields("name", "account_id")["name"]
+    if name in [group["name"] for group in _groups(call)]:
+        raise Refusal(409, f"A resource group named {name} already exists", "conflict")
+    return name
+
+
+@route("POST /resource_groups", 201)
+def create_resource_group(call: Call) -> Body:
+    return _add_group(call, new_id().replace("-", ""), _unused_group_name(call))
+
+
+@route("PATCH /resource_groups/<key>")
+def rename_resource_group(call: Call, key: str) -> Body:
+    group = group_of(call, key)
+    group["name"] = _unused_group_name(call)
+    return group
 
 
 @route("GET /resource_groups")
 def list_resource_groups(call: Call) -> Body:
-    return {"resources": [group_of(call)] if call.query.get("name", "default") == "default" else []}
+    return {"resources": [group for group in _groups(call) if call.query.get("name") in (None, group["name"])]}
 
 
 @route("POST /resource_instances", 202, [Mode.END_IN_ERROR, Mode.SLOW])

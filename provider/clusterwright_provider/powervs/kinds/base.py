@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, ClassVar
 
-from clusterwright.layout.powervs_marks import Mark, read_mark
+from clusterwright.layout.powervs_marks import Mark, fingerprint, read_mark
 from clusterwright_provider.powervs.api import IbmApi, Item, unless_gone
 from clusterwright_provider.progress import Wait
 
@@ -46,6 +46,10 @@ def phase_of(status: str, *, ready: Collection[str], broken: Collection[str], le
     """A status that IBM adds later is waited on."""
     matches = {Phase.READY: ready, Phase.BROKEN: broken, Phase.LEAVING: leaving}
     return next((phase for phase, statuses in matches.items() if status in statuses), Phase.PENDING)
+
+
+def group_of(seen: Seen) -> Inputs:
+    return {"resourceGroupId": seen.item.get("resource_group_id") or seen.item.get("resource_group", {}).get("id", "")}
 
 
 class Listed(ABC):
@@ -95,9 +99,27 @@ class Kind(Listed):
     mutable: ClassVar[tuple[str, ...]] = ()
     transient: ClassVar[tuple[str, ...]] = ()  # used by the create alone, and kept out of state
     create_seconds: ClassVar[int] = 30 * 60
+    names_are_unique: ClassVar[bool] = True  # IBM refuses a second one with the same name in the same place
 
     @abstractmethod
     def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen: ...
+
+    def fingerprint(self, inputs: Inputs) -> str:
+        return fingerprint([inputs[key] for key in (*self.fixed, *self.born_with)])
+
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        """The inputs that would make this object, as far as IBM shows them."""
+        return {}
+
+    def fits_its_name(self, seen: Seen) -> bool:
+        """Whether its name's fingerprint is that of the object itself, which a copy made elsewhere cannot have."""
+        shown = self.shown_inputs(seen) if seen.item else {}
+        is_shown = shown.keys() >= {*self.fixed, *self.born_with}
+        return is_shown and seen.mark is not None and seen.mark.fingerprint == self.fingerprint(shown)
+
+    def homes(self, place: str, inputs: Inputs) -> set[str]:
+        """What an object with these inputs is in, apart from its place."""
+        return {inputs[key] for key in ("resourceGroupId", "vpcId", "location", "networkCrn") if key in inputs}
 
     def check(self, inputs: Inputs) -> None:
         """Refuses what is already known to fail."""

@@ -39,6 +39,7 @@ class Network(Listed):
 class DhcpServer(Kind):
     name = marks.DHCP_SERVER.name
     fixed = ("cidr", "dnsServer", "snat")
+    names_are_unique = False
     shows_deletion = False
 
     def seen(self, place: str, item: Item) -> Seen:

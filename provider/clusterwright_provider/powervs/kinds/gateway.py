@@ -2,7 +2,7 @@
 
 from clusterwright.layout import powervs_marks as marks
 from clusterwright_provider.powervs.api import Item
-from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Phase, Seen, phase_of
+from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Phase, Seen, group_of, phase_of
 from clusterwright_provider.powervs.router import awaited_router
 from clusterwright_provider.progress import Wait
 
@@ -28,13 +28,17 @@ class Gateway(Kind):
             place, self.api.call(self.api.gateways.create_transit_gateway, inputs["location"], name, **more)
         )
 
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        return {**group_of(seen), "location": seen.item["location"], "global": seen.item["global"]}
+
     def holders(self, seen: Seen) -> list[Seen]:
         return Connection(self.api).find(seen.key)
 
     def remains(self, seen: Seen) -> list[Seen]:
         """Connections share its layer, so no guard comes between to remove one whose create was lost."""
         connections, cluster_id = Connection(self.api), seen.mark and seen.mark.cluster_id
-        ours = [found for found in self.holders(seen) if found.mark and found.mark.cluster_id == cluster_id]
+        marked = [found for found in self.holders(seen) if found.mark and found.mark.cluster_id == cluster_id]
+        ours = [found for found in marked if connections.fits_its_name(found)]
         return super().remains(seen) + [part for found in ours for part in connections.remains(found)]
 
     def delete(self, seen: Seen, refusals: int) -> None:
@@ -57,6 +61,9 @@ class Connection(Kind):
 
     def fetch(self, place: str, key: str) -> Item:
         return self.api.call(self.api.gateways.get_transit_gateway_connection, place, key)
+
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        return {"networkType": seen.item["network_type"], "networkCrn": seen.item.get("network_id", "")}
 
     def to(self, network_crn: str) -> list[Seen]:
         return [seen for seen in self.find("") if seen.item.get("network_id") == network_crn]

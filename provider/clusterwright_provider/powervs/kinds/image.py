@@ -34,6 +34,7 @@ class Image(Kind):
     name = marks.IMAGE.name
     fixed = ("bucket", "region", "object")
     transient = ("accessKey", "secretKey")
+    names_are_unique = False
     shows_deletion = False
     create_seconds = 12 * 60 * 60  # one was seen to take ten hours
 

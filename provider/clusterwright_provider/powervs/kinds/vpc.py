@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from clusterwright.layout import powervs_marks as marks
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright_provider.powervs.api import IbmError, Item, unless_gone
-from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Seen, phase_of
+from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Seen, group_of, phase_of
 from clusterwright_provider.powervs.kinds.gateway import Connection
 from clusterwright_provider.progress import Wait
 
@@ -51,6 +51,9 @@ class Vpc(_InVpcApi):
         made = self._call(place, "create_vpc", name=name, resource_group=group, address_prefix_management="manual")
         return self.seen(place, made)
 
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        return group_of(seen)
+
     def prefixes(self, region: str, vpc_id: str) -> list[str]:
         return [item["cidr"] for item in self._items(region, "list_vpc_address_prefixes", "address_prefixes", vpc_id)]
 
@@ -75,6 +78,11 @@ class Subnet(_InVpcApi):
         made = self._call(place, "create_subnet", subnet | {"resource_group": {"id": inputs["resourceGroupId"]}})
         return self.seen(place, made)
 
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        item = seen.item
+        where = {"vpcId": item["vpc"]["id"], "zone": item["zone"]["name"], "cidr": item.get("ipv4_cidr_block", "")}
+        return {**group_of(seen), **where}
+
     def holders(self, seen: Seen) -> list[Seen]:
         balancers = Balancer(self.api).find(seen.place)
         addresses = unless_gone(lambda: self._items(seen.place, "list_subnet_reserved_ips", "reserved_ips", seen.key))
@@ -93,6 +101,9 @@ class SecurityGroup(_InVpcApi):
     def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
         more = {"resource_group": {"id": inputs["resourceGroupId"]}, "rules": list(map(_prototype, inputs["rules"]))}
         return self.seen(place, self._call(place, "create_security_group", {"id": inputs["vpcId"]}, name=name, **more))
+
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        return {**group_of(seen), "vpcId": seen.item["vpc"]["id"]}
 
     def inspect(self, seen: Seen) -> Seen:
         rules = sorted(_our_rules(seen.item).values(), key=lambda rule: (rule["direction"], rule["cidr"]))
@@ -141,6 +152,14 @@ class Balancer(_InVpcApi):
             listeners=[listener | {"default_pool": {"name": "api"}}],
         )
         return self.seen(place, made)
+
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        return {**group_of(seen), "subnetIds": [subnet["id"] for subnet in seen.item["subnets"]]}
+
+    def homes(self, place: str, inputs: Inputs) -> set[str]:
+        """IBM shows a balancer's VPC only through its subnets."""
+        subnet = Subnet(self.api).get(place, inputs["subnetIds"][0]) if inputs["subnetIds"] else None
+        return super().homes(place, inputs) | {subnet.item["vpc"]["id"] if subnet else "an unknown VPC"}
 
     def inspect(self, seen: Seen) -> Seen:
         pool = next((pool["id"] for pool in seen.item["pools"] if pool["name"] == "api"), "")

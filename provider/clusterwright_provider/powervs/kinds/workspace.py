@@ -6,7 +6,7 @@ from functools import partial
 from clusterwright.layout import powervs_marks as marks
 from clusterwright_provider.parallel import side_by_side
 from clusterwright_provider.powervs.api import IbmApi, IbmError, Item, unless_gone
-from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Phase, Seen, phase_of
+from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Phase, Seen, group_of, phase_of
 from clusterwright_provider.powervs.kinds.dhcp import DhcpServer, Network
 from clusterwright_provider.powervs.kinds.gateway import Connection
 from clusterwright_provider.powervs.kinds.image import Image, ImportJob
@@ -18,6 +18,7 @@ SERVICE_ID = "abd259f0-9990-11e8-acc8-b9f54a8f1661"
 _PLAN_ID = "f165dd34-3a40-423b-9d95-e90a23f724dd"
 # Without a filter, only the first two are listed.
 _LISTED_STATES = ("active", "provisioning", "pre_provisioning", "inactive", "failed")
+_DELETED_STATES = ("removed", "pending_reclamation")
 # What we never make: kind, path, list and id.
 _OTHER_CONTENTS = (
     ("volume", "~/volumes", "volumes", "volumeID"),
@@ -31,6 +32,7 @@ class Workspace(Kind):
     name = marks.WORKSPACE.name
     fixed = ("resourceGroupId",)
     create_seconds = 60 * 60
+    names_are_unique = False
 
     def seen(self, place: str, item: Item) -> Seen:
         phase = phase_of(item["state"], ready=["active"], broken=["failed"], leaving=["pending_removal"])
@@ -42,13 +44,23 @@ class Workspace(Kind):
 
     def fetch_all(self, place: str) -> list[Item]:
         """In every zone, if `place` is empty."""
+        return [item for item in self._in_states(_LISTED_STATES) if place in ("", item["region_id"])]
+
+    def deleted(self) -> list[Seen]:
+        """The records that IBM keeps of those that are gone, or going."""
+        return [self.seen("", item) for item in self._in_states(("pending_removal", *_DELETED_STATES))]
+
+    def _in_states(self, states: tuple[str, ...]) -> list[Item]:
         listing = partial(self.api.items, self.api.resources.list_resource_instances, "resources")
-        found = side_by_side(partial(listing, resource_id=SERVICE_ID, state=state) for state in _LISTED_STATES)
-        return [item for item in {item["guid"]: item for item in found}.values() if place in ("", item["region_id"])]
+        found = side_by_side(partial(listing, resource_id=SERVICE_ID, state=state) for state in states)
+        return list({item["guid"]: item for item in found}.values())
+
+    def shown_inputs(self, seen: Seen) -> Inputs:
+        return group_of(seen)
 
     def fetch(self, place: str, key: str) -> Item | None:
         item = self.api.call(self.api.resources.get_resource_instance, key)
-        return None if item["state"] in ("removed", "pending_reclamation") else item
+        return None if item["state"] in _DELETED_STATES else item
 
     def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
         create = self.api.resources.create_resource_instance
