@@ -13,6 +13,7 @@ from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs_zones import NEAREST_VPC_REGION, region_of
 
 _TOKENS = {type_token(kind.resource) for kind in marks.KINDS}
+_READ_BACK = {"rules"}  # the only inputs that an import finds in the cloud
 
 
 class PowerVsLedger(Ledger):
@@ -67,17 +68,30 @@ class PowerVsLedger(Ledger):
         inputs: Mapping[str, Any],
         outputs: Sequence[str] = (),
         after: pulumi.Input[Sequence[pulumi.Resource]] | None = None,
+        peers: Mapping[str, str] | None = None,
     ) -> PluginResource:
-        """`place` is the zone, workspace, region or gateway that the object is made in."""
+        """`place` is the zone, workspace, region or gateway that the object is made in.
+
+        A control plane has `peers`: by name, the id of each other one, or none if this run makes or replaces it.
+        """
         label = kind.label(self.cluster_name if name == self._name else name.removeprefix(f"{self._name}-"))
         if kind.slot(label) in self._slots:
             raise pulumi.RunError(f"Two of {self._name}'s resources would be the {kind.name} {label}; rename {name}.")
         recorded = self.recorded.get(type_token(kind.resource), name)
         common = {"clusterId": self.cluster_id, "label": label, "place": place}
+        # The engine tells the plugin nothing of an object whose replacement is forced, so the program does.
+        notes: dict[str, Any] = {"recordedName": recorded["name"] if recorded else ""}
+        if recorded and _is_owned(recorded):
+            notes["recorded"] = {
+                **{key: recorded[key] for key in ("place", "name", "key")},
+                "network": recorded.get("networkKey", ""),
+                "imported": not recorded.keys() & (inputs.keys() - _READ_BACK),
+                **({} if peers is None or recorded.get("failed") else {"peers": dict(peers)}),
+            }
         resource = PluginResource(
             kind.resource,
             name,
-            {**inputs, **common, "recordedName": recorded["name"] if recorded else ""},
+            {**inputs, **common, **notes},
             pulumi.ResourceOptions(parent=parent, depends_on=[self.guard_before(kind.layer)]).merge(
                 pulumi.ResourceOptions(depends_on=after)
             ),
@@ -94,7 +108,11 @@ class PowerVsLedger(Ledger):
     ) -> PluginResource:
         """Nothing is created until it has passed."""
         opts = pulumi.ResourceOptions(parent=parent, depends_on=[self.identity])
-        self.require(lookup := PluginResource(kind, name, inputs, opts, outputs))
+        notes = {
+            "recorded": pulumi.Output.secret(dict(self.recorded.get(type_token(kind), name) or {})),
+            "recordedClusterId": self.recorded.cluster_id(self._name) or "",
+        }
+        self.require(lookup := PluginResource(kind, name, {**inputs, **notes}, opts, outputs))
         return lookup
 
     def inside(self, workspace_id: pulumi.Input[str]) -> pulumi.Output[str]:
@@ -104,3 +122,9 @@ class PowerVsLedger(Ledger):
         for token, _, outputs in self.recorded:
             if token in _TOKENS:
                 yield from filter(None, (outputs["key"], outputs.get("networkKey")))
+
+
+def _is_owned(recorded: Mapping[str, Any]) -> bool:
+    """A borrowed connection is not. Its replacement only finds it again."""
+    mark = marks.read_mark(recorded["name"])
+    return mark is not None and mark.cluster_id == recorded["clusterId"]

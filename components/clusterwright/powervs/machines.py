@@ -6,7 +6,7 @@ import pulumi
 
 from clusterwright.layout import powervs_marks as marks
 from clusterwright.powervs.ledger import PowerVsLedger
-from clusterwright.resources import PluginResource
+from clusterwright.resources import PluginResource, detached, type_token
 from clusterwright.spec.powervs import BorrowedImage, BucketImage, PowerVsMachine
 
 
@@ -69,13 +69,15 @@ class Machines(pulumi.ComponentResource):
         field: str = "machine",
         replacing: Mapping[str, str] | None = None,
         holds: Mapping[str, pulumi.Input[Sequence[pulumi.Resource]]] | None = None,
+        control_planes: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         """`user_data` gives each machine's resource name and cloud-config, which is used once and never stored.
 
         `settings` is a digest of what that was made from: a machine from a lost create is adopted only if it
         had the same. `field` is how errors refer to `machine`. By resource name, `replacing` gives the id of a
-        machine to replace, and `holds` what that one waits for.
+        machine to replace, and `holds` what that one waits for. Of `control_planes`, --replace takes only one at
+        a time, and never the last.
         """
         super().__init__("clusterwright:powervs:Machines", name, None, opts)
         borrowed = machine.image.as_input() if isinstance(machine.image, BorrowedImage) else {}
@@ -96,6 +98,7 @@ class Machines(pulumi.ComponentResource):
             "imageId": image.image_id if image else found.output("imageId"),
             "keyName": ssh_key.key_name if ssh_key else wanted["keyName"],
             "networkId": network_id,
+            "borrowedNetwork": detached(ledger.site.output("networkId")),
             "settings": settings,
             "type": machine.type,
             "processors": machine.processors,
@@ -103,6 +106,7 @@ class Machines(pulumi.ComponentResource):
             "memoryGiB": machine.memory_gib,
             "storageTier": machine.storage_tier,
         }
+        staying = {name: "" if name in (replacing or {}) else _recorded_id(ledger, name) for name in user_data}
         self.instances: dict[str, PluginResource] = {
             machine_name: ledger.own(
                 marks.MACHINE,
@@ -112,7 +116,14 @@ class Machines(pulumi.ComponentResource):
                 inputs | {"userData": pulumi.Output.secret(text), "replacing": (replacing or {}).get(machine_name, "")},
                 ["address"],
                 after=(holds or {}).get(machine_name),
+                peers={name: key for name, key in staying.items() if name != machine_name} if control_planes else None,
             )
             for machine_name, text in user_data.items()
         }
         self.register_outputs({})
+
+
+def _recorded_id(ledger: PowerVsLedger, name: str) -> str:
+    """Empty for a machine that state lacks, or that IBM failed to build."""
+    recorded = ledger.recorded.get(type_token(marks.MACHINE.resource), name)
+    return "" if not recorded or recorded.get("failed") else str(recorded["key"])

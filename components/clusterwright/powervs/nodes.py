@@ -70,6 +70,7 @@ class Nodes:
                 field=f"{group_field(group.name)}.machine",
                 replacing=replacing,
                 holds=steps.holds(group.zones),
+                control_planes=group.is_control_plane,
                 opts=self._opts,
             )
             instances |= {machine: machines.instances[f"{self._name}-{machine}"] for machine in group.zones}

@@ -10,6 +10,7 @@ from clusterwright_provider.plugin import is_known
 from clusterwright_provider.powervs.api import ibm_api
 from clusterwright_provider.powervs.cloud import sightings
 from clusterwright_provider.powervs.copies import Copies
+from clusterwright_provider.powervs.forced import ForcedReplacements, Recorded
 from clusterwright_provider.powervs.kinds import confirmed
 from clusterwright_provider.powervs.kinds.base import Kind, Phase, Seen
 from clusterwright_provider.powervs.making import SETTLE_SECONDS, Making, remove
@@ -18,6 +19,8 @@ from clusterwright_provider.resources.base import Call, HalfMade, Replacement, R
 from clusterwright_provider.resources.run import Run
 
 DELETE_SECONDS = 90 * 60  # outside a destroy, which has teardown.timeout
+# What the program tells the plugin about this run. None of it is stored.
+_NOTES = ("recordedName", "recorded", "replacing", "borrowedNetwork")
 
 
 class _Failed(Failure):
@@ -28,6 +31,8 @@ class Lifecycle(Resource):
     def __init__(self, kind: type[Kind], run: Run) -> None:
         self._kind_type, self._run = kind, run
         self._transient: dict[str, Values] = {}  # by URN, from Check to the Create of the same run
+        self._due: set[str] = set()  # the URNs whose replacement a diff has asked for
+        self._forced = ForcedReplacements()
 
     @cached_property
     def _kind(self) -> Kind:
@@ -38,18 +43,36 @@ class Lifecycle(Resource):
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
         self._kind.check(news)
-        self._transient[call.urn] = {
-            key: news.pop(key, "") for key in ("recordedName", "replacing", *self._kind.transient)
-        }
+        self._transient[call.urn] = notes = {key: news.pop(key, "") for key in (*_NOTES, *self._kind.transient)}
+        if notes["recorded"]:
+            recorded = Recorded.of(notes["recorded"])
+            if not olds and not recorded.imported:
+                self._review_if_forced(call)
+            self._forced.note_checked(recorded)
         return news
 
+    def _review_if_forced(self, call: Call) -> Recorded | None:
+        """For a resource that the engine treats as new. If state has it, and nothing in it changed, it is forced."""
+        notes = self._transient.get(call.urn, {})
+        if not notes.get("recorded") or call.urn in self._due or notes["replacing"] == notes["recorded"]["key"]:
+            return None
+        self._forced.review(self._kind, recorded := Recorded.of(notes["recorded"]))
+        return recorded
+
     def replacement(self, call: Call, olds: Values, news: Values) -> Replacement | None:
+        if replacement := self._replacement(call, olds, news):
+            self._due.add(call.urn)
+        return replacement
+
+    def _replacement(self, call: Call, olds: Values, news: Values) -> Replacement | None:
         if is_known(news.get("clusterId")) and news.get("clusterId", olds["clusterId"]) != olds["clusterId"]:
             raise Failure(f"{_recorded(self._kind, olds)} is cluster {olds['clusterId']}'s. Take it out of this state.")
         Copies(self._kind.api, olds["clusterId"]).note_recorded(_recorded(self._kind, olds))
         keys = ("place", *self._kind.fixed)
         changed = [key for key in keys if key in olds and key in news and olds[key] != news[key]]
-        if self._transient.get(call.urn, {}).get("replacing") == olds["key"]:
+        notes = self._transient.get(call.urn, {})
+        self._refuse_a_moved_site(olds, news, notes.get("borrowedNetwork", ""))
+        if notes.get("replacing") == olds["key"]:
             changed = changed or ["settings"]
         if olds["ready"]:
             return Replacement(changed) if changed else None
@@ -58,6 +81,17 @@ class Lifecycle(Resource):
         if changed or current is None or current.phase in (Phase.BROKEN, Phase.LEAVING):
             return Replacement(changed or ["ready"], delete_first=True)
         return None
+
+    def _refuse_a_moved_site(self, olds: Values, news: Values, borrowed_network: str) -> None:
+        """A replaced site forgets which ids it had found, and a name may have passed to something else since."""
+        borrowed = {"resourceGroupId": "powervs.resourceGroup"}
+        borrowed |= {"networkId": "powervs.network"} if borrowed_network == news.get("networkId") else {}
+        for key, field in borrowed.items():
+            if key in olds and key in news and is_known(news[key]) and olds[key] != news[key]:
+                raise Failure(
+                    f"{field} now means {news[key]}, but {_recorded(self._kind, olds)} is in {olds[key]}, and is kept. "
+                    "Give that one its name back, then run `pulumi up --replace` on the PowerVsSite resource."
+                )
 
     def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
         changed = [key for key in self._kind.mutable if key in news and olds.get(key) != news[key]]
@@ -75,6 +109,8 @@ class Lifecycle(Resource):
         return missing
 
     def preview(self, call: Call, olds: Values, news: Values) -> Values:
+        if not olds:
+            self._review_if_forced(call)
         return olds | news if olds.get("ready") else news
 
     def apply(self, call: Call, olds: Values, news: Values) -> Values:
@@ -82,6 +118,8 @@ class Lifecycle(Resource):
         if olds:
             seen = _recorded(self._kind, olds)
         else:
+            if recorded := self._review_if_forced(call):
+                self._forced.await_peers(recorded, call.progress)
             making = Making(self._kind, news | self._transient[call.urn], wait)
             seen = making.run()
             seen = replace(seen, name=seen.name or making.name)

@@ -10,15 +10,16 @@ from clusterwright.spec.powervs_zones import closest_zone
 from clusterwright_provider.parallel import side_by_side
 from clusterwright_provider.plugin import UNKNOWN, is_known
 from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError, ibm_api, unless_gone
+from clusterwright_provider.powervs.forced import WITHOUT_FORCE
 from clusterwright_provider.powervs.kinds.base import Phase, Seen
 from clusterwright_provider.powervs.kinds.dhcp import Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.image import Image
 from clusterwright_provider.powervs.kinds.vpc import Subnet, Vpc
 from clusterwright_provider.powervs.kinds.workspace import Workspace, inside
-from clusterwright_provider.powervs.references import resolve
+from clusterwright_provider.powervs.references import Unresolved, resolve
 from clusterwright_provider.powervs.router import router_state
-from clusterwright_provider.progress import refusal, refuse
+from clusterwright_provider.progress import Failure, refusal, refuse
 from clusterwright_provider.ranges import overlaps
 from clusterwright_provider.resources.base import Call, Resource, Values
 
@@ -27,10 +28,14 @@ class _Lookup(Resource, ABC):
     finds: ClassVar[tuple[str, ...]] = ()
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
-        return news | (self.look_up(ibm_api(), news, olds) if is_known(news) else dict.fromkeys(self.finds, UNKNOWN))
+        """A forced replacement comes with no `olds`, so the program also says what state has recorded."""
+        recorded, cluster_id = news.pop("recorded", {}), news.pop("recordedClusterId", "")
+        if not is_known(news):
+            return news | dict.fromkeys(self.finds, UNKNOWN)
+        return news | self.look_up(ibm_api(), news, olds or recorded, cluster_id)
 
     @abstractmethod
-    def look_up(self, api: IbmApi, wanted: Values, before: Values) -> Values: ...
+    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values: ...
 
 
 class Site(_Lookup):
@@ -38,7 +43,15 @@ class Site(_Lookup):
 
     finds = ("resourceGroupId", "resourceGroupName", "workspaceId", "workspaceCrn", "networkId", "cidr")
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values) -> Values:
+    def check(self, call: Call, olds: Values, news: Values) -> Values:
+        """State can be read only after the site, so it cannot tell a forced replacement from a new cluster."""
+        try:
+            return super().check(call, olds, news)
+        except Unresolved as failure:
+            hint = "" if olds else f"\nA cluster that exists keeps the id that it found earlier. {WITHOUT_FORCE}"
+            raise Failure(f"{failure}{hint}") from None
+
+    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
         zone, found = wanted["zone"], dict.fromkeys(self.finds, "")
         if not before:
             _check_zone(api, zone, needs_router=wanted["needsRouter"])
@@ -75,7 +88,7 @@ def _resource_group(api: IbmApi, wanted: str, before: Values) -> Values:
         message = f"is {group['id']}, but the cluster was built in {pinned}; change it back, or make a new cluster"
     else:
         return dict(group)
-    raise refusal([Problem("powervs.resourceGroup", message, wanted)])
+    raise Unresolved(Problem("powervs.resourceGroup", message, wanted))
 
 
 def _datacenter(api: IbmApi, zone: str) -> Values:
@@ -103,19 +116,24 @@ def _networks(api: IbmApi, place: str) -> list[Seen]:
     return unless_gone(lambda: Network(api).find(place)) or []
 
 
-def _workspace_ranges(api: IbmApi, place: str) -> dict[str, str]:
-    found = [Network(api).get(place, seen.key) for seen in _networks(api, place)]
+def _foreign(found: list[Seen], cluster_id: str) -> list[Seen]:
+    """After `pulumi state delete` a look-up is new to a cluster that exists, whose ranges must not count against it."""
+    return [seen for seen in found if not seen.mark or seen.mark.cluster_id != cluster_id]
+
+
+def _workspace_ranges(api: IbmApi, place: str, cluster_id: str) -> dict[str, str]:
+    found = [Network(api).get(place, seen.key) for seen in _foreign(_networks(api, place), cluster_id)]
     return {seen.item["cidr"]: f"network {seen.item['name']}" for seen in found if seen and seen.item.get("cidr")}
 
 
 class RangeCheck(_Lookup):
     """Keeps the cluster's ranges clear of those in a borrowed workspace."""
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values) -> Values:
+    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
         cidr, vip = wanted["networkCidr"], wanted["vip"]
         problems = list(overlaps(wanted["keepClearOf"], {cidr: "powervs.network"} if cidr else {}))
-        if not before:  # later, the cluster's own network would be among them
-            problems += overlaps(wanted["newRanges"], _workspace_ranges(api, wanted["place"]))
+        if not before:
+            problems += overlaps(wanted["newRanges"], _workspace_ranges(api, wanted["place"], cluster_id))
         if vip and IPv4Address(vip) not in IPv4Network(cidr, strict=False):
             problems.append(Problem("api.vip.address", f"is outside powervs.network ({cidr}); choose one in it", vip))
         refuse(problems)
@@ -125,7 +143,7 @@ class RangeCheck(_Lookup):
 class VpcLookup(_Lookup):
     finds = ("vpcId", "name", "crn", "subnetNames", "cidrs")
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values) -> Values:
+    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
         region = wanted["region"]
         vpc = resolve("powervs.vpc", wanted["vpc"], region, lambda: Vpc(api).find(region), before.get("vpcId", ""))
         cidrs, subnets = Vpc(api).prefixes(region, vpc.key), {seen.key: seen for seen in Subnet(api).find(region)}
@@ -146,27 +164,30 @@ class VpcLookup(_Lookup):
 class GatewayLookup(_Lookup):
     finds = ("gatewayId",)
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values) -> Values:
+    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
         field, pinned = "powervs.transitGateway", before.get("gatewayId", "")
         gateway = resolve(field, wanted["gateway"], "this account", lambda: Gateway(api).find(""), pinned)
         location = gateway.item["location"]
         if not gateway.item["global"] and (wanted["global"] or location != wanted["location"]):
             message = f"routes only within {location}, which does not hold both the zone and the VPC; make it global"
             refuse([Problem(field, message, gateway.name)])
-        if not before:  # later, the cluster's own ranges would be among them
-            routed = [_routed(api, connection) for connection in Connection(api).find(gateway.key)]
+        if not before:
+            connections = _foreign(Connection(api).find(gateway.key), cluster_id)
+            routed = [_routed(api, connection, cluster_id) for connection in connections]
             refuse([problem for taken in routed for problem in overlaps(wanted["newRanges"], taken)])
         return {"gatewayId": gateway.key}
 
 
-def _routed(api: IbmApi, connection: Seen) -> dict[str, str]:
+def _routed(api: IbmApi, connection: Seen, cluster_id: str) -> dict[str, str]:
     """The ranges that a connection brings, as far as this key can see them."""
     item = connection.item
     if item.get("prefix_filters") or item["network_type"] not in ("vpc", "power_virtual_server"):
         return {}
     _, _, _, _, _, where, _, workspace, _, vpc = item["network_id"].split(":")
     try:
-        ranges = Vpc(api).prefixes(where, vpc) if vpc else list(_workspace_ranges(api, f"{where}/{workspace}"))
+        ranges = (
+            Vpc(api).prefixes(where, vpc) if vpc else list(_workspace_ranges(api, f"{where}/{workspace}", cluster_id))
+        )
     except IbmError as error:
         if error.is_transient or isinstance(error, ForeignReply):
             raise
@@ -177,7 +198,7 @@ def _routed(api: IbmApi, connection: Seen) -> dict[str, str]:
 class LaunchLookup(_Lookup):
     finds = ("imageId",)
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values) -> Values:
+    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
         # Machines that exist must not be held up by an image, a key or a system type that has since been withdrawn.
         if before and all(before.get(key) == value for key, value in wanted.items()):
             return {"imageId": before["imageId"]}

@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from clusterwright.spec import Problem
+from clusterwright.spec import Problem, SpecError
 from clusterwright_provider.powervs.kinds.base import Phase, Seen
-from clusterwright_provider.progress import refusal
+from clusterwright_provider.progress import Failure
+
+
+class Unresolved(Failure):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(str(SpecError([problem])))
 
 
 def resolve(
@@ -31,4 +36,4 @@ def resolve(
         message = f"is {found[0].key}, but the cluster was built on {before}; change it back, or make a new cluster"
     else:
         return found[0]
-    raise refusal([Problem(f"{field}.{how}", message, value)])
+    raise Unresolved(Problem(f"{field}.{how}", message, value))

@@ -192,6 +192,15 @@ def test_the_allow_list_changes_in_place_and_others_rules_stay(shared, life):
     account.in_vpc("DELETE", f"/security_groups/{public}/rules/{theirs['id']}")
 
 
+def test_two_control_planes_are_not_replaced_in_one_run(shared, life):
+    account, project = shared
+    start = len(account.calls())
+    urns = [r["urn"] for r in project.resources() if "PowerVsMachine::cluster-control-plane" in r["urn"]]
+    text = project.up("--replace", urns[0], "--replace", urns[2], fails=True)
+    assert "Only one control plane can be replaced at a time" in text
+    assert account.writes(start) == []
+
+
 def test_refresh_notices_a_deleted_founder_and_its_successor_joins(shared, life):
     account, project = shared
     whole, first = account.inventory(), life.outputs["machines"]["control-plane-0"]

@@ -1,0 +1,46 @@
+"""Two copies of one state are used at the same time."""
+
+import pytest
+
+from tests.support.account import objects
+from tests.support.ibm_account import RSA_KEY
+from tests.support.project import Project, wait_until
+from tests.support.specs import powervs_spec
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def other(account, project, tmp_path):
+    """A teammate's project, with its own backend and a copy of the state."""
+    project.configure(powervs_spec()).up()
+    (backend := tmp_path / "other-state").mkdir()
+    (tmp_path / "other").mkdir()
+    copy = Project(tmp_path / "other" / "fleet", account.environment | {"PULUMI_BACKEND_URL": f"file://{backend}"})
+    copy.stack_file.write_text(project.stack_file.read_text())
+    copy.import_state(project.state())
+    yield copy
+    copy.close()
+
+
+def test_one_run_ends_nothing_that_the_other_is_adding(account, project, other):
+    pool = {"count": 1, "machine": {"sshKeys": [RSA_KEY], "image": {"object": "other.ova.gz"}}}
+    account.fault("CreateMachine", "hold")
+    running = project.configure(powervs_spec(pools={"batch": pool})).begin("up")
+    wait_until(lambda: running.ended or account.met("hold"))
+    made = objects(account.inventory())
+    assert "it may be a node" in other.up()
+    account.fault("CreateMachine", "off")
+    assert running.finish().status == 0, running.text
+    assert made <= objects(account.inventory())
+
+
+def test_both_add_the_same_worker_and_get_one_machine(account, project, other):
+    account.fault("CreateMachine", "hold")
+    running = project.configure(powervs_spec(workers=1)).begin("up")
+    wait_until(lambda: running.ended or account.met("hold"))
+    other.configure(powervs_spec(workers=1)).up()
+    account.fault("CreateMachine", "off")
+    assert running.finish().status == 0, running.text
+    assert other.outputs()["machines"] == project.outputs()["machines"]
+    assert len(account.inventory()["machine"]) == 2
