@@ -103,20 +103,26 @@ def test_a_taint_is_refused_until_it_is_undone_and_a_refresh_is_no_taint(account
     project.expect_no_changes()
 
 
-def test_look_ups_keep_what_they_found_and_do_not_count_the_clusters_own_ranges(account, project):
+def test_replaced_look_ups_keep_what_they_found(account, project):
     workspace, gateway = account.workspace(), account.gateway()
     account.image(workspace)
     account.connect(gateway, workspace)
     block = {"workspace": {"id": workspace}, "vpc": account.vpc(), "transitGateway": {"name": "fleet"}}
     project.configure(powervs_spec(powervs=block, image={"name": "node-1-34-7"})).up()
     account.image(workspace)
-    whole, start = account.inventory(), len(account.calls())
+    start = len(account.calls())
 
     look_ups = of_kinds(project, "Site", "RangeCheck", "VpcLookup", "GatewayLookup", "LaunchLookup")
     borrowed = [r for r in of_kinds(project, "Connection") if r["urn"].endswith("-workspace")]
     assert "6 replaced" in project.up(*replacing(look_ups + borrowed))
     assert account.writes(start) == []
 
+
+def test_look_ups_that_state_has_lost_do_not_count_the_clusters_own_ranges(account, project):
+    workspace, gateway = account.workspace(), account.gateway()
+    account.connect(gateway, workspace)
+    project.configure(powervs_spec(0, powervs={"workspace": {"id": workspace}, "transitGateway": {"id": gateway}})).up()
+    whole = account.inventory()
     for resource in of_kinds(project, "RangeCheck", "GatewayLookup"):
         project.pulumi("state", "delete", resource["urn"], "--target-dependents", "--yes")
     text = project.up(fails=True)

@@ -5,7 +5,7 @@ import pytest
 from tests.support.account import objects
 from tests.support.ibm_account import RSA_KEY
 from tests.support.project import Project, wait_until
-from tests.support.specs import powervs_spec
+from tests.support.specs import IMAGE, powervs_spec
 
 pytestmark = pytest.mark.slow
 
@@ -24,10 +24,11 @@ def other(account, project, tmp_path):
 
 
 def test_one_run_ends_nothing_that_the_other_is_adding(account, project, other):
-    pool = {"count": 1, "machine": {"sshKeys": [RSA_KEY], "image": {"object": "other.ova.gz"}}}
+    pool = {"count": 1, "machine": {"sshKeys": [RSA_KEY], "image": IMAGE | {"object": "other.ova.gz"}}}
     account.fault("CreateMachine", "hold")
     running = project.configure(powervs_spec(pools={"batch": pool})).begin("up")
     wait_until(lambda: running.ended or account.met("hold"))
+    assert not running.ended, running.text
     made = objects(account.inventory())
     assert "it may be a node" in other.up()
     account.fault("CreateMachine", "off")
