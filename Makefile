@@ -4,7 +4,7 @@ CLOUD ?= aws
 JOBS ?= 10
 BIN := venv/bin
 
-.PHONY: setup demo lint checkers test test-quick test-slow test-boot test-upstream upstream faults bench docs lock
+.PHONY: setup demo lint checkers test test-quick test-slow test-boot test-upstream test-commands upstream faults bench docs lock
 
 # pip compiles no editable source, and where PYTHONDONTWRITEBYTECODE is set, each process would do it again.
 setup: venv/.installed
@@ -48,6 +48,10 @@ upstream: setup
 
 test-upstream: upstream
 	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "upstream and not slow"
+
+# All of it takes hours of processor time, so choose a part: ARGS="-k 'aws and taint'".
+test-commands: upstream
+	$(BIN)/pytest -n $(JOBS) tests/commands $(ARGS)
 
 faults: setup
 	$(BIN)/python -m tests.faults $(ARGS)

@@ -9,11 +9,11 @@ import pulumi
 
 from clusterwright.builder import Builder
 from clusterwright.conditions import certificates_condition, conditions
-from clusterwright.founding import Founding
+from clusterwright.founding import Founding, refuse_lost_records
 from clusterwright.history import record_of, with_history
 from clusterwright.layout.names import controller_name
 from clusterwright.plan import Plan, make_plan
-from clusterwright.resources import PluginResource, type_token
+from clusterwright.resources import CLUSTER_TYPE, PluginResource, if_known
 from clusterwright.spec import AwsCluster, MetalCluster, Problem, Spec, SpecError, parse_spec
 from clusterwright.spec.parse import cross_check
 from clusterwright.spec.placeholders import placeholders_in
@@ -34,7 +34,7 @@ class Cluster(pulumi.ComponentResource):
         secrets = secrets or {}
         with _without_traceback():
             spec = _checked_spec(spec, secrets)
-        super().__init__("clusterwright:index:Cluster", name, None, opts)
+        super().__init__(CLUSTER_TYPE, name, None, opts)
         with _without_traceback():
             builder = _builder_for(name, spec, self)
             plan = _checked_plan(name, spec, secrets, project or Path.cwd(), builder)
@@ -46,7 +46,8 @@ class Cluster(pulumi.ComponentResource):
         ledger = builder.ledger
         lasting = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
         rolling = any(step.admits_control_plane for step in plan.roll.steps)
-        founding = Founding(name, spec.name, lasting, ledger.recorded, rolling=rolling)
+        founding = Founding(name, spec.name, lasting, ledger, rolling=rolling)
+        ledger.leaving = [machine.id for machine in plan.roll.change.leaving if machine.id]
         with ledger, _without_traceback():
             ledger.require(PluginResource("Settings", name, record_of(plan, ledger.recorded, name), lasting))
             steps = Steps(name, plan, ledger, self)
@@ -66,7 +67,9 @@ class Cluster(pulumi.ComponentResource):
             for machine, zone in group.zones.items()
         }
         self.conditions = pulumi.Output.all(last.id, *expiry).apply(lambda known: [*conditions(spec), *known[1:]])
-        self.register_outputs({})
+        # Later runs read these back, when `destroy --exclude` or `state delete` has taken the resources that held them.
+        initialised = plan.existing.founded or (spec.control_plane is not None and last.id.apply(bool))
+        self.register_outputs({"scope": ledger.scope, "initialised": initialised})
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -75,7 +78,7 @@ class Cluster(pulumi.ComponentResource):
             "clusterId": self.cluster_id,
             "endpoint": self.endpoint,
             "network": self.network,
-            "machines": self.machines,
+            "machines": if_known(self.machines),
             "conditions": self.conditions,
             **({} if self.kubeconfig is None else {"kubeconfig": self.kubeconfig}),
         }
@@ -118,9 +121,5 @@ def _checked_spec(given: Spec | Mapping[str, Any], secrets: Mapping[str, object]
 
 def _checked_plan(name: str, spec: Spec, secrets: Mapping[str, object], project: Path, builder: Builder) -> Plan:
     existing = with_history(builder.existing(), builder.ledger.recorded, name)
-    if existing.founded and not builder.ledger.recorded.get(type_token("Pki"), name):
-        raise pulumi.RunError(
-            "The state has lost this cluster's certificate authorities, and new ones would lock everyone out. "
-            "Import a state that has them with `pulumi stack import`, or destroy the cluster."
-        )
+    refuse_lost_records(name, builder.ledger.recorded, founded=existing.founded)
     return make_plan(spec, project, existing, {key: text for key, text in secrets.items() if isinstance(text, str)})

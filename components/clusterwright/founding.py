@@ -5,29 +5,40 @@ from collections.abc import Mapping, Sequence
 import pulumi
 
 from clusterwright.boot.pki import Pki
+from clusterwright.ledger import Ledger
 from clusterwright.recorded import Recorded
-from clusterwright.resources import PluginResource, detached, type_token
+from clusterwright.resources import CLUSTER_TYPE, PluginResource, detached, type_token
 
 
 class Founding:
     """Both outlive any one balancer or machine, so they depend on neither."""
 
     def __init__(
-        self, name: str, cluster_name: str, opts: pulumi.ResourceOptions, recorded: Recorded, *, rolling: bool
+        self, name: str, cluster_name: str, opts: pulumi.ResourceOptions, ledger: Ledger, *, rolling: bool
     ) -> None:
         """`rolling` says that control planes are replaced in turn, each only once its successor has joined."""
-        self._name, self._cluster_name, self._opts = name, cluster_name, opts
-        self._recorded, self._rolling = recorded.get(type_token("Founder"), name), rolling
+        self._name, self._cluster_name, self._opts, self._ledger = name, cluster_name, opts, ledger
+        self._recorded, self._rolling = ledger.recorded.get(type_token("Founder"), name), rolling
         self._keys_recorded = pulumi.Output.from_input("")
         self.kubeconfig: pulumi.Output[str] | None = None
 
     def pki(self, endpoint: pulumi.Output[str]) -> pulumi.Output[Pki]:
-        secret = ["files", "kubeconfig"]
-        inputs = {"cluster": self._cluster_name, "server": detached(endpoint)}
-        opts = self._opts.merge(pulumi.ResourceOptions(additional_secret_outputs=secret))
-        pki = PluginResource("Pki", self._name, inputs, opts, outputs=secret)
-        self.kubeconfig, self._keys_recorded = pki.output("kubeconfig"), pki.id
-        return pki.output("files")
+        """Everything in the cloud comes after the keys, so the engine deletes them only after the last machine."""
+        recorded = self._ledger.recorded.get(type_token("Pki"), self._name)
+        inputs: dict[str, object] = {"scope": self._ledger.scope, "inState": recorded is not None}
+        pki = PluginResource("Pki", self._name, inputs, self._with_secret("files"), outputs=["files"])
+        self._ledger.require(pki)
+        files, self._keys_recorded = pki.output("files"), pki.id
+        # A state of format 1 holds the kubeconfig beside the keys. Carrying it over keeps the output the same.
+        earlier = {key: value for key, value in (recorded or {}).items() if key in ("server", "kubeconfig")}
+        work = pulumi.Output.secret({"files": files, "earlier": earlier})
+        inputs = {"cluster": self._cluster_name, "server": detached(endpoint), "work": work}
+        admin = PluginResource("Kubeconfig", self._name, inputs, self._with_secret("kubeconfig"), ["kubeconfig"])
+        self.kubeconfig = admin.output("kubeconfig")
+        return files
+
+    def _with_secret(self, output: str) -> pulumi.ResourceOptions:
+        return self._opts.merge(pulumi.ResourceOptions(additional_secret_outputs=[output]))
 
     def founder(
         self, members: Sequence[pulumi.Output[str]], server: pulumi.Output[str], nodes: Mapping[str, pulumi.Output[str]]
@@ -41,7 +52,7 @@ class Founding:
             server = pulumi.Output.all(server, self._keys_recorded, *members).apply(lambda known: str(known[0]))
         inputs: dict[str, object] = {"members": [detached(member) for member in members], "server": detached(server)}
         inputs["nodes"] = {machine: detached(node) for machine, node in nodes.items()}
-        inputs |= {"rolling": True} if self._rolling else {}
+        inputs |= {"rolling": self._rolling, "inState": self._recorded is not None}
         founder = PluginResource("Founder", self._name, inputs, self._opts, outputs=["machineId"])
         # In a roll, the first new machine boots before the last exists.
         return (
@@ -53,3 +64,19 @@ class Founding:
     def note_first_boot(self, booted: pulumi.Input[bool]) -> None:
         """Where a machine boots as it is created, the cluster exists before `founder` has all of its members."""
         PluginResource("FirstBoot", self._name, {"booted": detached(pulumi.Output.from_input(booted))}, self._opts)
+
+
+def refuse_lost_records(name: str, recorded: Recorded, *, founded: bool) -> None:
+    """The engine keeps a component for as long as any part of it, so its outputs outlast the records in question."""
+    own = recorded.get(CLUSTER_TYPE, name) or {}
+    was_initialised = own.get("initialised") and own.get("scope", {}).get("clusterId") == recorded.cluster_id(name)
+    if founded and recorded.get(type_token("Pki"), name) is None:
+        lost = "certificate authorities, and new ones would lock everyone out"
+    elif was_initialised and all(recorded.get(type_token(kind), name) is None for kind in ("Founder", "FirstBoot")):
+        lost = "record of its first control plane, so `up` would initialise a second cluster in its place"
+    else:
+        return
+    raise pulumi.RunError(
+        f"The state has lost this cluster's {lost}. Nothing was changed. If the cluster still runs, import an earlier "
+        "state with `pulumi stack import`. If a destroy has removed part of it, finish that with `pulumi destroy`."
+    )

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import pulumi
 
-from clusterwright.recorded import Recorded
-from clusterwright.resources import PluginResource
+from clusterwright.recorded import Outputs, Recorded, can_be_read, exists
+from clusterwright.resources import CLUSTER_TYPE, PluginResource, type_token
 from clusterwright.spec.cluster import Teardown
 
 
@@ -41,11 +41,15 @@ class Ledger(ABC):
         self._slots: dict[str, bool] = {}
         self._preconditions: list[pulumi.Resource] = []
         self._closed: asyncio.Future[None] = asyncio.get_event_loop().create_future()
-        self.identity = PluginResource("Identity", name, scope, opts, outputs=["account", "clusterId", "scope"])
+        before = Recorded.read() if can_be_read() else None
+        inputs = {**scope, **_earlier_identity(name, before or Recorded({}))}
+        self.identity = PluginResource("Identity", name, inputs, opts, outputs=["account", "clusterId", "scope"])
         self.account: pulumi.Output[str] = self.identity.output("account")
         self.cluster_id: pulumi.Output[str] = self.identity.output("clusterId")
         self.scope: pulumi.Output[Mapping[str, str]] = self.identity.output("scope")
-        self.recorded = Recorded.read(self.identity)
+        has_identity = exists(self.identity)  # waits, so that wrong credentials are refused before anything else
+        self.recorded = before or (Recorded.read() if has_identity else Recorded({}))
+        self.leaving: list[str] = []  # the machines that a change replaces, which state hides until they are deleted
         self.guards: list[PluginResource] = []
         self._name, self._opts = name, opts
         # Preview knows no scope for a new cluster, but can still look at the quotas there.
@@ -57,8 +61,17 @@ class Ledger(ABC):
     def recorded_keys(self) -> Iterable[str]:
         """The key of every cloud object in the recorded state, as the provider's lister would give it."""
 
+    def recorded_guards(self) -> list[Outputs]:
+        cluster_id = self.recorded.cluster_id(self._name)
+        guards = [outputs for token, _, outputs in self.recorded if token == type_token("Guard")]
+        return [outputs for outputs in guards if outputs["scope"]["clusterId"] == cluster_id]
+
     def _declare_guards(self) -> None:
-        common = {**self._guard_settings, "scope": self.scope, "recorded": sorted(self.recorded_keys())}
+        common = {
+            **self._guard_settings,
+            "scope": self.scope,
+            "recorded": sorted({*self.recorded_keys(), *self.leaving}),
+        }
         layers = list(self._layers)
         for position, layer in enumerate([*layers, None]):
             closed = self._layers[layers[position - 1]] if position else _Layer(self._preconditions)
@@ -115,3 +128,11 @@ class Ledger(ABC):
             self._closed.set_result(None)
         else:
             self._closed.set_exception(error)
+
+
+def _earlier_identity(name: str, recorded: Recorded) -> dict[str, Any]:
+    """What the plugin needs to refuse a second identity for a cluster that still exists."""
+    if recorded.cluster_id(name):
+        return {"inState": True}
+    scope = (recorded.get(CLUSTER_TYPE, name) or {}).get("scope")
+    return {"earlierScope": scope} if scope else {}

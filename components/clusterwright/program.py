@@ -1,6 +1,8 @@
 """The Pulumi program: reads the spec from the stack, makes one Cluster, and exports its outputs."""
 
 import gc
+import os
+import signal
 from pathlib import Path
 
 import pulumi
@@ -13,9 +15,13 @@ from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import decode_cluster
 from clusterwright.spec.yaml_text import load_yaml, read_limited
 
+_ALREADY_REPORTED = 32  # the exit status to which Pulumi adds no error of its own
+
 
 def main() -> None:
     gc.set_threshold(100_000)  # the SDKs define thousands of classes, and each collection walks them all
+    # A current engine ends the program of a failed run with this signal. Python would bury the error in a traceback.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(_ALREADY_REPORTED))
     try:
         spec, secrets = _read_stack()
     except SpecError as error:

@@ -18,21 +18,9 @@ class Recorded:
     resources: Mapping[tuple[str, str], list[Outputs]]  # by type and name, which different parents may share
 
     @classmethod
-    def read(cls, identity: pulumi.CustomResource) -> Self:
-        """Waits for `identity`, as engine 3.125 crashes when asked about a stack that has never been updated."""
-        if not _sync_await(identity.id.is_known()):  # a preview of a new cluster, which owns nothing
-            return cls({})
-        stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-        try:
-            # The engine may be rewriting the state just now. A failure must never pass for an empty state.
-            reply = Retrying(stop=stop_after_attempt(8), wait=wait_fixed(0.25), reraise=True)(
-                lambda: pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {"stackName": stack}).value
-            )
-            return cls.from_reply(reply["outputs"])
-        except Exception as error:
-            raise pulumi.RunError(
-                f"Cannot read the state of {stack}: {error}. Nothing was changed; run again."
-            ) from None
+    def read(cls) -> Self:
+        """The engine crashes when asked about a stack that has never been updated, so see `can_be_read` first."""
+        return cls.from_reply(_ask_engine("readStackResourceOutputs", "stackName"))
 
     @classmethod
     def from_reply(cls, by_urn: Mapping[str, Any]) -> Self:
@@ -56,3 +44,28 @@ class Recorded:
 
     def __iter__(self) -> Iterator[tuple[str, str, Outputs]]:
         return ((token, name, outputs) for (token, name), found in self.resources.items() for outputs in found)
+
+
+def can_be_read() -> bool:
+    """Outside a preview the engine has saved the stack by now. In one, outputs show that it has done so before."""
+    root = pulumi.runtime.get_root_resource()
+    if root is not None:
+        _sync_await(root.urn.future())
+    return not pulumi.runtime.is_dry_run() or bool(_ask_engine("readStackOutputs", "name"))
+
+
+def exists(resource: pulumi.CustomResource) -> bool:
+    """Waits for it. False in a preview that would create it."""
+    return bool(_sync_await(resource.id.is_known()))
+
+
+def _ask_engine(function: str, argument: str) -> Mapping[str, Any]:
+    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    try:
+        # The engine may be rewriting the state just now. A failure must never pass for an empty state.
+        reply = Retrying(stop=stop_after_attempt(8), wait=wait_fixed(0.25), reraise=True)(
+            lambda: pulumi.runtime.invoke(f"pulumi:pulumi:{function}", {argument: stack}).value
+        )
+        return dict(reply["outputs"])
+    except Exception as error:
+        raise pulumi.RunError(f"Cannot read the state of {stack}: {error}. Nothing was changed; run again.") from None

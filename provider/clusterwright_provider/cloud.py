@@ -10,7 +10,7 @@ from typing import Protocol
 class Standing(StrEnum):
     OURS = "ours"  # it carries the cluster's mark
     CONTROLLERS = "controllers"  # made by a controller inside the cluster
-    FOREIGN = "foreign"  # listed only because it holds on to one of the above
+    FOREIGN = "foreign"  # listed only because it holds on to one of the above, or has a copy of the mark
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class CloudObject:
     is_machine: bool = False
     is_data: bool = False  # deleted only on request
     is_link: bool = False  # it takes no mark, and joins two things that do
-    live: bool = False  # it was given a boot payload, or is one
+    live: bool = False  # it was given a boot payload
+    has_machine: bool = False  # a boot payload that waits for a machine that exists
     booted: bool = False  # a machine whose create was its boot: that proves no record, but it may be a node
     adoptable: bool = False  # the resource for its slot takes it over if it is whole, and else removes it
     takes_receipt: bool = True
@@ -78,7 +79,7 @@ class Cloud(Sweepable, Protocol):
     def receipts(self) -> Receipts: ...
 
     def marked(self) -> list[CloudObject]:
-        """Everything that carries the cluster's mark."""
+        """Everything that carries the cluster's mark. Where the mark is a copy, the object is foreign."""
 
 
 def receipt_for(key: str) -> str:

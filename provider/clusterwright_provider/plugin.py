@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import sys
-import time
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -35,7 +35,10 @@ def serve(make_servicer: Callable[[str], provider_pb2_grpc.ResourceProviderServi
     if not addresses:
         sys.exit("This is a Pulumi plugin. The pulumi command starts it.")
     parent = os.getppid()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes as a Cancel call, in time to answer
+    has_own_group, dismissed = os.getpgrp() == os.getpid(), threading.Event()
+    # Ctrl-C comes as a Cancel call, in time to answer. In a group of its own, out of the terminal's reach, a plugin
+    # gets this signal only from an engine that has finished with it, and that would wait five seconds to kill it.
+    signal.signal(signal.SIGINT, (lambda *_: dismissed.set()) if has_own_group else signal.SIG_IGN)
     server = grpc.server(ThreadPoolExecutor(_MOST_OPERATIONS), options=LARGE_MESSAGES)
     provider_pb2_grpc.add_ResourceProviderServicer_to_server(make_servicer(addresses[-1]), server)
     port = server.add_insecure_port("127.0.0.1:0")
@@ -43,8 +46,9 @@ def serve(make_servicer: Callable[[str], provider_pb2_grpc.ResourceProviderServi
     print(port, flush=True)
     # Process 1 is the engine in a container, and otherwise has adopted us because the engine is already gone.
     while os.getppid() == parent and (parent != 1 or _listens(addresses[-1])):
-        time.sleep(0.2)
-    if os.getpgrp() == os.getpid():  # the engine gives each plugin a group, which holds its children too
+        if dismissed.wait(0.2):
+            break
+    if has_own_group:  # the engine gives each plugin a group, which holds its children too
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from clusterwright.spec import Problem, SpecError
 
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 15.0
+INTERRUPTED = "Interrupted. Nothing is lost: run the same command again to go on."
 _GO_ON = "Nothing is lost: run `pulumi up` again to go on waiting."
 
 
@@ -39,7 +40,7 @@ class Progress:
 
     def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():
-            raise Failure("Interrupted. Nothing is lost: run the same command again to go on.")
+            raise Failure(INTERRUPTED)
 
 
 class Wait:

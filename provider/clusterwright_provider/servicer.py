@@ -2,22 +2,28 @@
 
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
 
 from clusterwright.layout import metal_marks, powervs_marks
+from clusterwright_provider.functions import FUNCTIONS
 from clusterwright_provider.plugin import as_secret, from_wire, report_half_made, to_wire
-from clusterwright_provider.progress import Failure, Progress
+from clusterwright_provider.progress import INTERRUPTED, Failure, Progress
 from clusterwright_provider.resources import Resources
-from clusterwright_provider.resources.base import Call, HalfMade, Resource, Values
+from clusterwright_provider.resources.base import UNDO_REPLACEMENT, Call, HalfMade, Resource, Values
 
 Context = grpc.ServicerContext
+_T = TypeVar("_T")
 _PACKAGE = "clusterwright-provider"
+_IN_STATE = "inState"
+_GRACE_SECONDS = 3  # after Ctrl-C, for an operation to stop by itself and report what it has made
 
 
 class Servicer(provider_pb2_grpc.ResourceProviderServicer):
@@ -46,13 +52,10 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def Invoke(self, request: provider_pb2.InvokeRequest, context: Context) -> provider_pb2.InvokeResponse:
         """A failure is part of the reply, as the SDK would show it with a traceback."""
-        if request.tok != f"{_PACKAGE}:index:{metal_marks.HOSTS_FUNCTION}":
+        if not (function := FUNCTIONS.get(request.tok.removeprefix(f"{_PACKAGE}:index:"))):
             context.abort(grpc.StatusCode.UNIMPLEMENTED, f"This release of Clusterwright has no {request.tok}.")
-        from clusterwright_provider.metal.cloud import hosts_of
-
-        arguments = from_wire(request.args)
         try:
-            reply: Values = {"hosts": hosts_of(arguments["ironic"], arguments["clusterId"]), "error": ""}
+            reply: Values = self._unless_cancelled(function, from_wire(request.args)) | {"error": ""}
         except Failure as failure:
             reply = {"error": str(failure)}
         fields: Values = {"return": to_wire(reply)}
@@ -60,40 +63,46 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def Check(self, request: provider_pb2.CheckRequest, context: Context) -> provider_pb2.CheckResponse:
         with self._operation(request.urn, context) as (resource, call):
-            checked = resource.check(call, from_wire(request.olds), from_wire(request.news))
+            olds, news = from_wire(request.olds), from_wire(request.news)
+            # Under `--replace` or a taint, the engine withholds the old inputs of a resource that state has.
+            if news.pop(_IN_STATE, False) is True and not olds:
+                raise Failure(f"{resource.irreplaceable} {UNDO_REPLACEMENT}")
+            checked = self._unless_cancelled(resource.check, call, olds, news)
             return provider_pb2.CheckResponse(inputs=to_wire(checked))
 
     def Diff(self, request: provider_pb2.DiffRequest, context: Context) -> provider_pb2.DiffResponse:
         with self._operation(request.urn, context) as (resource, call):
             olds, news = from_wire(request.olds), from_wire(request.news)
-            if replacement := resource.replacement(call, olds, news):
+            news.pop(_IN_STATE, None)
+            if replacement := self._unless_cancelled(resource.replacement, call, olds, news):
                 return provider_pb2.DiffResponse(
                     changes=provider_pb2.DiffResponse.DIFF_SOME,
                     diffs=replacement.causes,
                     replaces=replacement.causes,
                     deleteBeforeReplace=replacement.delete_first,
                 )
-            changed = resource.diff(call, olds, news)
+            changed = self._unless_cancelled(resource.diff, call, olds, news)
             changes = provider_pb2.DiffResponse.DIFF_SOME if changed else provider_pb2.DiffResponse.DIFF_NONE
             return provider_pb2.DiffResponse(changes=changes, diffs=changed)
 
     def Create(self, request: provider_pb2.CreateRequest, context: Context) -> provider_pb2.CreateResponse:
         with self._operation(request.urn, context, request.timeout, request.properties) as (resource, call):
             apply = resource.preview if request.preview else resource.apply
-            outputs = apply(call, {}, from_wire(request.properties))
+            outputs = self._unless_cancelled(apply, call, {}, from_wire(request.properties))
             identifier = "" if request.preview else resource.identify(call, outputs)
             return provider_pb2.CreateResponse(id=identifier, properties=_outputs(resource, outputs))
 
     def Update(self, request: provider_pb2.UpdateRequest, context: Context) -> provider_pb2.UpdateResponse:
         with self._operation(request.urn, context, request.timeout, request.news) as (resource, call):
             apply = resource.preview if request.preview else resource.apply
-            outputs = apply(call, from_wire(request.olds), from_wire(request.news))
+            outputs = self._unless_cancelled(apply, call, from_wire(request.olds), from_wire(request.news))
             return provider_pb2.UpdateResponse(properties=_outputs(resource, outputs))
 
     def Read(self, request: provider_pb2.ReadRequest, context: Context) -> provider_pb2.ReadResponse:
         with self._operation(request.urn, context) as (resource, call):
             state = from_wire(request.properties)
-            if (outputs := resource.read(call, state) if state else resource.import_(call, request.id)) is None:
+            read = partial(resource.read, call, state) if state else partial(resource.import_, call, request.id)
+            if (outputs := self._unless_cancelled(read)) is None:
                 return provider_pb2.ReadResponse()
             return provider_pb2.ReadResponse(
                 id=request.id, properties=_outputs(resource, outputs), inputs=request.inputs if state else to_wire({})
@@ -101,8 +110,18 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def Delete(self, request: provider_pb2.DeleteRequest, context: Context) -> Empty:
         with self._operation(request.urn, context, request.timeout) as (resource, call):
-            resource.delete(call, from_wire(request.properties))
+            self._unless_cancelled(resource.delete, call, from_wire(request.properties))
             return Empty()
+
+    def _unless_cancelled(self, work: Callable[..., _T], *arguments: object) -> _T:
+        """A call to a cloud cannot be broken off, so it is left behind. Guards find whatever it goes on to make."""
+        pool = ThreadPoolExecutor(1)
+        outcome = pool.submit(work, *arguments)
+        pool.shutdown(wait=False)
+        while not wait([outcome], _GRACE_SECONDS / 10).done:
+            if self._cancelled.is_set() and not wait([outcome], _GRACE_SECONDS).done:
+                raise Failure(INTERRUPTED)
+        return outcome.result()
 
     @contextmanager
     def _operation(

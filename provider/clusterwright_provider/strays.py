@@ -17,7 +17,8 @@ class Knowledge:
         return item.live or receipt_for(item.key) in self.receipts
 
     def is_stray(self, item: CloudObject) -> bool:
-        return item.standing is Standing.OURS and item.key not in self.recorded and not self.was_recorded(item)
+        is_accounted_for = item.key in self.recorded or self.was_recorded(item) or item.has_machine
+        return item.standing is Standing.OURS and not is_accounted_for
 
 
 def removable(strays: Collection[CloudObject], listed: Collection[CloudObject]) -> list[CloudObject]:
@@ -53,9 +54,18 @@ def forgotten(listed: Collection[CloudObject], known: Knowledge) -> list[CloudOb
 
     An object that awaits deletion after its replacement shares a slot with that, and so does not count.
     """
+    return [item for item, slot_is_filled in _recorded_elsewhere(listed, known) if not slot_is_filled]
+
+
+def doubles(listed: Collection[CloudObject], known: Knowledge) -> list[CloudObject]:
+    """Machines that some state once recorded, in slots where this state has another."""
+    return [item for item, slot_is_filled in _recorded_elsewhere(listed, known) if slot_is_filled and item.is_machine]
+
+
+def _recorded_elsewhere(listed: Collection[CloudObject], known: Knowledge) -> list[tuple[CloudObject, bool]]:
     present = [item for item in listed if item.standing is Standing.OURS and not item.leaving]
     filled = {item.slot for item in present if item.key in known.recorded}
-    return [item for item in present if item.slot not in filled and known.was_recorded(item)]
+    return [(i, i.slot in filled) for i in present if i.key not in known.recorded and known.was_recorded(i)]
 
 
 def teardown_goal(

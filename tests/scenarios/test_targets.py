@@ -10,7 +10,7 @@ from tests.support.site import Site
 from tests.support.specs import powervs_spec, spec
 
 FIRST = (
-    *(":Cluster::", ":Identity::", ":Settings::", "-before-base", ":Vpc::", "providers:aws::"),
+    *(":Cluster::", ":Identity::", ":Settings::", ":Pki::", "-before-base", ":Vpc::", "providers:aws::"),
     *(":PowerVsSite::", ":powervs:Machines::", ":PowerVsLaunchLookup::"),
 )
 
@@ -24,6 +24,6 @@ def test_it_passes_and_can_be_destroyed(cloud, tmp_path):
         project.configure(account.spec() if cloud == "metal" else spec() if cloud == "aws" else powervs_spec())
         urns = [step["urn"] for step in project.json("pulumi", "preview", "--json")["steps"]]
         project.up(*(f"--target={urn}" for urn in urns if any(part in urn for part in FIRST)))
-        assert not [resource for resource in project.resources() if resource["type"].endswith(":Pki")]
+        assert not [resource for resource in project.resources() if resource["type"].endswith(":Founder")]
         project.destroy()
         assert account.inventory() == before

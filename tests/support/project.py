@@ -144,6 +144,12 @@ class Project:
     def begin(self, verb):
         return self.start("pulumi", verb, *_UNATTENDED, "--non-interactive")
 
+    def attempt(self, verb, *arguments):
+        """For a command that may pass or fail."""
+        result = self.start("pulumi", verb, *_UNATTENDED, *arguments, "--non-interactive").finish()
+        assert "Traceback" not in result.text, result.text
+        return result
+
     def kill(self, running):
         running.kill()
         for attributes in self._backend.rglob("*.attrs"):  # as docs/recovery.md says

@@ -3,31 +3,34 @@
 from datetime import timedelta
 
 import pytest
+import yaml
 
 from clusterwright.boot import pki
 from clusterwright_provider.kubernetes.etcd import Member, keeps_quorum
 from clusterwright_provider.progress import Failure, Progress
 from clusterwright_provider.resources import certificates
 from clusterwright_provider.resources.base import Call
-from clusterwright_provider.resources.control_plane import Founder, Pki
+from clusterwright_provider.resources.control_plane import Founder
 from clusterwright_provider.resources.gate import Gate
+from clusterwright_provider.resources.keys import Kubeconfig
 
 SERVER = "https://api.invalid:6443"
 CALL = Call("urn", Progress(print, print, print), timeout=0.2)
 
 
 def test_the_kubeconfig_is_renewed_at_half_its_life_under_the_same_authorities(monkeypatch):
-    inputs = {"cluster": "dev", "server": SERVER}
-    fresh = Pki().apply(CALL, {}, inputs)
-    assert Pki().diff(CALL, fresh, inputs) == []
+    admin, keys = Kubeconfig(), pki.new_pki()
+    inputs = admin.check(CALL, {}, {"cluster": "dev", "server": SERVER, "work": {"files": keys}})
+    fresh = admin.apply(CALL, {}, inputs)
+    assert admin.diff(CALL, fresh, inputs) == []
 
     with monkeypatch.context() as patched:
         patched.setattr(pki, "ADMIN_LIFE", timedelta(minutes=1))  # it is dated five minutes back
-        aged = Pki().apply(CALL, fresh, inputs)
-    assert Pki().diff(CALL, aged, inputs) == ["kubeconfig"]
-    renewed = Pki().apply(CALL, aged, inputs)
-    assert renewed["files"] == fresh["files"]
-    assert Pki().diff(CALL, renewed, inputs) == []
+        aged = admin.apply(CALL, fresh, inputs)
+    assert admin.diff(CALL, aged, inputs) == ["kubeconfig"]
+    renewed = admin.apply(CALL, aged, inputs)
+    assert yaml.safe_load(renewed["kubeconfig"])["clusters"] == yaml.safe_load(fresh["kubeconfig"])["clusters"]
+    assert admin.diff(CALL, renewed, inputs) == []
 
 
 def test_init_stays_bound_to_the_first_machine_after_that_is_replaced():
@@ -38,7 +41,7 @@ def test_init_stays_bound_to_the_first_machine_after_that_is_replaced():
 
 def test_with_every_control_plane_lost_no_second_cluster_is_founded():
     founded = Founder().check(CALL, {}, {"members": ["i-1"], "server": SERVER})
-    with pytest.raises(Failure, match=r"nothing to join\. Run `pulumi destroy`"):
+    with pytest.raises(Failure, match=r"nothing to join\. .* run `pulumi destroy`"):
         Founder().check(CALL, founded, {"members": ["i-2"], "server": SERVER})
 
 

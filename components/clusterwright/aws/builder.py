@@ -11,6 +11,7 @@ from clusterwright.aws.nodes import Nodes
 from clusterwright.builder import Built
 from clusterwright.founding import Founding
 from clusterwright.layout.aws import AwsLayout
+from clusterwright.layout.aws_marks import INSTANCE
 from clusterwright.layout.existing import Existing
 from clusterwright.plan import Plan
 from clusterwright.spec import AwsCluster, SpecError
@@ -35,7 +36,7 @@ class AwsBuilder:
     def existing(self) -> Existing:
         if problems := list(groups_outside_new_vpc(self._name, self._spec, self.ledger.recorded)):
             raise SpecError(problems)
-        return existing_cluster(self._name, self.ledger.recorded)
+        return existing_cluster(self._name, self.ledger.recorded, self.ledger.recorded_ids)
 
     def build(self, plan: Plan, founding: Founding, secrets: Mapping[str, pulumi.Input[str]], steps: Steps) -> Built:
         layout = plan.layout
@@ -50,6 +51,7 @@ class AwsBuilder:
             pki = founding.pki(endpoint)
             founder = founding.founder([nodes.instances[machine].id for machine in members], endpoint, names)
             boot = nodes.boot(pki, founder, plan.manifests, secrets)
+            self.ledger.enter(INSTANCE.layer, self.ledger.anchor.declare(self._parent))
         network = {
             "vpcId": infrastructure.vpc.vpc_id,
             "cidr": infrastructure.vpc.cidr,

@@ -1,6 +1,6 @@
 """Reads from the recorded state what an AWS cluster already has."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import pulumi
 
@@ -15,14 +15,14 @@ from clusterwright.spec.cluster import group_field
 from clusterwright.spec.values import shown
 
 
-def existing_cluster(name: str, recorded: Recorded) -> Existing:
-    cluster_id = recorded.cluster_id(name)
+def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Existing:
+    """`ids` are those of this cluster's objects, as the stack may hold others."""
 
     def ours(wanted: str, prefix: str) -> dict[str, Outputs]:
         return {
             resource.removeprefix(prefix): outputs
             for token, resource, outputs in recorded
-            if token == wanted and cluster_id and (outputs.get("tags") or {}).get(marks.ID_TAG) == cluster_id
+            if token == wanted and outputs.get("id") in ids
         }
 
     instances = ours(marks.INSTANCE_TYPE, f"{name}-")

@@ -1,15 +1,19 @@
 """The one place where an AWS resource is marked, given its slot, and put between its guards."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 import pulumi
 import pulumi_aws as aws
 
+from clusterwright.aws.anchor import Anchor
+from clusterwright.aws.foreign_tags import ForeignTags
 from clusterwright.layout import aws_marks as marks
 from clusterwright.layout.names import cloud_name
 from clusterwright.ledger import Ledger
-from clusterwright.resources import if_made
+from clusterwright.recorded import Outputs
+from clusterwright.resources import if_made, type_token
 from clusterwright.spec.cluster import Teardown
 
 _R = TypeVar("_R", bound=pulumi.CustomResource)
@@ -46,9 +50,26 @@ class AwsLedger(Ledger):
             opts=pulumi.ResourceOptions(parent=parent, protect=protect),
         )
         # With another account's credentials a refresh would find nothing, and state would let go of it all.
-        self.provider = aws.Provider(
-            name, region=region, allowed_account_ids=[self.account], opts=pulumi.ResourceOptions(parent=parent)
-        )
+        # Replacing the provider would replace all that it made, so the anchor refuses that too.
+        self.anchor = Anchor(name, self.recorded)
+        opts = pulumi.ResourceOptions(parent=parent, delete_before_replace=self.anchor.exists or None)
+        self.provider = aws.Provider(name, region=region, allowed_account_ids=[self.account], opts=opts)
+
+    @cached_property
+    def recorded_ids(self) -> set[str]:
+        """Of this ledger's objects in state. The guards still know one whose tag somebody has removed."""
+        cluster_id = self.recorded.cluster_id(self._name)
+        tagged = {
+            out["id"]
+            for _, _, out in self.recorded
+            if cluster_id and _tags(out).get(marks.ID_TAG) == cluster_id and "id" in out
+        }
+        return tagged | {key for guard in self.recorded_guards() for key in guard["members"].values()}
+
+    @cached_property
+    def _foreign_tags(self) -> ForeignTags:
+        earlier = {key for guard in self.recorded_guards() for key in guard["tags"]}
+        return ForeignTags(self.region, self.recorded, self.recorded_ids, earlier)
 
     def own(
         self,
@@ -57,48 +78,68 @@ class AwsLedger(Ledger):
         parent: pulumi.Resource,
         /,
         *,
-        tags: pulumi.Input[Mapping[str, str]] | None = None,
+        tags: Mapping[str, str] | None = None,
+        for_controllers: bool = False,
         opts: pulumi.ResourceOptions | None = None,
         **arguments: Any,
     ) -> _R:
-        """Declares `cls(name, **arguments)` as the cluster's own."""
+        """Declares `cls(name, **arguments)` as the cluster's own.
+
+        `for_controllers` adds the tag by which the cluster's own controllers find it.
+        """
         token: str = cls.pulumi_type  # type: ignore[attr-defined]
         kind = marks.KINDS[token]
-        if kind.tagged:
-            arguments["tags"] = pulumi.Output.all(self.marks(name), tags or {}).apply(
-                lambda both: {**both[0], **both[1], marks.SLOT_TAG: kind.slot(name)}
-            )
+        recorded = self.recorded.get(token, name)
         ours = pulumi.ResourceOptions(parent=parent, provider=self.provider, depends_on=[self.guard_before(kind.layer)])
+        if kind.replaced == "delete-first" or (kind.replaced == "never" and self.anchor.holds(recorded)):
+            ours.delete_before_replace = True
+
+        def all_tags(cluster_id: str) -> dict[str, str]:
+            controllers = {marks.cluster_tag(cluster_id): "owned"} if for_controllers else {}
+            return {**self._marks(name, cluster_id), **controllers, **(tags or {}), marks.SLOT_TAG: kind.slot(name)}
+
+        if kind.tagged:
+            arguments["tags"] = self.cluster_id.apply(all_tags)
+        if kind.tagged and recorded:
+            own_keys = all_tags(self.recorded.cluster_id(self._name) or "")
+            ours.ignore_changes = self._foreign_tags.paths(recorded, own_keys)
         construct: Any = cls
         resource: _R = construct(name, **arguments, opts=pulumi.ResourceOptions.merge(ours, opts))
         key = None
         if kind.key:
             parts = {part: if_made(resource, getattr(resource, _snake_case(part))) for part in kind.key}
             key = pulumi.Output.all(**parts).apply(kind.key_of)
-        recorded = self.recorded.get(token, name) is not None
-        self.enter(kind.closing_layer, resource, kind.slot(name), key, recorded=recorded)
+        self.enter(kind.closing_layer, resource, kind.slot(name), key, recorded=recorded is not None)
+        if kind.replaced == "never":
+            self.anchor.add("infrastructure", kind.slot(name), resource)
         return resource
 
     def marks(self, name: str) -> pulumi.Output[dict[str, str]]:
-        shown = f"{self.cluster_name}/{name}"[:255]
-        return self.cluster_id.apply(lambda cluster_id: {**self.tags, "Name": shown, marks.ID_TAG: cluster_id})
+        return self.cluster_id.apply(lambda cluster_id: self._marks(name, cluster_id))
 
-    def controller_tag(self) -> pulumi.Output[dict[str, str]]:
-        """Lets the cluster's own controllers find a resource."""
-        return self.cluster_id.apply(lambda cluster_id: {marks.cluster_tag(cluster_id): "owned"})
+    def _marks(self, name: str, cluster_id: str) -> dict[str, str]:
+        return {**self.tags, "Name": f"{self.cluster_name}/{name}"[:255], marks.ID_TAG: cluster_id}
 
     def cloud_name(self, part: str, limit: int) -> pulumi.Output[str]:
         return self.cluster_id.apply(lambda cluster_id: cloud_name(cluster_id, f"{self.cluster_name}-{part}", limit))
 
     def recorded_keys(self) -> Iterator[str]:
         for token, name, outputs in self.recorded:
-            if (kind := marks.KINDS.get(token)) and kind.key:
+            if token == type_token("AwsBootPayload") and outputs["secretArn"]:
+                yield outputs["secretArn"]
+            elif (kind := marks.KINDS.get(token)) and kind.key:
                 if all(outputs.get(part) for part in kind.key):
                     yield kind.key_of(outputs)
                 elif kind.tagged:
                     raise pulumi.RunError(
                         f"The state has no id for {name}, so it could pass for a stray; run `pulumi refresh`."
                     )
+
+
+def _tags(outputs: Outputs) -> Mapping[str, str]:
+    """Some other provider's resources have a list of tags."""
+    tags = outputs.get("tags")
+    return tags if isinstance(tags, Mapping) else {}
 
 
 def _snake_case(name: str) -> str:

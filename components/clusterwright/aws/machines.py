@@ -2,16 +2,17 @@
 
 import base64
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pulumi
 import pulumi_aws as aws
 
-from clusterwright.aws import policies
+from clusterwright.aws.foreign_tags import tag_path
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.boot import aws_payload
-from clusterwright.layout.aws_marks import SECRET_VERSION_TYPE, payload_prefix
-from clusterwright.resources import PluginResource, if_made
+from clusterwright.layout import aws_marks as marks
+from clusterwright.resources import PluginResource, detached, type_token
 from clusterwright.spec.aws import AwsMachine
 
 # A newer image, a new release of ours, a moved key alias or an added address must not replace or reboot a machine.
@@ -78,12 +79,15 @@ class Machines(pulumi.ComponentResource):
         )
         self.role_arn: pulumi.Output[str] = role.role_arn if role else lookup.output("borrowedRoleArn")
         user_data = ledger.cluster_id.apply(
-            lambda cluster_id: aws_payload.user_data(ledger.region, payload_prefix(cluster_id), machine.ssh_keys)
+            lambda cluster_id: aws_payload.user_data(ledger.region, marks.payload_prefix(cluster_id), machine.ssh_keys)
         )
         self.instances: dict[str, aws.ec2.Instance] = {}
         self.attachments: dict[str, aws.lb.TargetGroupAttachment] = {}
         for machine_name, zone in zones.items():
             replaced = (replacing or {}).get(machine_name)
+            # A roll makes the new instance first. Any other replacement of a control plane is the anchor's to refuse.
+            recorded = ledger.recorded.get(marks.INSTANCE_TYPE, machine_name)
+            is_anchored = not replaced and ledger.anchor.holds(recorded)
             text = pulumi.Output.concat(user_data, f"# It replaces {replaced}.\n" if replaced else "")
             self.instances[machine_name] = instance = ledger.own(
                 aws.ec2.Instance,
@@ -112,24 +116,29 @@ class Machines(pulumi.ComponentResource):
                 },
                 user_data_base64=text.apply(lambda known: base64.b64encode(known.encode()).decode()),
                 user_data_replace_on_change=True if replaced else None,
-                tags=ledger.controller_tag(),
+                for_controllers=True,
                 opts=pulumi.ResourceOptions(
-                    ignore_changes=[] if replaced else _SET_AT_LAUNCH, depends_on=(holds or {}).get(machine_name)
+                    ignore_changes=[tag_path(marks.PAYLOAD_TAG), *([] if replaced else _SET_AT_LAUNCH)],
+                    depends_on=(holds or {}).get(machine_name),
+                    delete_before_replace=is_anchored or None,
                 ),
             )
             if target_group_arn is not None:
+                ledger.anchor.add("controlPlanes", machine_name, instance)
                 self.attachments[machine_name] = ledger.own(
                     aws.lb.TargetGroupAttachment,
                     machine_name,
                     self,
                     target_group_arn=target_group_arn,
                     target_id=instance.id,
+                    # A second attachment of the same instance is the first, whose delete would then remove both.
+                    opts=pulumi.ResourceOptions(delete_before_replace=bool(recorded and not replaced) or None),
                 )
         self.register_outputs({})
 
 
 class BootPayload(pulumi.ComponentResource):
-    """One machine's cloud-config, in a secret that only that machine can read.
+    """One machine's cloud-config, in a secret that only that machine can read, and that it deletes once it has.
 
     It is named after the instance, so it is written only once state has recorded that. A duplicate never boots.
     """
@@ -146,30 +155,33 @@ class BootPayload(pulumi.ComponentResource):
         """`name` is one of `machines.instances`. A payload is written once; later changes do not reach it."""
         super().__init__("clusterwright:aws:BootPayload", name, None, opts)
         instance = machines.instances[name]
-        secret = ledger.own(
-            aws.secretsmanager.Secret,
-            name,
-            self,
-            name=pulumi.Output.concat(ledger.cluster_id.apply(payload_prefix), instance.id),
-            policy=pulumi.Output.all(machines.role_arn, instance.arn).apply(
-                lambda arns: policies.payload_policy(*arns)
-            ),
-            recovery_window_in_days=0,
+        own, secret, version = (
+            ledger.recorded.get(token, name) or {}
+            for token in (type_token("AwsBootPayload"), marks.SECRET_TYPE, marks.SECRET_VERSION_TYPE)
         )
-        written = ledger.recorded.get(SECRET_VERSION_TYPE, name) or {}
 
-        def payload(arn: str) -> pulumi.Input[str]:
-            if written.get("secretId") == arn:
-                return str(written["secretString"])
-            return pulumi.Output.from_input(cloud_config).apply(aws_payload.pack)
+        def work(instance_id: str) -> pulumi.Output[Any]:
+            has_secret = secret.get("name", "").endswith(f"/{instance_id}")
+            if own.get("instanceId") == instance_id or (has_secret and version.get("secretId") == secret["arn"]):
+                return pulumi.Output.secret({"text": ""})
+            needed = {
+                "text": pulumi.Output.from_input(cloud_config).apply(aws_payload.pack),
+                "emptySecret": secret["arn"] if has_secret else "",
+                "roleArn": machines.role_arn,
+                "instanceArn": instance.arn,
+                "tags": ledger.marks(name).apply(lambda tags: tags | {marks.SLOT_TAG: marks.SECRET.slot(name)}),
+            }
+            return pulumi.Output.secret(needed)
 
-        self.version = ledger.own(
-            aws.secretsmanager.SecretVersion,
-            name,
-            self,
-            secret_id=secret.arn,
-            secret_string=pulumi.Output.secret(if_made(secret, secret.arn).apply(payload)),
-        )
+        inputs = {
+            "scope": ledger.scope,
+            "instanceId": instance.id,
+            "inState": instance.id.apply(lambda instance_id: own.get("instanceId") == instance_id),
+            "work": detached(instance.id.apply(work)),
+        }
+        order = pulumi.ResourceOptions(parent=self, depends_on=[ledger.guard_before(marks.SECRET.layer)])
+        self.resource = PluginResource("AwsBootPayload", name, inputs, order)
+        ledger.enter(marks.SECRET.layer, self.resource)
         self.register_outputs({})
 
 

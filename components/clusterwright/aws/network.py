@@ -107,7 +107,8 @@ class Subnets(pulumi.ComponentResource):
                 vpc_id=vpc_id,
                 availability_zone=zone,
                 cidr_block=str(cidr),
-                tags=ledger.controller_tag().apply(lambda tags: {**tags, role: "1"}),
+                tags={role: "1"},
+                for_controllers=True,
             )
             ledger.own(
                 aws.ec2.RouteTableAssociation,

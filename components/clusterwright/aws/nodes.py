@@ -116,5 +116,5 @@ class Nodes:
                     opts=pulumi.ResourceOptions(parent=machines),
                 )
                 attached = [machines.attachments[name].id] if group.is_control_plane else []
-                self.started[machine] = [payload.version.id, *attached]
+                self.started[machine] = [payload.resource.id, *attached]
         return cluster

@@ -70,9 +70,3 @@ def _cloud_controller(cluster_id: str) -> list[Statement]:
 
 def machine_policy(cluster_id: str, *, control_plane: bool) -> str:
     return _document([*_EVERY_MACHINE, *(_cloud_controller(cluster_id) if control_plane else ())])
-
-
-def payload_policy(role_arn: str, instance_arn: str) -> str:
-    """Set on the secret, so a borrowed role needs no change, and a worker that shares it cannot read CA keys."""
-    read = _allow("secretsmanager", "GetSecretValue", {"ArnEquals": {"ec2:SourceInstanceARN": instance_arn}})
-    return _document([read | {"Principal": {"AWS": role_arn}}])

@@ -35,7 +35,7 @@ class SecurityGroups(pulumi.ComponentResource):
                 description=f"Kubernetes {role}",
                 vpc_id=vpc_id,
                 # The cloud controller refuses a machine on which two groups have the cluster's tag.
-                tags=ledger.controller_tag() if role is Role.CONTROLLERS else None,
+                for_controllers=role is Role.CONTROLLERS,
             ).id
             for role in Role
         }

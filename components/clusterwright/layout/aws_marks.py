@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from clusterwright.layout.names import controller_name
 
 ID_TAG = "clusterwright/cluster-id"
 NAME_TAG = "clusterwright/cluster-name"
 SLOT_TAG = "clusterwright/slot"
+PAYLOAD_TAG = "clusterwright/payload-for"  # on an instance that was given its boot payload. Its value is its own id
+TAG_KEYS_FUNCTION = "getAwsTagKeys"
 
 # Nothing may block the deletion of something else in its own layer: the engine deletes what it has
 # recorded before the layer's guard removes what it has not.
@@ -25,6 +27,9 @@ class Kind:
     key: tuple[str, ...] | None = ("id",)
     # For what is slow to make, and not needed to begin the next layer: it is made alongside that layer too.
     lingers: bool = False
+    # Under `--replace` or a taint. "delete-first" is for what cannot exist twice: making the second would fail, or
+    # would do nothing, and then deleting the first would leave none.
+    replaced: Literal["create-first", "delete-first", "never"] = "never"
 
     @property
     def closing_layer(self) -> str:
@@ -49,24 +54,25 @@ GATEWAY_ATTACHMENT = Kind("gateway-attachment", "network", tagged=False, key=("i
 SUBNET = Kind("subnet", "network")
 ROUTE_TABLE = Kind("route-table", "network")
 SECURITY_GROUP = Kind("security-group", "network")
-ADDRESS = Kind("address", "network")
+ADDRESS = Kind("address", "network", replaced="create-first")
 TARGET_GROUP = Kind("target-group", "network")
 INSTANCE_PROFILE = Kind("instance-profile", "network", lingers=True)
-ROLE_POLICY = Kind("role-policy", "network", tagged=False, key=None)
-ASSOCIATION = Kind("association", "edge", tagged=False, key=("subnetId", "routeTableId"))
-ROUTE = Kind("route", "edge", tagged=False, key=("routeTableId", "destinationCidrBlock"))
-RULE = Kind("rule", "edge")
-NAT_GATEWAY = Kind("nat-gateway", "edge")
+ROLE_POLICY = Kind("role-policy", "network", tagged=False, key=None, replaced="delete-first")
+ASSOCIATION = Kind("association", "edge", tagged=False, key=("subnetId", "routeTableId"), replaced="delete-first")
+ROUTE = Kind("route", "edge", tagged=False, key=("routeTableId", "destinationCidrBlock"), replaced="delete-first")
+RULE = Kind("rule", "edge", replaced="delete-first")
+NAT_GATEWAY = Kind("nat-gateway", "edge", replaced="delete-first")
 BALANCER = Kind("balancer", "edge", lingers=True)
-LISTENER = Kind("listener", "edge", lingers=True)
-INSTANCE = Kind("instance", "machines")
+LISTENER = Kind("listener", "edge", lingers=True, replaced="delete-first")
+INSTANCE = Kind("instance", "machines", replaced="create-first")
 SECRET = Kind("secret", "machines")
-SECRET_VERSION = Kind("secret-version", "machines", tagged=False, key=None)
-TARGET = Kind("target", "machines", tagged=False, key=None)
+TARGET = Kind("target", "machines", tagged=False, key=None, replaced="create-first")
 
 VPC_TYPE = "aws:ec2/vpc:Vpc"
 INSTANCE_TYPE = "aws:ec2/instance:Instance"
 NAT_GATEWAY_TYPE = "aws:ec2/natGateway:NatGateway"
+# A state of format 1 holds each boot payload as these two stock resources, until its first `up` deletes them.
+SECRET_TYPE = "aws:secretsmanager/secret:Secret"
 SECRET_VERSION_TYPE = "aws:secretsmanager/secretVersion:SecretVersion"
 
 KINDS = {
@@ -89,8 +95,7 @@ KINDS = {
     "aws:lb/loadBalancer:LoadBalancer": BALANCER,
     "aws:lb/listener:Listener": LISTENER,
     INSTANCE_TYPE: INSTANCE,
-    "aws:secretsmanager/secret:Secret": SECRET,
-    SECRET_VERSION_TYPE: SECRET_VERSION,
+    SECRET_TYPE: SECRET,
     "aws:lb/targetGroupAttachment:TargetGroupAttachment": TARGET,
 }
 

@@ -154,7 +154,11 @@ def _lost_control_plane(old: Existing, layout: Layout[Any]) -> Iterator[Problem]
     if old.founded and CONTROL_PLANE not in layout.groups:
         yield Problem("controlPlane", "cannot be dropped, as the cluster would be lost; put it back, or destroy")
     elif old.founded and not old.members(CONTROL_PLANE) and (layout.rebuilds_in_place or not hidden):
-        message = "every control plane is gone, so new ones would have nothing to join; run `pulumi destroy`, then `up`"
+        message = (
+            "every control plane is gone from the state, so new ones would have nothing to join. If they still run, as "
+            "`clusterwright audit` shows, import an earlier state with `pulumi stack import`; "
+            "if not, run `pulumi destroy`, then `up`"
+        )
         yield Problem("controlPlane", message)
 
 

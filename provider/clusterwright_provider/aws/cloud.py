@@ -6,7 +6,7 @@ from clusterwright_provider.aws import balancers, marked, removal
 from clusterwright_provider.aws.api import aws_api
 from clusterwright_provider.aws.receipts import SsmReceipts, clusters_with_receipts
 from clusterwright_provider.aws.surroundings import LOAD_BALANCER_CONTROLLER_TAG, Surroundings
-from clusterwright_provider.cloud import CloudObject
+from clusterwright_provider.cloud import CloudObject, Standing
 
 
 class AwsCloud:
@@ -22,8 +22,10 @@ class AwsCloud:
         return marked.MarkedLister(self._api, self.cluster_id).find()
 
     def survey(self) -> list[CloudObject]:
-        ours = self.marked()
-        return ours + Surroundings(self._api, self.cluster_id, ours).find()
+        listed = self.marked()
+        ours = [item for item in listed if item.standing is Standing.OURS]
+        around = Surroundings(self._api, self.cluster_id, ours).find()
+        return list({item.key: item for item in [*around, *listed]}.values())
 
     def remove(self, target: CloudObject) -> None:
         removal.remove(self._api, target)

@@ -14,6 +14,7 @@ from clusterwright_provider.cloud import CloudObject, Standing
 from clusterwright_provider.parallel import side_by_side
 
 Objects = Iterator[CloudObject]
+_PROVIDERS_TOKEN = "terraform-"  # how pulumi-aws, which wraps the Terraform provider, begins each client token
 
 
 class MarkedLister:
@@ -68,7 +69,8 @@ class MarkedLister:
 
     def _groups(self) -> Objects:
         for item, tags in self._ec2("describe_security_groups", "SecurityGroups"):
-            yield _ours(marks.SECURITY_GROUP, item["GroupId"], tags, [item["VpcId"]])
+            group = _ours(marks.SECURITY_GROUP, item["GroupId"], tags, [item["VpcId"]])
+            yield group if item["GroupName"].endswith(self._id) else _copied(group)
         for item, tags in self._ec2("describe_security_group_rules", "SecurityGroupRules"):
             uses = [item["GroupId"], item.get("ReferencedGroupInfo", {}).get("GroupId")]
             yield _ours(marks.RULE, item["SecurityGroupRuleId"], tags, uses, parent=rule_parent(item))
@@ -102,31 +104,35 @@ class MarkedLister:
             yield _ours(marks.LISTENER, item["ListenerArn"], tags, uses)
 
     def _machines(self) -> Objects:
-        given_payload = set()
+        payloads = []
         for listed, tags in self._only_ours(secrets(self._api, self._id)):
             # The listing lags by minutes, and a deleted secret is described for a while too.
             describe = partial(self._api.call, "secretsmanager", "describe_secret", SecretId=listed["ARN"])
-            if not (item := _unless_deleted(describe)):
-                continue
-            written = bool(item.get("VersionIdsToStages"))
-            if written:
-                given_payload.add(item["Name"].rpartition("/")[2])
-            yield _ours(marks.SECRET, item["ARN"], tags, live=written)
-        for item, tags in self._only_ours(instances(self._api, f"tag:{marks.ID_TAG}", self._id)):
-            profile = item.get("IamInstanceProfile", {}).get("Arn", "").rpartition("/")[2]
-            yield _ours(
-                marks.INSTANCE,
-                item["InstanceId"],
-                tags,
-                [
-                    item.get("SubnetId"),
-                    profile,
-                    *(group["GroupId"] for group in item.get("SecurityGroups", ())),
-                ],
-                is_machine=True,
-                live=item["InstanceId"] in given_payload,
-                leaving=item["State"]["Name"] == "shutting-down",
-            )
+            if item := _unless_deleted(describe):
+                payloads.append((item["Name"].rpartition("/")[2], item, tags))
+        written = {instance_id for instance_id, item, _ in payloads if item.get("VersionIdsToStages")}
+        found = self._only_ours(instances(self._api, f"tag:{marks.ID_TAG}", self._id))
+        machines = [_instance(item, tags, has_payload=item["InstanceId"] in written) for item, tags in found]
+        yield from machines
+        staying = {machine.key for machine in machines if not machine.leaving}
+        for instance_id, item, tags in payloads:
+            yield _ours(marks.SECRET, item["ARN"], tags, has_machine=instance_id in staying, takes_receipt=False)
+
+
+def _instance(item: Item, tags: dict[str, str], *, has_payload: bool) -> CloudObject:
+    key, profile = item["InstanceId"], item.get("IamInstanceProfile", {}).get("Arn", "").rpartition("/")[2]
+    uses = [item.get("SubnetId"), profile, *(group["GroupId"] for group in item.get("SecurityGroups", ()))]
+    live = has_payload or tags.get(marks.PAYLOAD_TAG) == key
+    found = _ours(marks.INSTANCE, key, tags, uses, is_machine=True, live=live)
+    found = replace(found, leaving=item["State"]["Name"] == "shutting-down")
+    # The console's "Launch more like this" and a restored backup copy every tag, but not the launch's client token.
+    launched_by_us = marks.PAYLOAD_TAG not in tags and item.get("ClientToken", "").startswith(_PROVIDERS_TOKEN)
+    return found if live or launched_by_us else _copied(found)
+
+
+def _copied(item: CloudObject) -> CloudObject:
+    owner = f"has a copy of the tags of {item.slot.partition('/')[2] or 'the cluster'}"
+    return CloudObject(item.kind, item.key, Standing.FOREIGN, uses=item.uses, owner=owner, leaving=item.leaving)
 
 
 def instances(api: AwsApi, filter_name: str, value: str) -> balancers.Tagged:

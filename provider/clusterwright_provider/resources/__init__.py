@@ -4,14 +4,17 @@ import threading
 
 from clusterwright.layout.metal_marks import HOST_RESOURCE
 from clusterwright_provider.progress import Failure
+from clusterwright_provider.resources.anchor import Anchor
 from clusterwright_provider.resources.aws_balancer_subnets import BalancerSubnets
+from clusterwright_provider.resources.aws_boot_payload import BootPayload
 from clusterwright_provider.resources.aws_lookups import LaunchLookup, NetworkLookup
 from clusterwright_provider.resources.base import Resource
 from clusterwright_provider.resources.certificates import Certificates
-from clusterwright_provider.resources.control_plane import FirstBoot, Founder, Pki
+from clusterwright_provider.resources.control_plane import FirstBoot, Founder
 from clusterwright_provider.resources.gate import Gate, Step
 from clusterwright_provider.resources.guard import Guard
 from clusterwright_provider.resources.identity import Identity
+from clusterwright_provider.resources.keys import Kubeconfig, Pki
 from clusterwright_provider.resources.run import Run
 
 
@@ -19,10 +22,12 @@ class Resources:
     def __init__(self) -> None:
         self._run, self._lock = Run(), threading.Lock()
         self._known: dict[str, Resource] = {
-            "Identity": Identity(self._run),
+            "Identity": Identity(),
             "Guard": Guard(self._run),
             "Settings": Resource(),
+            "Anchor": Anchor(),
             "Pki": Pki(),
+            "Kubeconfig": Kubeconfig(),
             "FirstBoot": FirstBoot(),
             "Founder": Founder(),
             "Gate": Gate(),
@@ -31,6 +36,7 @@ class Resources:
             "AwsNetworkLookup": NetworkLookup(),
             "AwsLaunchLookup": LaunchLookup(),
             "AwsBalancerSubnets": BalancerSubnets(),
+            "AwsBootPayload": BootPayload(),
         }
 
     def __getitem__(self, kind: str) -> Resource:

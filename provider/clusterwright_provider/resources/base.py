@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from clusterwright_provider.progress import Failure, Progress
 
 Values = dict[str, Any]
+UNDO_REPLACEMENT = "Run `pulumi up` without --replace. If the resource is tainted, first run `pulumi state untaint`."
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def require(inputs: Mapping[str, Any], *keys: str) -> None:
 
 class Resource:
     secrets: ClassVar[tuple[str, ...]] = ()
+    irreplaceable: ClassVar[str] = ""  # why `--replace` and a taint are refused, when the program gives `inState`
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
         """Runs in preview too, so it refuses what it can, and changes nothing. `olds` are the last inputs."""

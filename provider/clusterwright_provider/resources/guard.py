@@ -14,11 +14,13 @@ from clusterwright_provider.clouds import open_cloud, quotas_for
 from clusterwright_provider.plugin import is_known
 from clusterwright_provider.progress import Failure
 from clusterwright_provider.quotas import quota_warnings
-from clusterwright_provider.resources.base import Call, Resource, Values, require
+from clusterwright_provider.resources.base import UNDO_REPLACEMENT, Call, Resource, Values, require
+from clusterwright_provider.resources.identity import Identity
 from clusterwright_provider.resources.run import Run
 from clusterwright_provider.strays import (
     Knowledge,
     awaits_adoption,
+    doubles,
     forgotten,
     removable,
     strays_before_up,
@@ -49,12 +51,10 @@ class Guard(Resource):
         require(news, "scope", "members")
         findings = self._findings[call.urn] = _Findings(frozenset(news.pop("recorded")), news.pop("slots"))
         if olds and olds["scope"] != news["scope"]:
-            raise Failure(
-                "The cluster's identity cannot be replaced: everything carries its id. Run without --replace."
-            )
+            raise Failure(f"{Identity.irreplaceable} {UNDO_REPLACEMENT}")
         site, marked = news.pop("site", None), list[CloudObject]()
         if is_known(news["scope"]):
-            self._run.in_use.add(news["scope"]["clusterId"])
+            self._run.guarded.add(news["scope"]["clusterId"])
             if news["position"] == 0:
                 marked = _inspect(call, open_cloud(news["scope"]), findings)
             elif not is_known(news["members"]) or not findings.recorded.issuperset(news["members"].values()):
@@ -76,15 +76,25 @@ class Guard(Resource):
             _close(call, cloud, findings, news["members"], news["tags"])
         return news
 
+    def read(self, call: Call, state: Values) -> Values:
+        """Forgets its members once the whole cluster is gone, so that it no longer stops a destroy."""
+        return state | {"members": {}} if _is_all_gone(open_cloud(state["scope"]), state) else state
+
     def delete(self, call: Call, state: Values) -> None:
         cluster_id, position, timeout = (
             state["scope"]["clusterId"],
             state["position"],
             state["timeoutSeconds"],
         )
-        if cluster_id in self._run.in_use:
+        if cluster_id in self._run.guarded:  # it was renamed or replaced, and its successor has the duty
             return
         cloud = open_cloud(state["scope"])
+        # pulumi-aws fails to delete some things that are already gone, and gives no remedy.
+        if cluster_id not in self._run.teardowns and _is_all_gone(cloud, state):
+            raise Failure(
+                "Nothing of this cluster is left in the cloud: `clusterwright audit --delete` or a destroy from "
+                "another copy of this state has removed it. Run `pulumi destroy --refresh` to empty this state too."
+            )
         began = self._run.begin_teardown(cluster_id, timeout)
         if position == len(cloud.layers):
             return
@@ -115,6 +125,13 @@ class Guard(Resource):
             )
 
 
+def _is_all_gone(cloud: Cloud, guard: Values) -> bool:
+    """Never where the resources are our own, as those take "not found" for done."""
+    if not guard["members"] or cloud.names_own_blockers:
+        return False
+    return not any(item.standing is Standing.OURS and not item.leaving for item in cloud.marked())
+
+
 def _check_quotas(call: Call, site: Values, slots: dict[str, bool], marked: list[CloudObject]) -> None:
     """A stray makes room for what takes its slot."""
     empty = {slot for slot, recorded in slots.items() if not recorded} - {item.slot for item in marked}
@@ -142,6 +159,14 @@ def _inspect(call: Call, cloud: Cloud, findings: _Findings) -> list[CloudObject]
             f"An earlier run recorded {', '.join(map(str, lost))}, which neither this state nor this spec has. "
             "All is kept, and will block a destroy. Import the newest state, or delete that by hand."
         )
+    for item in doubles(listed, known):
+        call.progress.warn(
+            f"{item} fills the same place as a machine in this state, and is kept. Unless an interrupted run was "
+            "replacing it, another copy of this state made it: use one state only, then drain and delete this machine."
+        )
+    for item in listed:
+        if item.standing is Standing.FOREIGN:
+            call.progress.warn(f"{item} is not the cluster's, and is left alone. Remove the cluster's tags from it.")
     if strays := strays_before_up(listed, known, findings.slots):
         listed = cloud.survey()
         doomed = removable(unwanted(strays, findings.slots), listed)

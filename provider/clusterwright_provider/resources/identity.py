@@ -1,18 +1,17 @@
 """The cluster's random id, which everything that it owns carries."""
 
 from clusterwright.layout.names import new_cluster_id
+from clusterwright_provider.cloud import Cloud, CloudObject, Standing
 from clusterwright_provider.clouds import check_account, current_account, open_cloud
 from clusterwright_provider.plugin import is_known
 from clusterwright_provider.progress import Failure
 from clusterwright_provider.resources.base import Call, Resource, Values
-from clusterwright_provider.resources.run import Run
 
 _LABELS = {"ironic": "URL of Ironic, from metal.ironic.url or OS_ENDPOINT,"}
 
 
 class Identity(Resource):
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    irreplaceable = "The cluster's identity cannot be replaced: everything that it owns carries its id."
 
     def check(self, call: Call, olds: Values, news: Values) -> Values:
         account = current_account(news["cloud"], news["region"])
@@ -21,17 +20,23 @@ class Identity(Resource):
                 f"aws.accountId is {news['expectedAccount']}, but these credentials are for account {account}. "
                 "Switch credentials, or correct aws.accountId."
             )
+        if (earlier := news.pop("earlierScope", None)) and (left := _owned(open_cloud(earlier))):
+            raise Failure(
+                f"The state has lost the identity of cluster {earlier['clusterId']}, which still has {left[0]}"
+                f"{f' and {len(left) - 1} more' if len(left) > 1 else ''}. Nothing was changed. To keep the cluster, "
+                "import a state that has it with `pulumi stack import`. To give it up, run "
+                f"`clusterwright audit --id {earlier['clusterId']} --delete`."
+            )
         return news | {"account": account}
 
     def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
-        self._run.in_use.add(olds["clusterId"])
         was, now = _whereabouts(olds), _whereabouts(news)
         for key in was:
             if is_known(now.get(key)) and was[key] != now.get(key):
                 change = f"{_LABELS.get(key, key)} cannot change from {was[key] or 'none'} to {now.get(key) or 'none'}"
                 raise Failure(f"The {change}. Change it back, or make a new cluster instead.")
         check_account(olds["scope"])
-        return super().diff(call, olds, news)
+        return [key for key in super().diff(call, olds, news) if key != "earlierScope"]
 
     def apply(self, call: Call, olds: Values, news: Values) -> Values:
         if olds:
@@ -46,12 +51,16 @@ class Identity(Resource):
 
     def delete(self, call: Call, state: Values) -> None:
         cloud = open_cloud(state["scope"])
-        if left := [item for item in cloud.marked() if not item.leaving]:
+        if left := _owned(cloud):
             raise Failure(
                 f"The cluster's id is still on {', '.join(map(str, left))}. "
                 f"Remove that with `clusterwright audit --id {cloud.cluster_id} --delete`, then run this again."
             )
         cloud.receipts.replace((), {})
+
+
+def _owned(cloud: Cloud) -> list[CloudObject]:
+    return [item for item in cloud.marked() if item.standing is Standing.OURS and not item.leaving]
 
 
 def _whereabouts(inputs: Values) -> Values:

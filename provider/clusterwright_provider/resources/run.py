@@ -10,8 +10,8 @@ LEAST_TEARDOWN_SECONDS = 60  # each step's share, when earlier ones have used up
 class Run:
     """What this process has seen. The engine starts a new one for each preview, up or destroy."""
 
-    # Destroy checks and diffs nothing. A Delete for one of these clusters is a rename or a partial removal.
-    in_use: set[str] = field(default_factory=set)
+    # The clusters whose guards the program has asked for. The engine checks only a resource that it will keep or make.
+    guarded: set[str] = field(default_factory=set)
     teardowns: dict[str, tuple[float, float]] = field(default_factory=dict)  # when each began, and its timeout
 
     def begin_teardown(self, cluster_id: str, timeout: float) -> float:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from clusterwright_sandbox.standin.terraform import Result, State, Terraform, Te
 
 Context = grpc.ServicerContext
 _PRIVATE = "__meta"
+_PATH_STEP = re.compile(r'(\w+)|\["((?:\\"|[^"])*)"\]')  # as in rootBlockDevice.tags["team"]
 _NOTHING = Result(None, b"")
 
 
@@ -34,9 +36,10 @@ class _ResourceType:
 
     def config_ignoring(self, request: pb.DiffRequest | pb.UpdateRequest) -> State:
         """The engine fills ignored properties from the old inputs. The real plugin then prefers the old state."""
-        olds = from_wire(request.olds)
-        kept = {name: olds[name] for name in request.ignoreChanges if name in olds and name in request.news}
-        return self.config(to_wire(from_wire(request.news) | kept))
+        olds, news = from_wire(request.olds), from_wire(request.news)
+        for path in request.ignoreChanges:
+            _keep(olds, news, [name or key.replace('\\"', '"') for name, key in _PATH_STEP.findall(path)])
+        return self.config(to_wire(news))
 
     def prior(self, outputs: Any) -> Result:
         properties = from_wire(outputs)
@@ -136,6 +139,16 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
             if inputs is not None and error.partial and _id(error.partial):
                 report_half_made(context, _id(error.partial), str(error), resource.outputs(error.partial), inputs)
             context.abort(grpc.StatusCode.UNKNOWN, str(error))
+
+
+def _keep(olds: Any, news: Any, path: list[str]) -> None:
+    step, *rest = path
+    if not (isinstance(olds, dict) and isinstance(news, dict) and step in olds):
+        return
+    if rest:
+        _keep(olds[step], news.get(step), rest)
+    else:
+        news[step] = olds[step]
 
 
 def _id(result: Result) -> str:

@@ -119,10 +119,11 @@ def test_a_founder_that_dies_as_it_is_launched_has_founded_nothing(account, proj
 
 
 @pytest.mark.slow
-def test_a_first_up_that_targets_all_but_the_keys_records_no_founder(account, project, before):
+def test_a_first_up_that_targets_all_but_the_founder_and_the_payloads_can_go_on(account, project, before):
     urns = [step["urn"] for step in project.json("pulumi", "preview", "--json")["steps"]]
-    skipped = (":Pki::", ":SecretVersion::", ":Certificates::", "-after-machines")
+    skipped = (":Kubeconfig::", ":Founder::", ":AwsBootPayload::", ":Certificates::", "-after-machines")
     targets = [f"--target={urn}" for urn in urns if not any(part in urn for part in skipped)]
-    assert "was not made, so the run stops here" in project.up(*targets, fails=True)
+    project.up(*targets, fails=None)
+    assert payloads(account) == {}
     project.up()
     assert_one_of_each_and_then_none(account, project, before)

@@ -1,4 +1,4 @@
-"""Runs on the machine: fetches its cloud-config from Secrets Manager, and applies it.
+"""Runs on the machine: fetches its cloud-config from Secrets Manager, deletes it there, and applies it.
 
 Stock Ubuntu has no AWS client, so this uses only what cloud-init itself needs.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 import yaml
 
 DEADLINE_SECONDS = 7 * 24 * 3600  # a run that failed after the launch may be resumed days later
+DELETE_ATTEMPTS = 8
 METADATA = os.environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://169.254.169.254")
 
 
@@ -31,17 +32,17 @@ def metadata(path: str) -> str:
     return call(f"{METADATA}/latest/meta-data/{path}", "GET", {"X-aws-ec2-metadata-token": token}).strip()
 
 
-def read_secret(region: str, name: str) -> str:
+def secrets_manager(region: str, operation: str, **arguments: object) -> str:
     role = json.loads(metadata("iam/security-credentials/" + metadata("iam/security-credentials/")))
     url = os.environ.get("AWS_ENDPOINT_URL") or f"https://secretsmanager.{region}.{metadata('services/domain')}"
-    body = json.dumps({"SecretId": name}).encode()
+    body = json.dumps(arguments).encode()
     now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     headers = {  # in the order that the signature wants
         "content-type": "application/x-amz-json-1.1",
         "host": url.split("/")[2],
         "x-amz-date": now,
         "x-amz-security-token": role["Token"],
-        "x-amz-target": "secretsmanager.GetSecretValue",
+        "x-amz-target": f"secretsmanager.{operation}",
     }
     signed = ";".join(headers)
     lines = "".join(f"{key}:{value}\n" for key, value in headers.items())
@@ -54,7 +55,7 @@ def read_secret(region: str, name: str) -> str:
     headers["authorization"] = (
         f"AWS4-HMAC-SHA256 Credential={role['AccessKeyId']}/{scope}, SignedHeaders={signed}, Signature={key.hex()}"
     )
-    return str(json.loads(call(url, "POST", headers, body))["SecretString"])
+    return call(url, "POST", headers, body)
 
 
 def wait_for_payload(region: str, prefix: str) -> str:
@@ -62,11 +63,24 @@ def wait_for_payload(region: str, prefix: str) -> str:
     began = time.monotonic()
     while (waited := time.monotonic() - began) < DEADLINE_SECONDS:
         try:
-            return read_secret(region, prefix + metadata("instance-id"))
+            reply = secrets_manager(region, "GetSecretValue", SecretId=prefix + metadata("instance-id"))
+            return str(json.loads(reply)["SecretString"])
         except OSError as error:
             print(f"clusterwright: waiting for the boot payload ({error})", flush=True)
             time.sleep(5 if waited < 900 else 60)
     sys.exit("clusterwright: no boot payload came; run `pulumi up`, then this script again")
+
+
+def delete_payload(region: str, prefix: str) -> None:
+    """It may hold the cluster's keys. The boot goes on regardless, as `up` also deletes it once the node has joined."""
+    for attempt in range(DELETE_ATTEMPTS):
+        try:
+            time.sleep(2 * attempt)
+            name = prefix + metadata("instance-id")
+            secrets_manager(region, "DeleteSecret", SecretId=name, ForceDeleteWithoutRecovery=True)
+            return
+        except OSError as error:
+            print(f"clusterwright: cannot delete the boot payload ({error})", flush=True)
 
 
 def main(region: str, prefix: str) -> None:
@@ -77,6 +91,7 @@ def main(region: str, prefix: str) -> None:
         path.touch(0o600)
         path.chmod(int(file["permissions"], 8))
         path.write_text(file["content"], encoding="utf-8")
+    delete_payload(region, prefix)
     for command in config["runcmd"]:
         if status := subprocess.call(command):
             sys.exit(status)
