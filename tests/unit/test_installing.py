@@ -16,6 +16,7 @@ set -e
 say() { echo "$*"; }
 retry() { shift; "$@"; }
 modprobe() { :; }; sysctl() { :; }; swapoff() { :; }; systemctl() { :; }
+curl() { return 7; }
 dnf() {
   [[ $1 == install ]] || { echo "$PACKAGED"; return; }
   echo "$*" >>calls
@@ -43,6 +44,8 @@ def test_the_red_hat_family_installs_from_the_mirror_with_signatures_checked(tmp
     (repositories := configparser.ConfigParser()).read((tmp_path / "etc/yum.repos.d").iterdir())
     assert sorted(repositories.sections()) == (["kubernetes"] if packaged else ["containerd", "kubernetes"])
     assert repositories["kubernetes"]["baseurl"] == "https://mirror.invalid/core:/stable:/v1.34/rpm/"
+    # Only dnf has a route to this mirror, so it is left to fetch the key itself.
+    assert repositories["kubernetes"]["gpgkey"].startswith(repositories["kubernetes"]["baseurl"])
     assert {repositories[name]["gpgcheck"] for name in repositories.sections()} == {"1"}
     config = tomllib.loads((tmp_path / "etc/containerd/config.toml").read_text())
     assert config == {"SystemdCgroup": True, "config_path": "etc/containerd/certs.d"}

@@ -33,18 +33,39 @@ install_containerd() {
   systemctl restart containerd
 }
 
+# fetch_key VERSION REPOSITORIES PATH FILE
+# One key signs every minor. When it is extended, a retired minor keeps its expired copy, so take the newest minor's.
+fetch_key() {
+  local own=${1%.*} minor copy pattern=$'\n....([A-Za-z0-9+/]{56})'
+  mkdir -p "${4%/*}"
+  retry 10 curl -fsSL --max-time 60 --output "$4" "$2/core:/stable:/v$own/$3" || return
+  # All copies of a key begin with the same bytes. That rules out an error page, and a key that signs other packages.
+  [[ $(<"$4") =~ $pattern ]] || return 0
+  for ((minor = ${own#1.} + 12; minor > ${own#1.}; minor--)); do
+    copy=$(curl -fsL --max-time 10 --retry 1 "$2/core:/stable:/v1.$minor/$3") || continue
+    [[ $copy == *"${BASH_REMATCH[1]}"* ]] || continue
+    say "using the signing key that v1.$minor offers"
+    echo "$copy" >"$4"
+    break
+  done
+}
+
 # install_kubernetes VERSION REPOSITORIES
 install_kubernetes() {
   local repository=$2/core:/stable:/v${1%.*} key=/etc/apt/keyrings/kubernetes.asc
   if command -v apt-get >/dev/null; then
-    mkdir -p /etc/apt/keyrings
-    retry 10 curl -fsSL --max-time 60 --output "$key" "$repository/deb/Release.key"
+    fetch_key "$1" "$2" deb/Release.key "$key"
     echo "deb [signed-by=$key] $repository/deb/ /" >/etc/apt/sources.list.d/kubernetes.list
     install_packages {kubeadm,kubelet,kubectl}"=$1-*"
     apt-mark hold kubeadm kubelet kubectl
   else
-    ! command -v dnf >/dev/null || add_rpm_repository kubernetes "$repository/rpm/" \
-      "$repository/rpm/repodata/repomd.xml.key" "exclude=kubeadm kubelet kubectl"
+    if command -v dnf >/dev/null; then
+      local path=rpm/repodata/repomd.xml.key
+      key=file:///etc/pki/rpm-gpg/kubernetes.asc
+      # dnf may have a proxy that curl does not know of.
+      fetch_key "$1" "$2" "$path" "${key#file://}" || key=$repository/$path
+      add_rpm_repository kubernetes "$repository/rpm/" "$key" "exclude=kubeadm kubelet kubectl"
+    fi
     install_packages {kubeadm,kubelet,kubectl}"-$1"
   fi
 }
