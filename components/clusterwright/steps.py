@@ -8,8 +8,10 @@ import pulumi
 
 from clusterwright.boot import kubeadm
 from clusterwright.boot.cloud_config import ClusterBoot
+from clusterwright.boot.cloud_controllers import controller_app
 from clusterwright.history import recorded_steps, step_name
 from clusterwright.layout.existing import Incarnation
+from clusterwright.layout.local_volumes import ignores_volumes, volumes_remedy
 from clusterwright.layout.rolls import Step
 from clusterwright.ledger import Ledger
 from clusterwright.plan import Plan
@@ -68,6 +70,7 @@ class Steps:
             "scope": self._ledger.scope,
             "balancers": built.balancers,
             "requireReady": kubernetes.cni != "none",
+            "controller": controller_app(plan.layout.spec.cloud) if built.has_cloud_controller else "",
             "readySeconds": kubernetes.ready_timeout,
         }
         leftovers = recorded_steps(self._ledger.recorded, self._name)
@@ -88,7 +91,21 @@ class Steps:
         gate = self._resource("Gate", self._name, inputs, len(self._declared) - 1, self._ledger.guards[-1])
         if change.leaving:  # the engine deletes them once the program ends well
             self._holds[len(self._declared)] = pulumi.Output.from_input(_passed(gate, change.number))
+        elif plan.existing.founded and not pulumi.runtime.is_dry_run():
+            self._holds[len(self._declared)] = pulumi.Output.from_input(self._retired_replaced(gate, built))
         return gate
+
+    async def _retired_replaced(self, gate: PluginResource, built: "Built") -> list[pulumi.Resource]:
+        """Only the gate drains a machine under `--replace`. If it fails or is skipped, the engine must not delete."""
+        old = self._plan.existing
+        nodes = {name: await facts["node"].future() for name, facts in built.machines.items() if name in old.machines}
+        replaced = {name: node for name, node in nodes.items() if node and node != old.current(name).node}
+        if not replaced.items() <= (await gate.output("nodes").future() or {}).items():
+            raise pulumi.RunError(
+                f"The old {', '.join(replaced)} did not leave the cluster, and is kept. "
+                "Run `pulumi up` again, without --target."
+            )
+        return []
 
     def _resource(
         self, kind: str, name: str, inputs: dict[str, Any], after_step: int, after: pulumi.Resource
@@ -104,6 +121,7 @@ class Steps:
             "started": [output for machine in step.awaited for output in built.started.get(machine, ())],
             "departures": self._departures(step.retired),
             "expendable": self._departures(step.expendable),
+            "inspected": self._departures(step.inspected),
             "admitsControlPlane": step.admits_control_plane,
         }
 
@@ -142,12 +160,20 @@ class Steps:
         return [{**built.machines[name], "name": name, "controlPlane": name in control_planes} for name in machines]
 
     def _departures(self, leaving: Iterable[Incarnation]) -> list[dict[str, Any]]:
-        rollouts = {name: group.settings.rollout for name, group in self._plan.layout.groups.items()}
+        old, layout = self._plan.existing, self._plan.layout
+        rollouts = {name: group.settings.rollout for name, group in layout.groups.items()}
         return [
             {"name": one.machine, "id": one.id, "node": one.node, "address": one.address}
             | {"controlPlane": one.is_control_plane, "drainSeconds": rollouts.get(one.group, Rollout()).drain_timeout}
+            | {"ignoresVolumes": ignores_volumes(old, layout, one), "volumesRemedy": volumes_remedy(layout, one)}
+            | ({} if one.id else {"successors": self._known_ids(one.machine)})
             for one in leaving
         ]
+
+    def _known_ids(self, machine: str) -> list[str]:
+        old = self._plan.existing
+        known = [*old.incarnations.values(), *old.change.leaving]
+        return sorted({one.id for one in known if one.machine == machine and one.id})
 
 
 def _untracked(work: dict[str, Any]) -> pulumi.Output[Any]:

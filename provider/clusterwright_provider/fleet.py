@@ -22,11 +22,21 @@ class Machine:
     address: str
     control_plane: bool
     drain_seconds: float = 0
+    ignores_volumes: bool = False  # the spec gives up the volumes on its own disks
+    volumes_remedy: str = ""  # how the spec could do so
+    successors: tuple[str, ...] = ()  # where state has lost its id, the ids of the others that have had its name
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         facts = {key: given[key] for key in ("name", "id", "node", "address")}
-        return cls(**facts, control_plane=given["controlPlane"], drain_seconds=given.get("drainSeconds", 0))
+        return cls(
+            **facts,
+            control_plane=given["controlPlane"],
+            drain_seconds=given.get("drainSeconds", 0),
+            ignores_volumes=given.get("ignoresVolumes", False),
+            volumes_remedy=given.get("volumesRemedy", ""),
+            successors=tuple(given.get("successors", ())),
+        )
 
     def __str__(self) -> str:
         return self.name if self.node in ("", self.name) else f"{self.name} ({self.node})"
@@ -47,6 +57,10 @@ class Fleet:
     def terminate(self, machines: Collection[Machine]) -> None:
         """Returns once they are gone."""
 
+    def existing(self, machines: Collection[Machine]) -> list[Machine]:
+        """Those that still have their disks, whether they run or not. A host has an id while it is deployed."""
+        return [machine for machine in machines if machine.id]
+
     def console(self, machine: Machine) -> str:
         return ""
 
@@ -56,6 +70,16 @@ class CloudFleet(Fleet):
 
     def __init__(self, cloud: Cloud, balancers: Collection[Mapping[str, str]], progress: Progress) -> None:
         self._cloud, self._balancers, self._progress = cloud, balancers, progress
+
+    def existing(self, machines: Collection[Machine]) -> list[Machine]:
+        """State hides a machine that `--replace` has replaced. It is then one more in the slot of its successor."""
+        slots = {item.key: item.slot for item in self._cloud.marked() if item.is_machine and not item.leaving}
+
+        def is_hidden(machine: Machine) -> bool:
+            shared = {slots.get(key) for key in machine.successors}
+            return any(slot in shared and key not in machine.successors for key, slot in slots.items())
+
+        return [machine for machine in machines if machine.id in slots or is_hidden(machine)]
 
     def terminate(self, machines: Collection[Machine]) -> None:
         """Only what state recorded, and what also carries the cluster's mark."""

@@ -13,13 +13,15 @@ import pytest
 from clusterwright_sandbox.boot.cgroups import hierarchies
 from tests.support.booted import BOOTS, NEW
 from tests.support.project import REPOSITORY, conditions_in, wait_until
+from tests.support.volumes import HOSTNAME, claimed_volume, needs
 
 pytestmark = BOOTS
 slow = pytest.mark.slow
+KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 
 
 @pytest.mark.parametrize("cloud", [pytest.param("aws", marks=slow), pytest.param("powervs", marks=slow), "metal"])
-def test_up_ends_with_ready_nodes_that_serve_a_pod_and_destroy_stops_them(account, project, cluster):
+def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(account, project, cluster):
     (project.folder / "settings.yaml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: from-the-spec}}")
     # The worker has to install containerd as well as kubeadm.
     pools = {"general": {"labels": {"workload": "batch"}, "preKubeadm": ["dpkg --purge containerd", "hash -r"]}}
@@ -35,8 +37,10 @@ def test_up_ends_with_ready_nodes_that_serve_a_pod_and_destroy_stops_them(accoun
     assert ("Setting up containerd" in log, "Setting up kubeadm" in log) == (True, True)
 
     assert cluster.kubectl("get", "nodes", "--selector=workload=batch", "--output=name") == f"node/{worker}\n"
-    pods = cluster.kubectl("get", "pods", "--namespace=kube-system")
-    assert ("kube-vip-" if "metal" in cluster.spec else "-cloud-controller-") in pods
+    ours = "kube-vip-" if "metal" in cluster.spec else "-cloud-controller-"
+    wait_until(
+        lambda: ours in cluster.kubectl("get", "pods", "--namespace=kube-system"), 120
+    )  # a static pod shows late
     assert "from-the-spec" in cluster.kubectl("get", "configmaps")
     cluster.kubectl("apply", "--filename", REPOSITORY / "scripts" / "echo.yaml")
     cluster.kubectl("wait", "pod/ask", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=4m")
@@ -44,9 +48,46 @@ def test_up_ends_with_ready_nodes_that_serve_a_pod_and_destroy_stops_them(accoun
     project.expect_no_changes()
     assert not any(secret in project.stored_text() for secret in ("PRIVATE KEY", "client-key-data"))
 
+    # Booting is slow, so the roll shares this cluster.
+    assert not api_server_is_bound(cluster)
+    roll_past_a_local_volume(project, cluster, worker)
+    assert api_server_is_bound(cluster)
+
     project.destroy()
     wait_until(lambda: not cluster.running(), 60)
     assert account.inventory() == {}
+
+
+def api_server_is_bound(cluster):
+    """Asks for the user alone, as the certificate of a newer API server has no group."""
+    return cluster.kubectl("auth", "can-i", "create", "nodes", "--subresource=proxy", f"--as={KUBELET_CLIENT}") != ""
+
+
+def roll_past_a_local_volume(project, cluster, worker):
+    folder = Path(project.environment["CLUSTERWRIGHT_MACHINES"], worker, "var/orders")
+    folder.mkdir()
+    volume, claim = claimed_volume("orders", {"local": {"path": "/var/orders"}}, needs(HOSTNAME, worker))
+    container = {
+        "name": "db",
+        "image": "sandbox.invalid/toolbox:1",
+        "command": ["sh", "-c", "echo paid >>/data/1; exec sleep infinity"],
+        "volumeMounts": [{"name": "data", "mountPath": "/data"}],
+    }
+    mounted = [{"name": "data", "persistentVolumeClaim": {"claimName": "orders-claim"}}]
+    pod = {"containers": [container], "volumes": mounted, "terminationGracePeriodSeconds": 1}
+    cluster.apply(claim, volume, {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "db"}, "spec": pod})
+    assert cluster.kubectl("wait", "pod/db", "--for=condition=Ready", "--timeout=3m")
+    machines, node = cluster.running(), cluster.get(f"node/{worker}")["metadata"]["uid"]
+
+    text = cluster.edit(pools={"general": {"revision": 1, "preKubeadm": None}}).up(fails=True)
+    assert "holds volume orders (claim default/orders-claim)" in text
+    assert (cluster.running(), cluster.nodes()[worker][0]) == (machines, "Ready")
+    assert cluster.kubectl("exec", "db", "--", "cat", "/data/1") == (folder / "1").read_text() == "paid\n"
+
+    text = cluster.edit(pools={"general": {"rollout": {"localVolumes": "ignore"}}}).up()
+    assert "leaves the cluster with volume orders (claim default/orders-claim)" in text
+    cluster.assert_whole()
+    assert node not in {item["metadata"]["uid"] for item in cluster.get("nodes")["items"]}
 
 
 @slow

@@ -45,7 +45,7 @@ def test_one_edit_upgrades_the_cluster_while_it_serves_and_a_dead_control_plane_
     assert sorted(born, key=born.get) == [second[name] for name in sorted(second)]
     assert cluster.get("configmap/kept")["data"] == {"since": "1.33"}
     images = json.dumps(cluster.get("daemonsets", "--namespace=kube-system"))
-    assert (f'kube-proxy:v{NEW}"' in images, 'cloud-controller-manager:v1.34.0"' in images) == (True, True)
+    assert (f'kube-proxy:v{NEW}"' in images, 'cloud-controller-manager:v1.34.3"' in images) == (True, True)
     project.expect_no_changes()
     assert "cannot go down" in cluster.edit(kubernetes={"version": OLD}).preview(fails=True)
 

@@ -8,11 +8,12 @@ import pytest
 
 from clusterwright.history import record_of, step_name, with_history
 from clusterwright.layout.existing import Existing, Incarnation
+from clusterwright.layout.local_volumes import ignores_volumes, volumes_remedy
 from clusterwright.plan import make_plan
 from clusterwright.recorded import Recorded
 from clusterwright.resources import type_token
 from clusterwright.spec import SpecError, parse_spec
-from tests.support.account import B
+from tests.support.account import A, B
 from tests.support.specs import merged, metal_spec, spec
 
 WAITING = {"kubernetes": {"waitForReady": True}}
@@ -239,3 +240,71 @@ def test_a_new_pool_is_ready_before_any_drain_that_may_need_its_room():
         "wait for more-0",
         "wait for general-0, then retire general-0",
     ]
+
+
+IGNORE = {"rollout": {"localVolumes": "ignore"}}
+
+
+def given_up(plan):
+    """The machines that may leave with their volumes."""
+    return [one.machine for one in plan.roll.change.leaving if ignores_volumes(plan.existing, plan.layout, one)]
+
+
+@pytest.mark.parametrize(
+    ("first", "edit", "machines"),
+    [
+        (spec(1, 2), UPGRADE, ["control-plane-0", "general-0", "general-1"]),
+        (spec(3, 2), {"controlPlane": {"count": 1}}, ["control-plane-1", "control-plane-2"]),
+        (spec(1, 2), {"pools": {"general": {"count": 1}}}, ["general-1"]),
+        (spec(1, 1), {"pools": None}, ["general-0"]),
+        (spec(1, 2, aws={"zones": [A, B]}), {"aws": {"zones": [A]}}, ["general-1"]),
+        (metal_spec([1], [2, 3]), {"pools": {"general": {"revision": 1}}}, ["host-02", "host-03"]),
+        (metal_spec([1], [2]), {"pools": {"general": None, "other": {"hosts": ["host-02"]}}}, ["host-02"]),
+    ],
+)
+def test_the_first_step_looks_for_volumes_on_all_that_leave_and_so_does_every_rerun(first, edit, machines):
+    stack = Stack(first)
+    for _ in range(2):
+        plan = stack.up(edit, fails_at=0)
+        assert ([one.machine for one in plan.roll.steps[0].inspected], given_up(plan)) == (machines, [])
+        assert set(machines) <= plan.roll.holds.keys()
+    stack.spec = merged(first, WAITING)
+    assert not stack.up().roll.change.leaving
+    assert stack.is_settled()
+
+
+def test_a_machine_that_is_already_replaced_is_looked_at_again_before_another_successor_is_made():
+    stack = Stack(spec(1, 1))
+    old = stack.machines["general-0"]
+    stack.up({"pools": {"general": {"labels": {"a": "b"}}}}, fails_at=1)
+    plan = stack.plan({"pools": {"general": {"labels": None}}, "controlPlane": {"replace": {"control-plane-0": 1}}})
+    assert [old in step.inspected for step in plan.roll.steps] == [False, True, False]
+    assert (plan.roll.holds["general-0"], given_up(plan)) == (1, ["control-plane-0"])
+
+
+def test_ignoring_volumes_rolls_nothing_and_holds_for_its_own_group():
+    stack = Stack(spec(1, 1))
+    stack.plan({"pools": {"general": IGNORE}})
+    assert stack.is_settled()
+    assert given_up(stack.plan(UPGRADE)) == ["general-0"]
+
+
+def test_a_raised_number_gives_up_one_machines_volumes_once():
+    stack = Stack(spec(1, 2))
+    stack.up({"pools": {"general": {"revision": 1, "replace": {"general-1": 1}}}}, fails_at=1)
+    assert given_up(stack.up()) == ["general-1"]
+    assert given_up(stack.up({"pools": {"general": {"revision": 2}}}, fails_at=0)) == []
+    assert given_up(stack.plan({"pools": {"general": {"replace": {"general-1": 2}}}})) == ["general-1"]
+
+
+@pytest.mark.parametrize(
+    ("first", "empty", "words"),
+    [(spec(1, 1), {"count": 0}, "`count: 0`"), (metal_spec([1], [2]), {"hosts": []}, "`hosts: []`")],
+)
+def test_the_remedy_for_a_removed_pool_works(first, empty, words):
+    stack = Stack(first)
+    plan = stack.up({"pools": None}, fails_at=0)
+    (leaving,) = plan.roll.change.leaving
+    assert f"put pools.general back with {words}" in volumes_remedy(plan.layout, leaving)
+    assert given_up(stack.up({"pools": {"general": first["pools"]["general"] | empty | IGNORE}})) == [leaving.machine]
+    assert not stack.up({"pools": None}).roll.steps

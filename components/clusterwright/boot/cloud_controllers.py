@@ -7,7 +7,8 @@ from typing import Any
 from clusterwright.boot.documents import to_yaml
 from clusterwright.spec.values import Version
 
-_NEWEST_AWS_MINOR = 36
+# By minor. Some releases have a git tag and no image, so take each from those that kubernetes/k8s.io has promoted.
+_AWS_TAGS = {31: "v1.31.9", 32: "v1.32.8", 33: "v1.33.4", 34: "v1.34.3", 35: "v1.35.2", 36: "v1.36.1", 37: "v1.37.0"}
 POWERVS_IMAGE = "registry.k8s.io/capi-ibmcloud/powervs-cloud-controller-manager:ef83f3f"
 _POWERVS_FOLDER = "/etc/cloud"
 _NAMESPACE, _RBAC = "kube-system", "rbac.authorization.k8s.io"
@@ -23,8 +24,13 @@ _GRANTS = [
 Document = dict[str, Any]
 
 
+def controller_app(cloud: str) -> str:
+    """The name of the controller's DaemonSet, and the label of its pods."""
+    return f"{cloud}-cloud-controller"
+
+
 def aws_image(version: Version) -> str:
-    return f"registry.k8s.io/provider-aws/cloud-controller-manager:v1.{min(version.minor, _NEWEST_AWS_MINOR)}.0"
+    return f"registry.k8s.io/provider-aws/cloud-controller-manager:{_AWS_TAGS[min(version.minor, max(_AWS_TAGS))]}"
 
 
 def aws_cloud_controller(version: Version, controller_name: str) -> str:
@@ -32,12 +38,12 @@ def aws_cloud_controller(version: Version, controller_name: str) -> str:
         "image": aws_image(version),
         "args": ["--cloud-provider=aws", f"--cluster-name={controller_name}", "--configure-cloud-routes=false"],
     }
-    return to_yaml(_controller("aws-cloud-controller", container, _GRANTS))
+    return to_yaml(_controller(controller_app("aws"), container, _GRANTS))
 
 
 def powervs_cloud_controller(settings: Mapping[str, str], api_key: str) -> str:
     """`settings` are the keys of its configuration's `provider` section."""
-    name = "powervs-cloud-controller"
+    name = controller_app("powervs")
     provider = {"cluster-default-provider": "g2", "g2Credentials": f"{_POWERVS_FOLDER}/api-key", **settings}
     lines = ["[global]", "version = 1.1.0", "[kubernetes]", 'config-file = ""', "[provider]"]
     lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in provider.items()]

@@ -17,6 +17,7 @@ class Step:
     retired: Sequence[Incarnation] = ()  # then these leave
     admits_control_plane: bool = False  # and then etcd must be whole, as a dead member blocks a join
     expendable: Sequence[Incarnation] = ()  # whose members are removed out of turn, if they are dead
+    inspected: Sequence[Incarnation] = ()  # they leave later, but a volume on one of them stops the run already here
 
     @property
     def summary(self) -> str:
@@ -50,7 +51,12 @@ def plan_roll(old: Existing, layout: Layout[Any], new: Settings, changes: Review
     change = Change(old.change.number + 1, tuple(leaving), tuple(awaited), _add_ons(old, layout, new))
     if not (change.has_work or old.change.has_work):
         return Roll(Change(old.change.number))
-    return Roll(change, *_steps(layout, waves))
+    steps, holds = _steps(layout, waves)
+    # Look at every machine before the first is made, while putting the spec back still undoes the whole edit.
+    # One that an earlier run has replaced waits for its turn, so that it does not block a control plane's repair.
+    if first := [one for one in map(old.current, [*changes.rolled, *changes.removed]) if not one.retired]:
+        steps[0] = replace(steps[0], inspected=[*dict.fromkeys([*first, *steps[0].inspected])])
+    return Roll(change, steps, holds)
 
 
 def _waves(old: Existing, layout: Layout[Any], changes: Review, leaving: list[Incarnation]) -> Iterator[_Wave]:
@@ -103,6 +109,7 @@ def _steps(layout: Layout[Any], waves: Sequence[_Wave]) -> tuple[list[Step], dic
             retired=[*steps[-1].retired, *wave.before],
             admits_control_plane=any(groups.get(machine) == CONTROL_PLANE for machine in wave.machines),
             expendable=[*dict.fromkeys([*suspects, *(one for one in wave.after if one.is_control_plane)])],
+            inspected=wave.after,
         )
         suspects = [one for one in suspects if one not in steps[-1].retired]
         holds |= dict.fromkeys(wave.machines, len(steps) - 1)

@@ -1,6 +1,6 @@
 """The control plane and the pools: counted in a cloud, and named on bare metal."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
@@ -41,6 +41,8 @@ class Rollout(Model):
     """New machines beside the old in a roll: 1 unless set, and 0 on bare metal. With 0, the old go first."""
     drain_timeout: Seconds = 10 * 60
     """After this a stuck drain stops the run, and names the pod."""
+    local_volumes: Literal["stop", "ignore"] = "stop"
+    """`stop` keeps a machine whose own disks hold a claimed volume, and ends the run. `ignore` gives the data up."""
 
 
 class Rolled(NodeSettings):

@@ -16,7 +16,7 @@ import yaml
 from kubernetes import client, dynamic
 from kubernetes.stream.ws_client import PortForward
 
-from clusterwright_provider.progress import Failure, Wait
+from clusterwright_provider.progress import Failure, Progress, Wait
 
 Item = dict[str, Any]
 _T = TypeVar("_T")
@@ -24,10 +24,24 @@ _T = TypeVar("_T")
 REQUEST_SECONDS = 10
 _LONGEST_POLL_SECONDS = 3
 _LASTING = (400, 405, 413, 415, 422)  # kubeadm grants our rights only after the API answers, so 403 passes
+_PAGE_SIZE = 500
+_TUNNEL_REMEDY = (
+    "An API server may not reach a kubelet, so replacing a machine will not help. Check that the ClusterRoleBinding "
+    "kubeadm:apiserver-kubelet-client gives the role system:kubelet-api-admin to the user "
+    "kube-apiserver-kubelet-client, and run `pulumi up` again."
+)
 
 
 class NotYet(Exception):
-    """The text completes "waiting for"."""
+    """The text completes "waiting for". A cause that has a remedy of its own replaces that of the wait."""
+
+    def __init__(self, awaited: str, remedy: str = "") -> None:
+        super().__init__(awaited)
+        self.remedy = remedy
+
+
+class TunnelForbidden(NotYet):
+    """It says nothing of the pod's health. It may pass, as a kubelet remembers a refusal for half a minute."""
 
 
 class Denied(NotYet):
@@ -36,12 +50,17 @@ class Denied(NotYet):
         self.status, self.words = status, words
 
 
-def persist(attempt: Callable[[], _T], wait: Wait) -> _T:
+def persist(attempt: Callable[[], _T], progress: Progress, seconds: float, remedy: str) -> _T:
+    wait = Wait(progress, seconds, remedy="")
     while True:
         try:
             return attempt()
         except NotYet as waiting:
-            wait.pause(str(waiting), _LONGEST_POLL_SECONDS)
+            try:
+                wait.pause(str(waiting), _LONGEST_POLL_SECONDS)
+            except Failure as failure:
+                progress.stop_if_cancelled()
+                raise Failure(f"{failure}{waiting.remedy or remedy}") from None
 
 
 def tls_context(authority: str, certificate: str, key: str) -> ssl.SSLContext:
@@ -91,6 +110,15 @@ class Kubernetes:
                 return None
             raise
 
+    def list_all(self, path: str, **selectors: str) -> list[Item]:
+        """In pages, as a large cluster's list would not come within one request's time."""
+        page = self.call("GET", path, limit=_PAGE_SIZE, **selectors)
+        items = list(page["items"])
+        while token := page.get("metadata", {}).get("continue"):
+            page = self.call("GET", path, limit=_PAGE_SIZE, _continue=token, **selectors)
+            items += page["items"]
+        return items
+
     def patch(self, path: str, changes: Item) -> Item | None:
         return self.find(path, "PATCH", changes, content_type="application/strategic-merge-patch+json")
 
@@ -105,6 +133,8 @@ class Kubernetes:
                 url, REQUEST_SECONDS, sslopt={"context": self._tls}, subprotocols=["v4.channel.k8s.io"]
             )
         except websocket.WebSocketException as error:
+            if getattr(error, "status_code", None) == 403:
+                raise TunnelForbidden(f"a tunnel to pod kube-system/{pod} (403 Forbidden)", _TUNNEL_REMEDY) from None
             raise ConnectionError(str(error)) from None
         forwarding: Any = PortForward
         with forwarding(stream, [port]).socket(port)._socket as end:

@@ -1,4 +1,4 @@
-"""What a change writes into the cluster: kubeadm's configuration, kube-proxy's version, and add-ons."""
+"""What a change writes into the cluster: a role binding, kubeadm's configuration, kube-proxy's version, add-ons."""
 
 import hashlib
 import http.client
@@ -14,7 +14,26 @@ from clusterwright_provider.progress import Failure
 
 _KUBEADM = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 _KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
+_RBAC = "rbac.authorization.k8s.io"
+_KUBELET_CLIENT_BINDING = "kubeadm:apiserver-kubelet-client"
 _DOWNLOAD_SECONDS = 120
+
+
+def bind_kubelet_client(api: Kubernetes) -> None:
+    """From 1.33.12, 1.34.8, 1.35.5 and 1.36.1 on, kubelets refuse an API server unless this binding exists.
+
+    `kubeadm init` and `kubeadm upgrade` create it, but a roll runs only `kubeadm join`. It does no harm before those.
+    """
+    bindings = f"/apis/{_RBAC}/v1/clusterrolebindings"
+    if api.find(f"{bindings}/{_KUBELET_CLIENT_BINDING}") is None:
+        binding = {
+            "apiVersion": f"{_RBAC}/v1",
+            "kind": "ClusterRoleBinding",
+            "metadata": {"name": _KUBELET_CLIENT_BINDING},
+            "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "system:kubelet-api-admin"},
+            "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": "kube-apiserver-kubelet-client"}],
+        }
+        api.call("POST", bindings, binding)
 
 
 def configure_kubeadm(api: Kubernetes, wanted: Item) -> None:

@@ -1,11 +1,11 @@
 """Moves pods off nodes by eviction, which honours disruption budgets."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from clusterwright_provider.fleet import Machine
 from clusterwright_provider.kubernetes.api import Denied, Item, Kubernetes, NotYet, is_ready, persist
-from clusterwright_provider.progress import Failure, Progress, Wait
+from clusterwright_provider.progress import Failure, Progress
 
 _MOST_NAMED = 3
 _REMEDY = (
@@ -14,8 +14,8 @@ _REMEDY = (
 )
 
 
-def drain(api: Kubernetes, machines: Collection[Machine], progress: Progress) -> None:
-    """If that fails the nodes take pods again, as the user may call the change off."""
+def drain(api: Kubernetes, machines: Collection[Machine], progress: Progress, confirm: Callable[[], object]) -> None:
+    """`confirm` runs once the nodes are empty. After a failure they take pods again, as the user may give up."""
     cordoned: set[str] = set()
     first_seen: dict[str, set[str]] = {}  # by node. A pod that tolerates the cordon may come back for ever
 
@@ -33,9 +33,10 @@ def drain(api: Kubernetes, machines: Collection[Machine], progress: Progress) ->
         if left:
             more = f", and {len(left) - _MOST_NAMED} more" if len(left) > _MOST_NAMED else ""
             raise NotYet(", ".join(left[:_MOST_NAMED]) + more)
+        confirm()
 
     try:
-        persist(attempt, Wait(progress, max(machine.drain_seconds for machine in machines), _REMEDY))
+        persist(attempt, progress, max(machine.drain_seconds for machine in machines), _REMEDY)
     except Failure:
         with suppress(NotYet):
             for name in cordoned:

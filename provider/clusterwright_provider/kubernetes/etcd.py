@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from clusterwright.boot.pki import etcd_credential
 from clusterwright_provider.fleet import Machine
-from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, tls_context
+from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, TunnelForbidden, tls_context
 from clusterwright_provider.parallel import side_by_side
 from clusterwright_provider.progress import Progress
 
@@ -103,6 +103,8 @@ class Etcd:
         try:
             healthy = self._ask(node, "/health").get("health") == "true"
             return [(node, self._ask(node, "/v3/maintenance/status", {}))] if healthy else []
+        except TunnelForbidden:  # otherwise a healthy member would be removed as a dead one
+            raise
         except NotYet:
             return []
 

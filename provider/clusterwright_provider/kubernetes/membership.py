@@ -3,15 +3,19 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from clusterwright_provider.clouds import open_fleet
 from clusterwright_provider.fleet import Fleet, Machine
 from clusterwright_provider.kubernetes import configuration
 from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, is_ready, persist
+from clusterwright_provider.kubernetes.cloud_controller import controller_remedy, is_initialised
 from clusterwright_provider.kubernetes.drain import drain
 from clusterwright_provider.kubernetes.etcd import Etcd
-from clusterwright_provider.progress import Failure, Progress, Wait
+from clusterwright_provider.kubernetes.volumes import check_volumes
+from clusterwright_provider.progress import Failure, Progress
+
+_T = TypeVar("_T")
 
 _CALL_SECONDS = 5 * 60  # for a cluster that should be running, unless its readyTimeout is shorter
 _CONSOLE_LINES, _MOST_CONSOLES = 20, 3
@@ -25,7 +29,7 @@ _LATE = (
     "For another machine, correct the spec, or raise this one's number under `replace`."
 )
 _UNWELL = (
-    "No healthy member was removed. Mend that machine, or raise its number under controlPlane.replace. "
+    "No healthy member was removed. Fix that machine, or raise its number under controlPlane.replace. "
     "If it is none of this stack's machines, remove it with `etcdctl member remove`."
 )
 
@@ -43,37 +47,45 @@ class Membership:
     def _etcd(self) -> Etcd:
         return Etcd(self._api, self._work["etcd"], self._progress)
 
-    def _persist(self, attempt: Callable[[], object], remedy: str = _NO_API) -> None:
-        persist(attempt, Wait(self._progress, min(self._seconds, _CALL_SECONDS), remedy))
+    def _persist(self, attempt: Callable[[], _T], remedy: str = _NO_API) -> _T:
+        return persist(attempt, self._progress, min(self._seconds, _CALL_SECONDS), remedy)
 
     def open(self, serving: Sequence[Machine]) -> None:
         """No machine is touched unless the cluster answers."""
         self._fleet.admit(serving)
-        persist(partial(self._api.call, "GET", "/api/v1/nodes", limit=1), Wait(self._progress, self._seconds, _NO_API))
+        persist(partial(self._api.call, "GET", "/api/v1/nodes", limit=1), self._progress, self._seconds, _NO_API)
+        self._persist(partial(configuration.bind_kubelet_client, self._api))
+
+    def check_volumes(self, leaving: Collection[Machine]) -> list[str]:
+        """Stops the run if one of them holds a claimed volume. Returns warnings of the data that is given up."""
+        return self._persist(partial(check_volumes, self._api, self._fleet, leaving)) if leaving else []
 
     def configure(self, wanted: Item) -> None:
         self._persist(partial(configuration.configure_kubeadm, self._api, wanted))
 
     def await_joined(self, machines: Sequence[Machine], replaced: Collection[Machine] = ()) -> None:
-        late, answered = list(machines), False
+        late, remedy = list(machines), f"{_NO_API} {_NO_ROUTE}"
         require_ready, expendable = self._work["requireReady"], [m for m in replaced if m.control_plane]
 
         def attempt() -> None:
-            nonlocal late, answered
-            nodes = {node["metadata"]["name"]: node for node in self._api.call("GET", "/api/v1/nodes")["items"]}
+            nonlocal late, remedy
+            nodes = {node["metadata"]["name"]: node for node in self._api.list_all("/api/v1/nodes")}
             late = [m for m in machines if m.node not in nodes or (require_ready and not is_ready(nodes[m.node]))]
-            answered = True
+            remedy = _LATE
             if late and expendable:
                 with suppress(NotYet):
                     self._etcd.prune(expendable)
             if late:
                 raise NotYet(f"{', '.join(map(str, late))} to {'be Ready' if require_ready else 'join'}")
+            controller = self._work["controller"]
+            if controller and (tainted := [str(m) for m in machines if not is_initialised(nodes[m.node])]):
+                remedy = controller_remedy(self._api, controller)
+                raise NotYet(f"the cloud controller to initialise {', '.join(tainted)}")
 
         try:
-            persist(attempt, Wait(self._progress, self._seconds, remedy=""))
+            persist(attempt, self._progress, self._seconds, remedy="")
         except Failure as failure:
             self._progress.stop_if_cancelled()
-            remedy = _LATE if answered else f"{_NO_API} {_NO_ROUTE}"
             raise Failure(
                 "\n".join([f"{failure}{remedy}", *map(self._console, late[:_MOST_CONSOLES])]).strip()
             ) from None
@@ -97,7 +109,7 @@ class Membership:
                     raise NotYet(f"etcd on {machine}")
 
         if control_planes:
-            persist(attempt, Wait(self._progress, self._seconds, _LATE))
+            persist(attempt, self._progress, self._seconds, _LATE)
             self._fleet.admit(control_planes)
             self._fleet.await_healthy(control_planes)
 
@@ -109,10 +121,14 @@ class Membership:
         nodes = [machine for machine in machines if machine.node]
         control_planes = [machine for machine in machines if machine.control_plane]
         expendable = [*expendable, *control_planes]
+        warnings = self.check_volumes(nodes)
         if control_planes:
             self.require_whole_etcd(expendable)
         if nodes:
-            drain(self._api, nodes, self._progress)
+            # A pod that was scheduled just before the cordon may have been given a volume since the first check.
+            drain(self._api, nodes, self._progress, confirm=partial(check_volumes, self._api, self._fleet, nodes))
+        for warning in warnings:
+            self._progress.warn(warning)
         for machine in control_planes:
             self._fleet.dismiss(machine)
             self._persist(partial(self._etcd.release, machine, expendable), _UNWELL)

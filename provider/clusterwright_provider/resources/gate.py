@@ -21,6 +21,7 @@ class Step(Errand):
         departures, expendable = (_apart_from(arrivals, _machines(work, key)) for key in ("departures", "expendable"))
         if "serving" in work:
             cluster.open(_machines(work, "serving"))
+        cluster.check_volumes(_apart_from(arrivals, _machines(work, "inspected")))
         if "configuration" in work:
             cluster.configure(work["configuration"])
         names = {machine.name for machine in arrivals}

@@ -1,0 +1,55 @@
+"""Tells from a volume's node affinity whether its data is on the disks of a given node."""
+
+import re
+from collections.abc import Iterator
+
+from clusterwright_provider.kubernetes.api import Item
+
+_HOSTNAME = "kubernetes.io/hostname"
+_NAME_FIELD = "metadata.name"
+_PATH_SOURCES = ("local", "hostPath")
+# CSI drivers choose their own keys, such as topology.topolvm.io/node and openebs.io/nodeid.
+_KEY_FOR_ONE_NODE = re.compile(r"(.*/)?(node|host)[-_]?(name|id)?", re.IGNORECASE)
+
+
+def is_on_node(volume: Item, name: str, node: Item | None) -> bool:
+    """`node` is None if it has been deleted, which leaves the machine's disks as they were."""
+    spec = volume["spec"]
+    is_path = any(source in spec for source in _PATH_SOURCES)
+    if not (is_path or "csi" in spec):
+        return False
+    if node is None:  # its labels went with it, so only its name can be recognised
+        return any(need["operator"] == "In" and name in need["values"] for term in _terms(spec) for need in term)
+    facts = {**node["metadata"].get("labels", {}), _NAME_FIELD: name}
+    needs = [need for term in _terms(spec) if all(_is_met(need, facts) for need in term) for need in term]
+    if is_path:  # a path that every node can use is a shared file system
+        return any((need["key"], need["operator"]) != (_HOSTNAME, "Exists") for need in needs)
+    # A network volume asks for a zone, and outlives even the only node in that zone.
+    return any(
+        _KEY_FOR_ONE_NODE.fullmatch(need["key"]) or facts[need["key"]] in (name, facts.get(_HOSTNAME))
+        for need in needs
+        if need["operator"] == "In"
+    )
+
+
+def follows_its_pods(volume: Item) -> bool:
+    """A hostPath with no affinity has its data on whichever node runs the pod that uses it."""
+    return "hostPath" in volume["spec"] and not any(_terms(volume["spec"]))
+
+
+def _terms(spec: Item) -> Iterator[list[Item]]:
+    """A node must meet all the requirements of any one term."""
+    for term in spec.get("nodeAffinity", {}).get("required", {}).get("nodeSelectorTerms", ()):
+        yield [*term.get("matchExpressions", ()), *term.get("matchFields", ())]
+
+
+def _is_met(need: Item, facts: dict[str, str]) -> bool:
+    operator, value, values = str(need["operator"]), facts.get(need["key"]), need.get("values", ())
+    if operator in ("In", "NotIn"):
+        return (value in values) == (operator == "In")
+    if operator in ("Exists", "DoesNotExist"):
+        return (value is not None) == (operator == "Exists")
+    try:
+        return int(value or "") > int(values[0]) if operator == "Gt" else int(value or "") < int(values[0])
+    except ValueError:
+        return False
