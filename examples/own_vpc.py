@@ -26,7 +26,7 @@ cluster = Cluster(
     "team",
     {
         "name": "team",
-        "kubernetes": {"version": "1.34.3", "waitForReady": pulumi.Config().get_bool("waitForReady", True)},
+        "kubernetes": {"version": "1.36.8", "waitForReady": pulumi.Config().get_bool("waitForReady", True)},
         "aws": {
             "region": REGION,
             "zones": ZONES,

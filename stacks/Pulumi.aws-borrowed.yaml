@@ -4,7 +4,7 @@ config:
     name: prod
     protect: true
     kubernetes:
-      version: 1.34.3
+      version: 1.36.8
     api:
       internal: true
       allowedCidrs: [10.0.0.0/8]

@@ -3,7 +3,7 @@ config:
   clusterwright:cluster:
     name: staging
     kubernetes:
-      version: 1.34.3
+      version: 1.36.8
       cni: flannel
     api:
       allowedCidrs: [203.0.113.0/24]

@@ -2,7 +2,7 @@ config:
   clusterwright:cluster:
     name: dev
     kubernetes:
-      version: 1.34.3
+      version: 1.36.8
       waitForReady: false  # so that it runs in the sandbox, whose machines do not boot
     aws:
       region: us-west-2

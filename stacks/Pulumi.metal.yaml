@@ -4,7 +4,7 @@ config:
   clusterwright:cluster:
     name: rack7
     kubernetes:
-      version: 1.34.3
+      version: 1.36.8
       waitForReady: false  # machines in the sandbox do not boot
     api: {host: api.rack7.example.com}
     metal:
@@ -15,7 +15,7 @@ config:
         r7-03: {bootMac: "52:54:00:c1:00:03"}  # a spare
     machineDefaults:
       image:
-        url: https://images.example.com/node-1.34.3.raw
+        url: https://images.example.com/node-1.36.8.raw
         checksum: "sha256:0000000000000000000000000000000000000000000000000000000000000000"
     controlPlane: {hosts: [r7-01]}
     pools:

@@ -22,6 +22,9 @@ _SHIM = "plugins/clusterwright-provider/pulumi-resource-clusterwright-provider"
 _WORKFLOWS = [f"clusterwright-{name}.yml" for name in ("preview", "up", "drift", "pulumi")]
 _EXAMPLE = "stacks/Pulumi.dev.yaml"
 _LINK = "clusterwright-installation.pth"
+_IN_SUPPORT = "1.36.8"
+# A public PowerVS image has its kubeadm built in, so only a version for which there is an image will do.
+_POWERVS_IN_SUPPORT, _POWERVS_IN_SANDBOX = "1.35.9", "1.34.7"
 
 
 def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
@@ -31,6 +34,7 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
             re.sub(r"[^\w.-]+", "-", directory.resolve().name, flags=re.ASCII)[:100].strip("-.") or "clusters"
         ),
         "kubernetes": "\n      ".join(_kubernetes(cloud, for_sandbox=for_sandbox)),
+        "version_in_image": _version(cloud, for_sandbox=for_sandbox).replace(".", "-"),
         "requirement": _requirement("clusterwright" + {"powervs": "[ibm]", "metal": "[metal]"}.get(cloud, "")),
     }
     stack = cloud
@@ -81,14 +85,21 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
     print("\nNext:", *steps, sep="\n  ")
 
 
+def _version(cloud: str, *, for_sandbox: bool) -> str:
+    if cloud == "powervs":
+        return _POWERVS_IN_SANDBOX if for_sandbox else _POWERVS_IN_SUPPORT
+    return KUBERNETES if for_sandbox else _IN_SUPPORT
+
+
 def _kubernetes(cloud: str, *, for_sandbox: bool) -> list[str]:
     if for_sandbox and MACHINES_VARIABLE in os.environ:
         from clusterwright_sandbox.boot.services import cni_download
 
         cni = f"cni: {json.dumps(cni_download())}  # the sandbox cannot pull Calico"
         return [f"version: {KUBERNETES}", cni, f"mirrors: {json.dumps(MIRRORS)}"]
+    remark = "  # that of the kubeadm in the image" if cloud == "powervs" else ""
     return [
-        "version: 1.34.7  # that of the kubeadm in the image" if cloud == "powervs" else "version: 1.34.3",
+        f"version: {_version(cloud, for_sandbox=for_sandbox)}{remark}",
         f"waitForReady: {'false  # machines in the sandbox do not boot' if for_sandbox else 'true'}",
     ]
 

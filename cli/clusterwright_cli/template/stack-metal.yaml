@@ -26,7 +26,7 @@ config:
           rootDevice: {deviceName: /dev/sda}
     machineDefaults:
       image:  # a whole disk, with cloud-init
-        url: https://images.example.com/node-1.34.3.raw
+        url: https://images.example.com/node-${version_in_image}.raw
         checksum: "sha256:0000000000000000000000000000000000000000000000000000000000000000"
     controlPlane:
       hosts: [host-01]

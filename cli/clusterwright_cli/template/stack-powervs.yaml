@@ -13,7 +13,7 @@ config:
       image:
         bucket: power-oss-bucket
         region: us-south
-        object: capibm-powervs-centos-streams10-1-34-7-dhcp.ova.gz
+        object: capibm-powervs-centos-streams10-${version_in_image}-dhcp.ova.gz
     controlPlane:
       count: 3
       machine: {processors: 0.5, memoryGiB: 8}

@@ -1,0 +1,53 @@
+"""The examples for real accounts use versions that are in support, and that work together."""
+
+import pytest
+import yaml
+
+from clusterwright.boot.add_ons import cni_of
+from clusterwright.spec import parse_spec
+from clusterwright_cli.init import write_project
+from clusterwright_sandbox.control import MACHINES_VARIABLE
+from tests.support.specs import EXAMPLES, example, spec
+
+OLDEST_IN_SUPPORT = 35  # until February 2027
+CALICO_IS_TESTED_WITH = {"v3.31": range(32, 36), "v3.32": range(34, 37)}  # from its system requirements
+
+
+def calico_supports(parsed):
+    release = cni_of(parsed).download.url.split("/")[-3].rpartition(".")[0]
+    return parsed.kubernetes.version.minor in CALICO_IS_TESTED_WITH[release]
+
+
+def written_by_init(folder, cloud, *, for_sandbox):
+    write_project(folder, cloud, for_sandbox=for_sandbox)
+    return yaml.safe_load((folder / "stacks/Pulumi.dev.yaml").read_text())["config"]["clusterwright:cluster"]
+
+
+def image_fits(document):
+    """An image's name, where it has one, holds the version of its kubeadm."""
+    image, version = document.get("machineDefaults", {}).get("image"), document["kubernetes"]["version"]
+    return not image or version.replace(".", "-") in str(image).replace(".", "-")
+
+
+@pytest.mark.parametrize(
+    "name", [*(name for name in EXAMPLES if "powervs" not in name), "init aws", "init powervs", "init metal"]
+)
+def test_an_example_is_in_support_and_its_cni_and_image_fit(name, tmp_path):
+    cloud = name.removeprefix("init ")
+    document = example(name) if name in EXAMPLES else written_by_init(tmp_path, cloud, for_sandbox=False)
+    parsed = parse_spec(document)
+    assert parsed.kubernetes.version.minor >= OLDEST_IN_SUPPORT
+    assert parsed.kubernetes.cni != "calico" or calico_supports(parsed)
+    assert image_fits(document)
+
+
+@pytest.mark.parametrize("minor", range(32, 37))
+def test_each_minor_gets_a_calico_that_is_tested_with_it(minor):
+    assert calico_supports(parse_spec(spec(kubernetes={"version": f"1.{minor}.0"})))
+
+
+@pytest.mark.parametrize("cloud", ["aws", "powervs"])
+def test_the_sandboxes_example_stays_on_the_minor_that_it_can_boot(cloud, tmp_path, monkeypatch):
+    monkeypatch.delenv(MACHINES_VARIABLE, raising=False)
+    document = written_by_init(tmp_path, cloud, for_sandbox=True)
+    assert (parse_spec(document).kubernetes.version.minor, image_fits(document)) == (34, True)
