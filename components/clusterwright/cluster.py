@@ -42,6 +42,8 @@ class Cluster(pulumi.ComponentResource):
             pulumi.warn(warning, self)
         for notice in plan.changes.notices:
             pulumi.info(notice, self)
+        if plan.changes.removed:  # the engine does not tell a program of --target, so this cannot wait for the error
+            pulumi.info('Remove machines without --target, or an older Pulumi stops with "registered twice".', self)
 
         ledger = builder.ledger
         lasting = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
