@@ -8,6 +8,7 @@ from clusterwright.layout.existing import Change, Existing, Incarnation
 from clusterwright.layout.settings import Fields, digest_of, settings_of_machine
 from clusterwright.plan import Plan
 from clusterwright.recorded import Outputs, Recorded
+from clusterwright.recorded_firewall import recorded_api_sources
 from clusterwright.resources import type_token
 
 
@@ -41,6 +42,7 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
         settings=record.get("sections", {}),
         made_with={key: entry["settings"] for entry in record.get("madeWith", ()) for key in entry["ids"]},
         change=change,
+        api_sources=recorded_api_sources(recorded, name),
         joined=[*existing.joined, *gate.get("nodes", {}).items(), *founder.get("nodes", {}).items()],
     )
 
