@@ -14,12 +14,12 @@ from pathlib import Path
 from string import Template
 
 from clusterwright.spec.schema import stack_schema
+from clusterwright_cli.ci.workflows import TEMPLATES
 from clusterwright_cli.errors import UsageError
 from clusterwright_sandbox.boot import KUBERNETES, MIRRORS
 from clusterwright_sandbox.control import MACHINES_VARIABLE
 
 _SHIM = "plugins/clusterwright-provider/pulumi-resource-clusterwright-provider"
-_WORKFLOWS = [f"clusterwright-{name}.yml" for name in ("preview", "up", "drift", "pulumi")]
 _EXAMPLE = "stacks/Pulumi.dev.yaml"
 _LINK = "clusterwright-installation.pth"
 _IN_SUPPORT = "1.36.8"
@@ -48,8 +48,7 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         ".gitignore": "gitignore",
         _SHIM: "shim.sh",
         _EXAMPLE: f"stack-{stack}.yaml",
-        ".github/actions/clusterwright/action.yml": "install-action.yml",
-        **{f".github/workflows/{name}": f"workflows/{name}" for name in _WORKFLOWS},
+        **TEMPLATES,
         "Pulumi.yaml": "Pulumi.yaml",  # last, as it says that the project is whole
     }
     texts = {"stack.schema.json": json.dumps(stack_schema(), indent=1) + "\n"} | {

@@ -12,6 +12,7 @@ import yaml
 
 from clusterwright_cli.ci.workflows import TEMPLATES, update_workflows
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.init import write_project
 from clusterwright_cli.validate import validate_file
 from tests.support import checkers
 from tests.support.project import REPOSITORY
@@ -54,6 +55,11 @@ def run_step(repository, job, words, **variables):
     assert step.get("env", {}).keys() <= variables.keys()
     command = ["bash", "-ec", step["run"]]
     return subprocess.run(command, cwd=repository.folder, env=os.environ | variables, check=False).returncode
+
+
+def test_init_writes_them_all(tmp_path):
+    write_project(tmp_path, "aws", for_sandbox=False)
+    assert {str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.glob(".github/**/*.yml")} == TEXTS
 
 
 def test_actionlint_passes_theirs_and_ours(repository):
