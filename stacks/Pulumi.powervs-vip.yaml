@@ -4,7 +4,7 @@ config:
   clusterwright:cluster:
     name: lab
     kubernetes:
-      version: 1.34.7
+      version: 1.35.9
     api:
       vip: {address: 172.30.0.250}
     powervs:
@@ -13,7 +13,7 @@ config:
       workspace: {name: shared}
       network: {name: machines}
     machineDefaults:
-      image: {name: node-1-34-7}
+      image: {name: node-1-35-9}
       keyName: ops
     controlPlane:
       count: 1

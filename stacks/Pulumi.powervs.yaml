@@ -2,7 +2,7 @@ config:
   clusterwright:cluster:
     name: dev
     kubernetes:
-      version: 1.34.7  # that of the kubeadm in the image
+      version: 1.35.9  # that of the kubeadm in the image
       waitForReady: false  # so that it runs in the sandbox, whose machines do not boot
     powervs:
       zone: wdc06
@@ -13,7 +13,7 @@ config:
       image:
         bucket: power-oss-bucket
         region: us-south
-        object: capibm-powervs-centos-streams10-1-34-7-dhcp.ova.gz
+        object: capibm-powervs-centos-streams10-1-35-9-dhcp.ova.gz
     controlPlane:
       count: 3
       machine: {processors: 0.5, memoryGiB: 8}

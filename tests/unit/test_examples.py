@@ -29,9 +29,7 @@ def image_fits(document):
     return not image or version.replace(".", "-") in str(image).replace(".", "-")
 
 
-@pytest.mark.parametrize(
-    "name", [*(name for name in EXAMPLES if "powervs" not in name), "init aws", "init powervs", "init metal"]
-)
+@pytest.mark.parametrize("name", [*EXAMPLES, "init aws", "init powervs", "init metal"])
 def test_an_example_is_in_support_and_its_cni_and_image_fit(name, tmp_path):
     cloud = name.removeprefix("init ")
     document = example(name) if name in EXAMPLES else written_by_init(tmp_path, cloud, for_sandbox=False)

@@ -88,7 +88,7 @@ def test_two_clusters_share_a_gateway_and_each_takes_only_its_own_connections(ac
 def test_a_virtual_ip_needs_no_vpc_gateway_or_balancer(account, project):
     workspace = account.workspace()
     account.power("POST", workspace, f"/v1/networks/{account.network(workspace)}/network-interfaces")
-    account.image(workspace)
+    account.image(workspace, example("powervs-vip")["machineDefaults"]["image"]["name"])
     before, spec = account.inventory(), example("powervs-vip")
     assert project.configure(spec).previewed_urns() == pinned_urns("powervs-vip")
 

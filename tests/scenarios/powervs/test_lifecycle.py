@@ -51,7 +51,9 @@ def life(shared):
     account, project = shared
     account.look_alikes()
     before, start = account.inventory(), len(account.calls())
-    urns = project.configure(example("powervs")).previewed_urns()
+    # An image's URN holds a digest of its source, so the pinned list is that of one image.
+    pinned = {"machineDefaults": {"image": {"object": "capibm-powervs-centos-streams10-1-34-7-dhcp.ova.gz"}}}
+    urns = project.configure(merged(example("powervs"), pinned)).previewed_urns()
     project.configure(SPEC)
     for key, value in SECRETS.items():
         project.run("pulumi", "config", "set", "--secret", key, typed=value)
