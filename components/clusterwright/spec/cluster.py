@@ -112,7 +112,7 @@ class Kubernetes(Model):
     mirrors: Mirrors = Field(default_factory=Mirrors)
     """Where packages and images come from."""
     cni: SerializeAsAny[Annotated[str | Download, PlainValidator(_cni, str | Download)]] = "calico"
-    """`calico` (3.31.3), `flannel` (0.28.9), `{url, sha256}`, or `none`, with which nodes need only join."""
+    """`calico` (3.32.1; 3.31.3 before 1.35), `flannel` (0.28.9), `{url, sha256}`, or `none`: nodes need only join."""
     manifests: tuple[SerializeAsAny[Annotated[str | Download, PlainValidator(_manifest, str | Download)]], ...] = ()
     """Project files or `{url, sha256}`, applied in order after the CNI, and again when they change."""
     api_server_args: dict[FlagName, Text] = {}
