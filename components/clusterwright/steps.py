@@ -185,6 +185,7 @@ async def _passed(step: PluginResource, change: int) -> list[pulumi.Resource]:
     """Under `--target` or `--continue-on-error` the engine would go on without it, and delete a machine in use."""
     if await step.output("change").future() != change and not pulumi.runtime.is_dry_run():
         raise pulumi.RunError(
-            f"{step.pulumi_resource_name} did not pass, so the change stops. Run `pulumi up` again, without --target."
+            f"{step.pulumi_resource_name} did not pass, so the change stops. "
+            "Run the command again, without --target, --exclude or --run-program."
         )
     return []

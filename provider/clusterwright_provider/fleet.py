@@ -61,6 +61,9 @@ class Fleet:
         """Those that still have their disks, whether they run or not. A host has an id while it is deployed."""
         return [machine for machine in machines if machine.id]
 
+    def discard_payloads(self, joined: Collection[Machine]) -> None:
+        """Deletes any boot payload that its machine has failed to delete."""
+
     def console(self, machine: Machine) -> str:
         return ""
 

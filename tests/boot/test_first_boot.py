@@ -48,6 +48,10 @@ def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(a
     project.expect_no_changes()
     assert not any(secret in project.stored_text() for secret in ("PRIVATE KEY", "client-key-data"))
 
+    if "aws" in cluster.spec:
+        deleters = [call["key"] for call in account.writes() if call["operation"] == "DeleteSecret"]
+        assert (deleters, account.inventory().get("secret")) == (["SANDBOXINSTANCE"] * 2, None)
+
     # Booting is slow, so the roll shares this cluster.
     assert not api_server_is_bound(cluster)
     roll_past_a_local_volume(project, cluster, worker)

@@ -92,7 +92,7 @@ def test_an_old_machine_stays_until_its_successor_is_ready_and_its_pods_may_go(a
     assert cluster.kubectl("delete", "node", stranger["metadata"]["name"])
     new = cluster.assert_whole()["general-0"]
     assert [pod["spec"]["nodeName"] for pod in cluster.get("pods")["items"]] == [new]
-    assert (len(account.inventory()["instance"]), len(account.inventory()["secret"])) == (2, 2)
+    assert (len(account.inventory()["instance"]), account.inventory().get("secret")) == (2, None)
     project.expect_no_changes()
     project.destroy()
     assert account.inventory() == {}
@@ -119,7 +119,7 @@ def test_the_founder_is_replaced_after_a_killed_run_and_a_worker_joins_when_all_
     assert not running.ended, running.text
     project.kill(running)
     main.write_text(program)
-    cluster.connect(json.loads(recorded(project, ":Pki")[0]["kubeconfig"]["plaintext"]))
+    cluster.connect(json.loads(recorded(project, ":Kubeconfig")[0]["kubeconfig"]["plaintext"]))
     identity = wait_until(lambda: cluster.kubectl("get", "namespace/kube-system", "--output=jsonpath={.metadata.uid}"))
     (founder,) = wait_until(
         lambda: cluster.kubectl("get", "nodes", "-l", "node-role.kubernetes.io/control-plane", "-o=name").split()

@@ -142,7 +142,15 @@ class Services(BaseHTTPRequestHandler):
         signer = SigV4Auth(Credentials(*ROLE.values()), "secretsmanager", "us-west-2")
         signature = signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
         allowed = self.headers["authorization"].endswith(f"Signature={signature}")
-        self.reply(json.dumps({"SecretString": self.server.secrets[json.loads(body)["SecretId"]]}), allowed)
+        arguments = json.loads(body)
+        text = self.server.secrets[arguments["SecretId"]]
+        if (
+            allowed
+            and self.headers["x-amz-target"].endswith(".DeleteSecret")
+            and arguments["ForceDeleteWithoutRecovery"]
+        ):
+            del self.server.secrets[arguments["SecretId"]]
+        self.reply(json.dumps({"SecretString": text}), allowed)
 
     def log_message(self, *_):
         pass
@@ -156,7 +164,7 @@ def services():
         server.shutdown()
 
 
-def test_a_machine_fetches_and_applies_its_own_payload(services, tmp_path):
+def test_a_machine_fetches_deletes_and_applies_its_own_payload(services, tmp_path):
     key, ran = tmp_path / "pki" / "ca.key", tmp_path / "ran"
     payload = render({"write_files": [written_file(str(key), HOSTILE)], "runcmd": [["cp", str(key), str(ran)]]})
     services.secrets = {"clusterwright/abc/i-0123": aws_payload.pack(payload)}
@@ -172,5 +180,6 @@ def test_a_machine_fetches_and_applies_its_own_payload(services, tmp_path):
         timeout=60,
         check=True,
     )
+    assert services.secrets == {}
     assert ran.read_bytes() == HOSTILE.encode()
     assert key.stat().st_mode & 0o777 == 0o600

@@ -116,7 +116,7 @@ def _undrained(
     if leaving := sorted([*removed, *(() if layout.rebuilds_in_place else rolled)]):
         yield (
             f"{'Removing' if layout.rebuilds_in_place else 'Terminating'} without a drain: {', '.join(leaving)}. "
-            "Run `kubectl drain` first, and `kubectl delete node` afterwards."
+            "Nothing checks them for local volumes. Run `kubectl drain` first, and `kubectl delete node` afterwards."
         )
     if rolled and layout.rebuilds_in_place:
         yield (

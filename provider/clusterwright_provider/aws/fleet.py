@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 
 from clusterwright_provider.aws.api import aws_api
+from clusterwright_provider.aws.payloads import Payload
 from clusterwright_provider.fleet import BALANCER_SECONDS, CloudFleet, Machine
 from clusterwright_provider.progress import Wait
 
@@ -26,6 +27,10 @@ class AwsFleet(CloudFleet):
             if control_plane.id in self._states(group):
                 self._change("deregister_targets", group, [control_plane.id])
         self._await(control_plane, lambda state: state in (None, "unused"), "to leave the balancer")
+
+    def discard_payloads(self, joined: Collection[Machine]) -> None:
+        for machine in joined:
+            Payload(aws_api(self._cloud.region), self._cloud.cluster_id, machine.id).discard()
 
     def console(self, machine: Machine) -> str:
         api = aws_api(self._cloud.region)

@@ -90,6 +90,10 @@ class Membership:
                 "\n".join([f"{failure}{remedy}", *map(self._console, late[:_MOST_CONSOLES])]).strip()
             ) from None
 
+    def discard_payloads(self, joined: Collection[Machine]) -> None:
+        if joined:
+            self._fleet.discard_payloads(joined)
+
     def _console(self, machine: Machine) -> str:
         try:
             lines = self._fleet.console(machine).splitlines()[-_CONSOLE_LINES:]

@@ -49,6 +49,8 @@ class Gate(Errand):
             arrivals, [machine for machine in _machines(work, "incumbents") if machine.node not in nodes]
         )
         cluster.await_joined(arrivals, replaced)
+        earlier = olds.get("nodes", {})
+        cluster.discard_payloads([machine for machine in arrivals if earlier.get(machine.name) != machine.node])
         if replaced:
             names = {machine.name for machine in replaced}
             cluster.await_serving([machine for machine in arrivals if machine.control_plane and machine.name in names])

@@ -55,6 +55,7 @@ def test_up_waits_in_view_can_be_stopped_and_destroy_needs_no_api(account, proje
     api.nodes = {node: True}
     assert running.finish().status == 0, running.text
     assert {condition["status"] for condition in project.outputs()["conditions"]} == {"True"}
+    assert "secret" not in account.inventory()  # no machine runs here, so it is `up` that has deleted the payload
 
     api.authority, connections = None, api.connections
     project.preview("--expect-no-changes")
