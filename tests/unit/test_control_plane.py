@@ -52,7 +52,7 @@ def test_the_gate_gives_up_at_its_deadline_and_names_what_is_late(api, monkeypat
     api.authority, api.nodes = (keys["ca.crt"], keys["ca.key"]), {"a": True, "b": False}
     arrivals = [{"name": f"pool-{node}", "node": node, "id": "", "address": "", "controlPlane": False} for node in "ab"]
     work = {"kubeconfig": pki.admin_kubeconfig(keys, "dev", SERVER), "arrivals": arrivals, "scope": {"cloud": "metal"}}
-    work |= {"balancers": [], "incumbents": [], "version": "", "addOns": []}
+    work |= {"balancers": [], "controller": "", "incumbents": [], "version": "", "addOns": []}
 
     def run(**more):
         gate = Gate()
