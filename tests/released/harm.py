@@ -39,7 +39,16 @@ def harm_in_preview(project):
 
 
 def harmful_writes(cloud, account, since):
-    return [call for call in account.writes(since) if call["operation"] not in _HARMLESS_WRITES[cloud]]
+    writes = [call for call in account.writes(since) if not _is_payload_receipt(call)]
+    return [call for call in writes if call["operation"] not in _HARMLESS_WRITES[cloud]]
+
+
+def _is_payload_receipt(call):
+    """A payload was proof that its instance had been recorded. Once it is deleted, this one tag is that proof."""
+    given = {key: value for key, value in call["parameters"].items() if key not in ("Action", "Version")}
+    instance = given.get("ResourceId.1")
+    receipt = {"ResourceId.1": instance, "Tag.1.Key": "clusterwright/payload-for", "Tag.1.Value": instance}
+    return call["operation"] == "CreateTags" and given == receipt
 
 
 def _harmless_operations(token):
