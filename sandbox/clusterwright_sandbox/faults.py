@@ -23,6 +23,7 @@ class Mode(StrEnum):
     DOWN = "down"  # Ironic or a BMC answers nothing
     LOSE_DATABASE = "lose-database"  # Ironic starts again, knowing no node
     ROTATE_PASSWORD = "rotate-password"  # a BMC takes another password
+    SWAP_NAMES = "swap-names"  # a host's two disks have each other's device names
 
 
 EVERYWHERE = frozenset({Mode.FAIL_BEFORE, Mode.FAIL_AFTER, Mode.HOLD, Mode.THROTTLE, Mode.LIST_LATE, Mode.OFF})

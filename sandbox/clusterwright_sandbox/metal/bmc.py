@@ -1,5 +1,6 @@
 """The sushy Redfish emulator over our hosts, with a password and an off switch for each."""
 
+import json
 import logging
 import socket
 from collections.abc import Iterable, Mapping
@@ -62,7 +63,8 @@ class _Systems(FakeDriver):  # type: ignore[misc]
 class Bmcs:
     def __init__(self, hosts: Iterable[Host]) -> None:
         self._hosts = {rack.system_of(host.number): host for host in hosts}
-        drives = [{"Id": disk, "Name": disk, "CapacityBytes": 480 * _GIB, "Protocol": "SATA"} for disk in rack.DISKS]
+        size = rack.DISK_GIB * _GIB
+        drives = [{"Id": disk, "Name": disk, "CapacityBytes": size, "Protocol": "SATA"} for disk in rack.DISKS]
         controller = {"Id": "1", "Name": "storage", "Drives": rack.DISKS}
         memoize.PersistentDict = _InMemory
         main.app.config.update(
@@ -87,4 +89,9 @@ class Bmcs:
             host.events.append("login refused")
             refusal = '{"error": {"code": "Base.1.0.GeneralError", "message": "Incorrect username or password"}}'
             return Response(refusal, 401, content_type="application/json")(environ, start_response)
+        if host and (drive := request.path.partition("/Drives/")[2]) in rack.DISKS:
+            # The emulator gives every drive the same serial number.
+            stock = Response.from_app(main.app, environ, buffered=True).get_json()
+            own = stock | {"SerialNumber": host.disks[rack.DISKS.index(drive)].serial}
+            return Response(json.dumps(own), content_type="application/json")(environ, start_response)
         return main.app(environ, start_response)  # type: ignore[no-any-return]

@@ -27,7 +27,9 @@ _VERBS = {
     "inspect": "Inspect",
     "provide": "Provide",
     "active": "Deploy",
+    "rebuild": "Rebuild",
     "deleted": "Undeploy",
+    "clean": "Clean",
     "adopt": "Adopt",
 }
 OPERATIONS = (*_ROUTES.values(), *_VERBS.values())

@@ -1,4 +1,4 @@
-"""One host's power and disk, and the record of all that was done to them."""
+"""One host's power and disks, and the record of all that was done to them."""
 
 import threading
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any
 
 from clusterwright_sandbox.boot.wanted import Machine
 from clusterwright_sandbox.metal import rack
+from clusterwright_sandbox.metal.disks import Disk, disks_of
 
 
 @dataclass
@@ -16,11 +17,30 @@ class Host:
     is_on: bool = False
     boot_device: str = "Hdd"
     medium: bytes = b""  # in its virtual CD drive
-    disk: dict[str, Any] | None = None  # the image, and what the config drive holds
+    disks: list[Disk] = field(init=False)
+    _boot_disk: Disk = field(init=False)  # the one that was written last
     password: str = rack.BMC_PASSWORD
     bmc_answers: bool = True
     events: list[str] = field(default_factory=list)
     _power_lost: threading.Event = field(default_factory=threading.Event)
+
+    def __post_init__(self) -> None:
+        self.disks = disks_of(self.number)
+        self._boot_disk = self.disks[0]
+
+    @property
+    def disk(self) -> dict[str, Any] | None:
+        """The image that it would boot, and what the config drive holds."""
+        return self._boot_disk.image
+
+    def write(self, disk: Disk, image: dict[str, Any]) -> None:
+        disk.write(image)
+        self._boot_disk = disk
+
+    def name_disks(self, *, swapped: bool) -> None:
+        names = sorted((disk.name for disk in self.disks), reverse=swapped)
+        for disk, name in zip(self.disks, names, strict=True):
+            disk.name = name
 
     @property
     def name(self) -> str:
@@ -39,6 +59,13 @@ class Host:
             threading.Thread(target=self.run_ramdisk, args=(self, self._power_lost), daemon=True).start()
         else:
             self.events.append("boot disk")
+            self._fill_blank_disks()
+
+    def _fill_blank_disks(self) -> None:
+        """As a storage workload would. The text differs at each boot, so data that was lost never looks kept."""
+        for disk in self.disks:
+            if self.disk and not (disk.image or disk.data):
+                disk.data = f"data written in boot {self.events.count('boot disk')}"
 
     def power_off(self) -> None:
         if self.is_on:
@@ -55,4 +82,5 @@ class Host:
         return Machine(f"{self.name}-{len(boots)}", self.name, address, self.disk["userData"] or "")
 
     def record(self) -> dict[str, Any]:
-        return {"power": "on" if self.is_on else "off", "disk": self.disk, "events": list(self.events)}
+        power, disks = "on" if self.is_on else "off", [disk.record() for disk in self.disks]
+        return {"power": power, "disk": self.disk, "disks": disks, "events": list(self.events)}

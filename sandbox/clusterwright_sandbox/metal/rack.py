@@ -5,7 +5,8 @@ import hashlib
 HOSTS = 24
 IRONIC_USER, IRONIC_PASSWORD = "sandbox", "sandbox-ironic-password"
 BMC_USER, BMC_PASSWORD, ROTATED_BMC_PASSWORD = "admin", "sandbox-bmc-password", "sandbox-rotated-password"
-DISKS = ("disk-0", "disk-1")
+DISKS = ("disk-0", "disk-1")  # as the BMC calls them
+DISK_GIB = 480
 IMAGE_PATH = "/images/"
 
 
@@ -15,6 +16,14 @@ def name_of(number: int) -> str:
 
 def mac_of(number: int) -> str:
     return f"52:54:00:c1:00:{number:02}"
+
+
+def serial_of(number: int, disk: int) -> str:
+    return f"S5{'AB'[disk]}{number}"
+
+
+def wwn_of(number: int, disk: int) -> str:
+    return f"0x5000c50{disk}{0x9F + number:x}"
 
 
 def lease_of(number: int) -> str:

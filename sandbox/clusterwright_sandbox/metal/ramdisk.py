@@ -18,14 +18,18 @@ from werkzeug.wrappers import Request, Response
 
 from clusterwright_sandbox.faults import Faults, Mode
 from clusterwright_sandbox.metal import rack
+from clusterwright_sandbox.metal.disks import pick_root
 from clusterwright_sandbox.metal.hardware import Host
 from clusterwright_sandbox.metal.ironic import Ironic
 
 PATH = "/ramdisk/"
-ERASE, WRITE = "EraseDisks", "WriteImage"
+OPERATIONS = ERASE, ERASE_FULLY, WRITE = "EraseDisks", "EraseDisksFully", "WriteImage"
 _HEARTBEATS_A_SECOND = 4  # of all hosts together, as Ironic's API is one Python process
 _STEPS = {
-    "clean": [{"step": "erase_devices_metadata", "priority": 99, "interface": "deploy", "abortable": True}],
+    "clean": [
+        {"step": "erase_devices", "priority": 10, "interface": "deploy", "abortable": True},
+        {"step": "erase_devices_metadata", "priority": 99, "interface": "deploy", "abortable": True},
+    ],
     "deploy": [{"step": "write_image", "priority": 0, "interface": "deploy"}],
 }
 
@@ -69,33 +73,37 @@ class Ramdisks:
             command["command_result"] = {f"{found[1]}_steps": steps, "hardware_manager_version": {"sandbox": "1"}}
         elif found := re.fullmatch("execute_(clean|deploy)_step", name):
             command |= {"command_status": "RUNNING", "command_result": {f"{found[1]}_step": body["params"]["step"]}}
-            step = (ERASE, _erase) if found[1] == "clean" else (WRITE, _write)
-            threading.Thread(target=self._execute, args=(*step, host, command, body["params"]), daemon=True).start()
+            threading.Thread(target=self._execute, args=(host, command, body["params"]), daemon=True).start()
         elif name == "power_off":
             host.power_off()
         commands.append(command)
         return _json(command)
 
-    def _execute(
-        self, operation: str, step: Callable[[Host, Body], None], host: Host, command: Body, parameters: Body
-    ) -> None:
-        faults = self._faults.fire(operation)
+    def _execute(self, host: Host, command: Body, parameters: Body) -> None:
+        event, step, operations = _WORK[parameters["step"]["step"]]
+        faults = {mode: fault for operation in operations for mode, fault in self._faults.fire(operation).items()}
         try:
             if Mode.END_IN_ERROR in faults:
                 raise _StepFailed(f"Input/output error on {rack.DISKS[0]} (sandbox fault)")
             step(host, parameters)
         except _StepFailed as failure:
-            host.events.append("erase failed" if operation == ERASE else "write failed")
+            host.events.append(f"{event} failed")
             command |= {"command_status": "FAILED", "command_error": {"details": str(failure)}}
             return
+        host.events.append(event)
         if hold := faults.get(Mode.HOLD):
             hold.released.wait(hold.seconds)
         command["command_status"] = "SUCCEEDED"
 
 
 def _erase(host: Host, parameters: Body) -> None:
-    host.disk = None
-    host.events.append("erase")
+    for disk in host.disks:
+        disk.erase_metadata()
+
+
+def _erase_fully(host: Host, parameters: Body) -> None:
+    for disk in host.disks:
+        disk.erase_fully()
 
 
 def _write(host: Host, parameters: Body) -> None:
@@ -109,14 +117,26 @@ def _write(host: Host, parameters: Body) -> None:
     if found != image["os_hash_value"]:
         raise _StepFailed(f"The image {url} has the checksum {found}, not {image['os_hash_value']}")
     drive = _read_config_drive(arguments["configdrive"])
-    host.disk = {
+    node = parameters["node"]
+    hints = node["instance_info"].get("root_device") or node["properties"].get("root_device")
+    if (root := pick_root(host.disks, hints or {})) is None:
+        raise _StepFailed(f"No suitable device was found for deployment using these hints {hints}")
+    written = {
         "image": url,
-        "rootDevice": parameters["node"]["instance_info"].get("root_device"),
+        "rootDevice": hints,
         "userData": drive.get("user_data"),
         "metaData": json.loads(drive.get("meta_data.json", "null")),
         "networkData": json.loads(drive.get("network_data.json", "null")),
     }
-    host.events.append("write")
+    host.write(root, written)
+
+
+# For each step: the event that it records, what it does, and the faults that it meets.
+_WORK: dict[str, tuple[str, Callable[[Host, Body], None], tuple[str, ...]]] = {
+    "erase_devices_metadata": ("erase", _erase, (ERASE,)),
+    "erase_devices": ("full erase", _erase_fully, (ERASE, ERASE_FULLY)),
+    "write_image": ("write", _write, (WRITE,)),
+}
 
 
 def _read_config_drive(packed: str | None) -> dict[str, str]:

@@ -30,17 +30,19 @@ _ROWS = {
 
 
 class _SiteFaults(Faults):
-    """Those of Ironic itself and of a BMC wait for no call: they hold at once, until `off`."""
+    """Those of Ironic itself, of a BMC and of disks wait for no call: they hold at once, until `off`."""
 
     def __init__(self, ironic: Ironic) -> None:
         super().__init__(self._modes)
         self._ironic = ironic
         self.bmcs: dict[str, list[Host]] = {}
+        self.disks: dict[str, list[Host]] = {}
 
     def _modes(self) -> dict[str, Collection[Mode]]:
         return {
             **dict.fromkeys(front.OPERATIONS, front.MODES),
-            **dict.fromkeys((ramdisk.ERASE, ramdisk.WRITE), (Mode.END_IN_ERROR, Mode.HOLD, Mode.OFF)),
+            **dict.fromkeys(ramdisk.OPERATIONS, (Mode.END_IN_ERROR, Mode.HOLD, Mode.OFF)),
+            **dict.fromkeys(self.disks, (Mode.SWAP_NAMES, Mode.OFF)),
             **dict.fromkeys(self.bmcs, (Mode.DOWN, Mode.ROTATE_PASSWORD, Mode.OFF)),
             "Ironic": (Mode.DOWN, Mode.LOSE_DATABASE, Mode.OFF),
         }
@@ -51,6 +53,8 @@ class _SiteFaults(Faults):
             self._ironic.is_down = mode == Mode.DOWN
             if mode != Mode.OFF:
                 self._ironic.stop(lose_database=mode == Mode.LOSE_DATABASE)
+        for host in self.disks.get(operation, ()):
+            host.name_disks(swapped=mode == Mode.SWAP_NAMES)
         for host in self.bmcs.get(operation, ()):
             host.bmc_answers = mode != Mode.DOWN
             if mode != Mode.DOWN:
@@ -65,6 +69,7 @@ class Site:
         self._ramdisks = ramdisk.Ramdisks(self._ironic, self._faults)
         self._hosts = [Host(number, self._ramdisks.run) for number in range(1, rack.HOSTS + 1)]
         self._faults.bmcs = {"Bmc": self._hosts} | {f"Bmc/{host.name}": [host] for host in self._hosts}
+        self._faults.disks = {"Disks": self._hosts} | {f"Disks/{host.name}": [host] for host in self._hosts}
         self._bmcs = Bmcs(self._hosts)
 
     def open_at(self, url: str) -> None:

@@ -49,7 +49,7 @@ def life(shared):
     before, start = site.inventory(), len(site.calls())
     (project.folder / "bond.json").write_text(json.dumps(BOND))
     hosts = {
-        "host-01": {"rootDevice": {"serialNumber": "S5 A1", "minSizeGigabytes": 100}, "bootMode": "UEFISecureBoot"},
+        "host-01": {"rootDevice": {"serialNumber": "S5A1", "minSizeGigabytes": 100}, "bootMode": "UEFISecureBoot"},
         "host-02": {"bmc": {"address": rack.bmc_of(site.metal_url, WORKER, "redfish")}, "bootMode": "legacy"},
         "host-03": {"networkData": "bond.json", "bootMac": rack.mac_of(BONDED).upper()},
     }
@@ -75,7 +75,7 @@ def test_the_urns_are_pinned(life):
 def test_preview_changes_nothing_and_names_what_is_wiped(life):
     assert life.preview_writes == []
     assert "host-01: `up` wipes every disk, and writes" in life.preview_text
-    assert "over the disk with minSizeGigabytes 100, serialNumber S5 A1" in life.preview_text
+    assert "over the disk with minSizeGigabytes 100, serialNumber S5A1" in life.preview_text
     assert "host-04: `up`" not in life.preview_text
     assert "warning" not in life.up_text
 
@@ -84,7 +84,7 @@ def test_each_machine_is_wiped_then_written_once_and_a_spare_is_not_touched(shar
     site, _ = shared
     assert [site.events(number) for number in (FOUNDER, WORKER, BONDED, SPARE)] == [DEPLOYED] * 3 + [[]]
     assert site.node(SPARE)["provision_state"] == "manageable"
-    assert site.host(FOUNDER)["disk"]["rootDevice"] == {"serial": "s== S5 A1", "size": ">= 100"}
+    assert site.host(FOUNDER)["disk"]["rootDevice"] == {"serial": "s== S5A1", "size": ">= 100"}
     assert [site.node(number)["boot_interface"] for number in (FOUNDER, WORKER)] == ["redfish-virtual-media", "ipxe"]
     assert {site.node(number)["deploy_interface"] for number in (FOUNDER, WORKER)} == {"direct"}
     assert (site.node(FOUNDER)["secure_boot"], site.node(WORKER)["boot_mode"]) == (True, "bios")
