@@ -5,10 +5,12 @@ import requests
 from clusterwright_sandbox.metal import rack
 from tests.support.account import Observed
 from tests.support.project import wait_until
-from tests.support.specs import metal_spec
+from tests.support.specs import merged, metal_spec
 
 DEPLOYED = ["boot ramdisk", "erase", "power off", "boot ramdisk", "write", "power off", "boot disk"]
 REMOVED = ["power off", "boot ramdisk", "erase", "power off"]
+ERASED = [*REMOVED, "boot ramdisk", "full erase", "power off"]  # a control plane that has left
+REBUILT = ["power off", "boot ramdisk", "write", "power off", "boot disk"]
 
 
 class Site(Observed):
@@ -20,6 +22,20 @@ class Site(Observed):
 
     def events(self, number):
         return self.host(number)["events"]
+
+    def holdings(self, number):
+        """What each disk holds, in the BMC's order. An image is given by its file's name."""
+        return [disk["holds"] and disk["holds"].rpartition("/")[2] for disk in self.host(number)["disks"]]
+
+    def readable(self, number):
+        return {text for disk in self.host(number)["disks"] for text in disk["readable"]}
+
+    def press_power(self, number, reset="On"):
+        """At the BMC, so that Ironic does not know of it."""
+        url = f"{self.metal_url}/redfish/v1/Systems/{rack.system_of(number)}/Actions/ComputerSystem.Reset"
+        requests.post(
+            url, json={"ResetType": reset}, auth=(rack.BMC_USER, rack.BMC_PASSWORD), timeout=60
+        ).raise_for_status()
 
     def count(self, operation, since=0):
         return sum(call["operation"] == operation for call in self.calls()[since:])
@@ -70,6 +86,11 @@ class Site(Observed):
         wanted = {"image_source": image["url"], "image_os_hash_algo": "sha256", "image_disk_format": "raw"}
         self.patch(number, instance_info=wanted | {"image_os_hash_value": image["checksum"].partition(":")[2]})
         self.move(number, "active")
+
+
+def with_image(site, name, workers=(2,), **overrides):
+    pools = {"general": {"machine": {"image": rack.image_of(site.metal_url, name)}}}
+    return merged(site.spec([1], workers, pools=pools), overrides)
 
 
 def set_password(project, password):

@@ -11,7 +11,8 @@ from clusterwright.layout.existing import Existing
 from clusterwright.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.bmc_address import BmcAddress
-from clusterwright_provider.metal.declared import Host, root_device_hints
+from clusterwright_provider.metal.declared import Host
+from clusterwright_provider.metal.hints import hints_for_ironic, hints_from_ironic
 from clusterwright_provider.metal.power_off import Then, at_power_off
 from tests.support.specs import host_edit, merged, metal_spec
 
@@ -134,8 +135,11 @@ def changes(edit):
 @pytest.mark.parametrize(
     ("edit", "rebuilt"),
     [
-        ({"metal": {"cleaning": "none", "bmc": {"username": "root", "verifyTls": False}}}, []),
-        ({"metal": host_edit(2, bmc={"address": "ipmi://bmc"}, inspect=False, bootMode="UEFI")}, []),
+        ({"metal": {"cleaning": "none", "allowHttp": True, "bmc": {"username": "root", "verifyTls": False}}}, []),
+        (
+            {"metal": host_edit(2, bmc={"address": "ipmi://bmc"}, inspect=False, wipeIfRunning=True, bootMode="UEFI")},
+            [],
+        ),
         ({"pools": {"general": {"hosts": ["host-03", "host-02"]}}}, []),
         ({"pools": {"general": {"labels": {"a": "b"}}}}, ["host-02"]),
         ({"pools": {"general": None, "batch": {"hosts": ["host-02"]}}}, ["host-02"]),
@@ -161,7 +165,8 @@ def test_what_nodes_and_state_hold_is_pinned():
 
 def test_root_device_hints_are_given_ironics_names_and_operators():
     given = {"deviceName": "/dev/disk/by-path/pci-0", "model": "PM 883", "wwnWithExtension": "0x5", "rotational": False}
-    assert root_device_hints(given) == {
+    assert hints_from_ironic(hints_for_ironic(given)) == given
+    assert hints_for_ironic(given) == {
         "by_path": "s== /dev/disk/by-path/pci-0",
         "model": "<in> PM 883",
         "wwn_with_extension": "s== 0x5",

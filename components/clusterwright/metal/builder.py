@@ -14,7 +14,7 @@ from clusterwright.layout.existing import Existing
 from clusterwright.layout.metal import MetalLayout
 from clusterwright.layout.names import controller_name
 from clusterwright.layout.settings import digest_of, settings_of_machine
-from clusterwright.metal.existing import ExistingHosts
+from clusterwright.metal.existing import ExistingHosts, is_named_under_replace
 from clusterwright.metal.host import Deployment, Host
 from clusterwright.metal.ledger import MetalLedger
 from clusterwright.plan import Plan
@@ -31,6 +31,7 @@ class MetalBuilder:
         self.ledger = MetalLedger(
             name,
             ironic=spec.metal.ironic.url,
+            allow_http=spec.metal.allow_http,
             cluster_name=spec.name,
             teardown=spec.teardown,
             protect=spec.protect,
@@ -44,15 +45,14 @@ class MetalBuilder:
     def build(self, plan: Plan, founding: Founding, secrets: Mapping[str, pulumi.Input[str]], steps: Steps) -> Built:
         spec, layout = self._spec, plan.layout
         assert isinstance(layout, MetalLayout)
+        self._hosts_now.refuse_unsafe_rebuilds(plan)
         endpoint = pulumi.Output.from_input(f"https://{spec.api.endpoint_host}:{spec.api.port}")
         deployments: dict[str, Deployment] = {}
         founder, cluster, builds = self._founder(plan), None, self._builds(plan)
         if spec.control_plane:
             cluster = self._cluster(founding.pki(endpoint), plan, secrets)
             deployments = {
-                host: _deployment(
-                    cluster, layout, group, host, builds[host], steps.before(host), founds=host == founder
-                )
+                host: _deployment(cluster, plan, group, host, builds[host], steps.before(host), founds=host == founder)
                 for group in layout.groups.values()
                 for host in group.zones
             }
@@ -143,7 +143,7 @@ class MetalBuilder:
 
 def _deployment(
     cluster: pulumi.Output[ClusterBoot],
-    layout: MetalLayout,
+    plan: Plan,
     group: Group[MetalMachine],
     host: str,
     build: str,
@@ -152,6 +152,7 @@ def _deployment(
     founds: bool,
 ) -> Deployment:
     assert group.machine.image
+    assert isinstance(plan.layout, MetalLayout)
     role: Literal["", "founder", "control-plane"] = "control-plane" if group.name == CONTROL_PLANE else ""
     return Deployment(
         image=group.machine.image,
@@ -159,8 +160,9 @@ def _deployment(
         user_data=pulumi.Output.all(cluster, hold).apply(
             lambda known: metal_payload.user_data(known[0], group, host, founder=founds)
         ),
-        network_data=layout.network_data[host],
+        network_data=plan.layout.network_data[host],
         settings=build,
         pool=group.name,
         role="founder" if founds else role,
+        may_change_disk=is_named_under_replace(plan, host),
     )

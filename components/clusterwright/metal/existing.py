@@ -3,9 +3,14 @@
 import pulumi
 
 from clusterwright.layout.existing import Existing, Incarnation
+from clusterwright.layout.metal_history import DiskHistory
+from clusterwright.layout.metal_root_disk import same_root
+from clusterwright.layout.settings import settings_of_machine
 from clusterwright.metal.ledger import HOST_TYPE, MetalLedger
+from clusterwright.plan import Plan
 from clusterwright.resources import type_token
 from clusterwright.spec import MetalCluster, Problem, SpecError
+from clusterwright.spec.cluster import group_field
 
 
 class ExistingHosts:
@@ -41,6 +46,25 @@ class ExistingHosts:
             joined=[(host, host) for host, outputs in recorded.items() if outputs["onDisk"]],
         )
 
+    def refuse_unsafe_rebuilds(self, plan: Plan) -> None:
+        """Each host checks this too, but only when its turn has come, which is after its drain."""
+        problems: list[Problem] = []
+        for host in plan.layout.machines:
+            history = self._history(host)
+            if not (host in plan.changes.rolled or (host in plan.changes.added and history.keeps_data)):
+                continue
+            wanted = self._spec.metal.hosts[host].root_device.model_dump(by_alias=True, exclude_none=True)
+            disks = self._seen.get(host, {}).get("disks", ())
+            try:
+                same_root(host, history.root_device, wanted, disks, may_be_new=is_named_under_replace(plan, host))
+            except SpecError as error:
+                problems += error.problems
+        if problems:
+            raise SpecError(problems)
+
+    def _history(self, host: str) -> DiskHistory:
+        return DiskHistory.of_state(self._recorded.get(host, {})).updated(self._seen.get(host, {}).get("history", {}))
+
     def _is_founded(self) -> bool:
         state = self._ledger.recorded
         disks = [outputs["onDisk"] for outputs in self._recorded.values()]
@@ -56,10 +80,21 @@ class ExistingHosts:
         """A delete has no preview of its own, and goes by the `cleaning` that state holds."""
         dropped = sorted(self._recorded.keys() - self._spec.metal.hosts.keys())
         used = {*self.on_disk, *(host for host, seen in self._seen.items() if seen["used"])}
+        used |= {host for host in dropped if self._history(host).held_keys}
         wiped = [host for host in dropped if host in used and self._recorded[host].get("cleaning") == "metadata"]
         if wiped and self._spec.metal.cleaning == "none":
             message = f"comes too late for {', '.join(wiped)}, which this edit drops; apply it first, then drop them"
             raise SpecError([Problem("metal.cleaning", message, "none")])
         for host in wiped:
             disks = ", ".join(self._recorded[host].get("disks", ()))
-            pulumi.warn(f"`up` wipes every disk of {host}{disks and f' ({disks})'}, and lets it go.", self._parent)
+            warning = f"`up` wipes every disk of {host}{disks and f' ({disks})'}, and lets it go."
+            slow = " It has been a control plane, so it is fully erased, which can take hours."
+            pulumi.warn(warning + (slow if self._history(host).held_keys else ""), self._parent)
+
+
+def is_named_under_replace(plan: Plan, host: str) -> bool:
+    """Whether this edit raises its number. A host whose rebuild failed is planned as new, so it is never `named`."""
+    group = plan.layout.membership[host]
+    key = f"{group_field(group)}.replace.{host}"
+    was, now = (settings_of_machine(each, group, host).get(key, 0) for each in (plan.existing.settings, plan.settings))
+    return host in plan.changes.named or int(now) > int(was)

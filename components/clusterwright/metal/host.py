@@ -9,14 +9,16 @@ import pulumi
 
 from clusterwright.layout import metal_marks as marks
 from clusterwright.layout.metal import NetworkData, network_data
+from clusterwright.layout.metal_history import DiskHistory
 from clusterwright.metal.ledger import HOST_TYPE, MetalLedger
+from clusterwright.recorded import Outputs
 from clusterwright.resources import PluginResource
 from clusterwright.spec import metal
 
 
 @dataclass(frozen=True)
 class Deployment:
-    """What goes on a host's disk. A change rebuilds the host, except one of `user_data` or `role`."""
+    """What goes on a host's disk. A change of `image`, `network_data`, `settings` or `pool` rebuilds the host."""
 
     image: metal.DiskImage
     user_data: pulumi.Input[str]  # used once, and never stored
@@ -24,6 +26,7 @@ class Deployment:
     settings: str = ""  # a digest of what `user_data` was made from
     pool: str = ""
     role: Literal["", "founder", "control-plane"] = ""  # a cluster has one founder in its life
+    may_change_disk: bool = False  # a rebuild may write another disk than before, if `root_device` identifies one
 
 
 class Host(pulumi.ComponentResource):
@@ -58,11 +61,13 @@ class Host(pulumi.ComponentResource):
             "password": pulumi.Output.secret(password),
             "verifyTls": bmc.verify_tls if bmc else True,
             "inspect": host.inspect,
+            "wipeIfRunning": host.wipe_if_running,
             "cleaning": cleaning,
             "timeoutSeconds": ledger.teardown.timeout,
             "deployment": _wanted(host, deployment) if deployment else {},
             "userData": pulumi.Output.secret(deployment.user_data if deployment else ""),
-            "recordedOnDisk": recorded["onDisk"] if recorded else {},
+            "recorded": _last_known(recorded) if recorded else {},
+            "mayChangeDisk": bool(deployment and deployment.may_change_disk),
             "afterDestroy": not ledger.was_complete,
         }
         order = pulumi.ResourceOptions(parent=self, depends_on=[ledger.guard_before(layer)])
@@ -79,6 +84,16 @@ class Host(pulumi.ComponentResource):
         key = pulumi.Output.from_input(host.boot_mac)
         ledger.enter(layer, self.resource, marks.slot(host_name), key, recorded=recorded is not None)
         self.register_outputs({})
+
+
+def _last_known(recorded: Outputs) -> dict[str, object]:
+    """The engine gives Check no outputs, and under `--replace` no old inputs either."""
+    return {
+        "bootMac": recorded["bootMac"],
+        "onDisk": recorded["onDisk"],
+        "history": DiskHistory.of_state(recorded).record(),
+        "isImported": "deployment" not in recorded,
+    }
 
 
 def _wanted(host: metal.Host, deployment: Deployment) -> dict[str, object]:

@@ -11,24 +11,31 @@ from clusterwright.resources import type_token
 from clusterwright.spec import Problem, SpecError
 from clusterwright.spec.cluster import SlowTeardown, Teardown
 from clusterwright.spec.metal import ironic_in_environment, ironic_url
+from clusterwright.spec.metal_transport import transport_problems
 
 HOST_TYPE = type_token(marks.HOST_RESOURCE)
 
 
 class MetalLedger(Ledger):
-    """Claims hosts under one random id. `ironic` is a URL, and by default OS_ENDPOINT."""
+    """Claims hosts under one random id. `ironic` is a URL, and by default OS_ENDPOINT.
+
+    Unless it is on loopback it must use TLS, or `allow_http` be given.
+    """
 
     def __init__(
         self,
         name: str,
         *,
         ironic: str | None = None,
+        allow_http: bool = False,
         cluster_name: str | None = None,
         teardown: Teardown | None = None,
         protect: bool = False,
         parent: pulumi.Resource | None = None,
     ) -> None:
         self.ironic, self.cluster_name = _checked_url(ironic), cluster_name or name
+        if not allow_http and (problems := list(transport_problems(ironic, "give MetalLedger allow_http=True"))):
+            raise pulumi.RunError(str(SpecError(problems)))
         self.teardown = teardown or SlowTeardown()
         super().__init__(
             name,
@@ -45,7 +52,10 @@ class MetalLedger(Ledger):
         return self.recorded.get(type_token("Guard"), f"{self._name}-after-{marks.LAYERS[-1]}") is not None
 
     def hosts_in_ironic(self, cluster_id: str) -> dict[str, Any]:
-        """By name: the `deployment` on each claimed host, whether that is `running`, and whether a disk is `used`."""
+        """By name: the `deployment` on each claimed host, whether that is `running`, and whether a disk is `used`.
+
+        Also its `disks`, and the record of their `history`.
+        """
         arguments = {"ironic": self.ironic, "clusterId": cluster_id}
         reply: Any = pulumi.runtime.invoke(type_token(marks.HOSTS_FUNCTION), arguments).value
         if reply["error"]:

@@ -104,7 +104,7 @@ class Bmc(BmcLogin):
 
 class RootDevice(Model):
     device_name: Hint | None = None
-    """Such as `/dev/sda`."""
+    """Such as `/dev/sda`. It can change at any boot, so it does not identify the disk for a roll."""
     hctl: Hint | None = None
     """The SCSI address, such as `"0:0:0:0"`."""
     model: Hint | None = None
@@ -137,20 +137,24 @@ class Host(Model):
     boot_mode: Annotated[str, PlainValidator(_boot_mode)] = "uefi"
     """`uefi`, `uefiSecureBoot` or `legacy`."""
     root_device: RootDevice = Field(default_factory=RootDevice)
-    """Which disk gets the image. Unless set, Ironic picks."""
+    """Which disk gets the image. Unless set, the smallest. Give `serialNumber` or `wwn` if there are several."""
     network_data: Text | None = None
     """A project file like OpenStack's `network_data.json`, for bonds. Each link needs an `mtu`."""
     inspect: Flag = True
     """False skips inspection, for a BMC that does not list the boot MAC."""
+    wipe_if_running: Flag = False
+    """Takes the host even if it is powered on and this cluster did not power it on. Whatever runs there is lost."""
 
 
 class Metal(Model):
     ironic: Ironic = Field(default_factory=Ironic)
     """Its login comes from the environment."""
+    allow_http: Flag = False
+    """Lets Ironic and Keystone be reached without TLS. CA keys and BMC passwords then cross the network unencrypted."""
     network: Network = Field(default_factory=Network)
     """Without `cidr`, hosts use DHCP."""
     cleaning: Cleaning = "metadata"
-    """With `none`, no disk is erased: the image is only written over the root disk."""
+    """With `none`, no disk is erased when a host enters or leaves, not even a control plane's."""
     bmc: BmcLogin = Field(default_factory=BmcLogin)
     """The login for every host."""
     hosts: dict[Name, Host] = {}

@@ -11,6 +11,7 @@ from clusterwright.spec.checks import Problems, run_checks, usable
 from clusterwright.spec.cluster import MetalCluster, group_field
 from clusterwright.spec.groups import MetalControlPlane, MetalPool, NamedHosts
 from clusterwright.spec.metal import Host
+from clusterwright.spec.metal_transport import transport_problems
 from clusterwright.spec.problems import Problem
 
 _Group = MetalControlPlane | MetalPool
@@ -20,7 +21,9 @@ _CIDR = "metal.network.cidr"
 
 def problems_of(spec: MetalCluster) -> list[Problem]:
     checks = (_endpoint, _network, _addresses, _distinct_macs, _distinct_bmcs, _logins, _one_role_each, _volumes)
-    return run_checks(spec, own_ranges, checks, (_count, _hosts_can_be_deployed, _image, _keys_of_clouds))
+    return run_checks(
+        spec, own_ranges, (*checks, _transport), (_count, _hosts_can_be_deployed, _image, _keys_of_clouds)
+    )
 
 
 def own_ranges(spec: MetalCluster) -> Iterator[tuple[str, IPv4Network]]:
@@ -52,6 +55,11 @@ def _endpoint(spec: MetalCluster) -> Problems:
         yield Problem("api", "give either vip: {address: …}, which the control planes hold, or host: your balancer")
     if spec.api.allowed_cidrs is not None:
         yield Problem("api.allowedCidrs", "would be ignored, as no firewall is built on bare metal; remove it")
+
+
+def _transport(spec: MetalCluster) -> Problems:
+    if not spec.metal.allow_http:
+        yield from transport_problems(spec.metal.ironic.url)
 
 
 def _network(spec: MetalCluster) -> Problems:

@@ -16,9 +16,12 @@ from openstack.exceptions import SDKException
 from clusterwright_provider.progress import Failure, Progress, Wait
 
 API_VERSION = "1.81"  # Ironic 21.4, the first with a node's inventory
+_HEADERS = {"X-OpenStack-Ironic-API-Version": API_VERSION, "Accept": "application/json"}
 POLLS_A_SECOND = 4  # of all hosts together, as Ironic's API is often one Python process
 _LONGEST_POLL_SECONDS = 10
 _REQUEST_SECONDS = 60
+ERASE_SECONDS = 48 * 60 * 60  # a large spinning disk is overwritten twice, at about 150 MB a second
+_ERASE_REMEDY = "Ironic goes on erasing it: run the same command again to go on waiting."
 _READ_SECONDS = 30  # how long a preview, a guard or an audit waits for an Ironic that is down
 _LONGEST_WORDS = 500
 _PASSING_CONFLICTS = ("is locked", "state transition is in progress")
@@ -31,6 +34,10 @@ class Waiting(Exception):
     """Nothing can be done just now. The text completes "waiting for"."""
 
 
+class Erasing(Waiting):
+    """A full erase is under way. It can take far longer than anything else, so it has a deadline of its own."""
+
+
 class Rejected(Failure):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -40,25 +47,33 @@ class Rejected(Failure):
 class Ironic:
     def __init__(self, url: str) -> None:
         self.url = url
-        self._proxy: Any = None
+        self._session: Any = None
         self._connecting, self._pacing, self._next_poll = threading.Lock(), threading.Lock(), 0.0
 
     def call(self, method: str, path: str, body: object = None) -> Body:
         """Plain requests, as the SDK's helpers repeat lasting conflicts and believe a cached power state."""
         try:
-            reply = self._connected().request(path, method, json=body, microversion=API_VERSION, raise_exc=False)
+            # A redirect could lead to plain HTTP, and would be sent the login and the body again.
+            reply = self._connected().request(
+                f"{self.url}/v1{path}", method, json=body, headers=dict(_HEADERS), raise_exc=False, redirect=False
+            )
         except auth_errors.SSLError as error:
             raise Failure(f"Ironic at {self.url} is not trusted: {error}. Set OS_CACERT to its CA's file.") from None
         except auth_errors.Unauthorized:
             raise self._login_refused() from None
         except (auth_errors.ConnectionError, auth_errors.DiscoveryFailure, auth_errors.HttpError, SDKException):
             raise Waiting(f"Ironic at {self.url}, which does not answer") from None
-        if reply.status_code < 300:
-            try:
-                return dict(reply.json()) if reply.content else {}
-            except (ValueError, TypeError):
-                raise self._not_ironic(reply.status_code) from None
-        raise self._error(method, reply.status_code, _words(reply.text))
+        if reply.status_code >= 300:
+            raise self._error(method, reply.status_code, _words(reply.text))
+        if method != "GET" and not reply.content and reply.status_code != 200:
+            return {}
+        try:
+            found = reply.json()
+        except ValueError:
+            found = None
+        if not (isinstance(found, dict) and _key_in_reply(method, path) in found):
+            raise self._not_ironic(reply.status_code)
+        return found
 
     def find(self, path: str) -> Body | None:
         """Only Ironic's own "not found" means that something is gone."""
@@ -78,15 +93,22 @@ class Ironic:
 
     def persist(self, attempt: Callable[[], _T], wait: Wait) -> _T:
         """Tries until it need not wait."""
+        erase: Wait | None = None
         while True:
+            began, is_erasing = time.monotonic(), False
             try:
                 return attempt()
+            except Erasing as erasing:
+                erase, is_erasing = erase or Wait(wait.progress, ERASE_SECONDS, _ERASE_REMEDY), True
+                erase.pause(str(erasing), _LONGEST_POLL_SECONDS)
             except Waiting as waiting:
                 wait.pause(str(waiting), _LONGEST_POLL_SECONDS)
             with self._pacing:
                 turn = self._next_poll = max(self._next_poll + 1 / POLLS_A_SECOND, time.monotonic())
             wait.progress.cancelled.wait(turn - time.monotonic())
             wait.progress.stop_if_cancelled()
+            if is_erasing:
+                wait.deadline += time.monotonic() - began
 
     def briefly(self, attempt: Callable[[], _T], progress: Progress | None = None) -> _T:
         progress = progress or Progress(_unheard, _unheard, _unheard)
@@ -94,8 +116,9 @@ class Ironic:
 
     def _connected(self) -> Any:
         with self._connecting:
-            self._proxy = self._proxy or _connect(self.url).baremetal
-            return self._proxy
+            # The SDK's client for Ironic would first ask for its versions, and take any bad reply for an outage.
+            self._session = self._session or _connect(self.url).session
+            return self._session
 
     def _error(self, method: str, status: int, words: str | None) -> Exception:
         if status == 401:
@@ -113,6 +136,12 @@ class Ironic:
 
     def _not_ironic(self, status: int) -> Failure:
         return Failure(f"{self.url} answers {status}, but not as Ironic does. Check metal.ironic.url or OS_ENDPOINT.")
+
+
+def _key_in_reply(method: str, path: str) -> str:
+    """A key that Ironic's own reply always has. Without it, a proxy's `{}` would pass for a missing node."""
+    parts = urlsplit(path).path.strip("/").split("/")
+    return parts[-1] if method == "GET" and len(parts) != 2 else "uuid"
 
 
 def _unheard(message: str) -> None:
@@ -140,7 +169,6 @@ def _connect(url: str) -> Any:
         connection = openstack.connect(
             load_yaml_config=bool(environment.get("OS_CLOUD")),
             baremetal_endpoint_override=f"{url}/v1",
-            baremetal_status_code_retries=0,
             api_timeout=_REQUEST_SECONDS,
             app_name="clusterwright",
             **login,

@@ -1,7 +1,7 @@
 """Whether a host may be claimed or enrolled. Pure, so that preview and `up` refuse alike."""
 
 from clusterwright_provider.metal.declared import Host
-from clusterwright_provider.metal.nodes import Node
+from clusterwright_provider.metal.nodes import OFF, ON, Node
 from clusterwright_provider.metal.survey import Survey
 
 _FREE = ("available", "manageable")
@@ -34,6 +34,24 @@ def _use_of(node: Node) -> str:
     if node.state not in _FREE:
         return f"is {node.state}, and not available or manageable"
     return next((f"is marked {flag}" for flag in ("maintenance", "retired", "protected") if node[flag]), "")
+
+
+def obstacle_to_starting(host: Host, node: Node) -> str:
+    """For a host that this cluster has not powered on. `node` gives its power state."""
+    if host.wipe_if_running or node["power_state"] == OFF:
+        return ""
+    # Ironic undoes a change of power that was made behind its back, or at best notices it late.
+    is_in_ironic = not node.mark or node.mark.get("confirmed")
+    how = f" with `baremetal node power off {node.id}`" if is_in_ironic else ""
+    return running_host_refusal(host, how, is_certain=node["power_state"] == ON)
+
+
+def running_host_refusal(host: Host, how: str = "", *, is_certain: bool = True) -> str:
+    return (
+        f"{host.name} ({host.bmc or host.mac}) {'is' if is_certain else 'may be'} powered on, and this cluster did "
+        f"not power it on, so someone may be using it. {_UNTOUCHED} If it is the right host and its disks may be "
+        f"wiped, power it off{how}, or set metal.hosts.{host.name}.wipeIfRunning: true."
+    )
 
 
 def obstacle_to_enrolling(host: Host, survey: Survey) -> str:

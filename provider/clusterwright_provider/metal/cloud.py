@@ -1,13 +1,14 @@
 """One cluster's nodes in Ironic, for guards and audit. Neither ever wipes a disk."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import partial
 
 from clusterwright.layout import metal_marks as marks
 from clusterwright_provider.cloud import CloudObject, Refused, Standing, receipt_for
-from clusterwright_provider.metal.api import Ironic, Waiting, ironic_at
+from clusterwright_provider.metal.api import Body, Ironic, Waiting, ironic_at
 from clusterwright_provider.metal.declared import Host
-from clusterwright_provider.metal.nodes import RUNNING, Node, mark_with
+from clusterwright_provider.metal.nodes import RUNNING, Node, mark_with, read_disks
 from clusterwright_provider.metal.removal import Removal
 from clusterwright_provider.metal.survey import survey_of
 from clusterwright_provider.progress import Failure
@@ -85,11 +86,22 @@ def cluster_ids_in(url: str) -> set[str]:
 
 def hosts_of(url: str, cluster_id: str) -> dict[str, dict[str, object]]:
     """For the program, which plans by what Ironic shows."""
+    ironic = ironic_at(url)
     return {
         node.mark["host"]: {
             "deployment": node.deployment,
             "running": node.state in RUNNING,
             "used": node.is_deployed or node.owes_wipe,
+            "history": node.history,
+            "disks": _disks_of(ironic, node),
         }
-        for node in _nodes_of(ironic_at(url), cluster_id)
+        for node in _nodes_of(ironic, cluster_id)
     }
+
+
+def _disks_of(ironic: Ironic, node: Node) -> list[Body]:
+    """They matter only to a rebuild, which is refused without them. So a failure here must not stop other edits."""
+    if node.is_deployed or node.history.get("keepsData"):
+        with suppress(Waiting, Failure):
+            return read_disks(ironic, node.id)
+    return []

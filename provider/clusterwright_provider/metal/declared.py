@@ -6,22 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from clusterwright.layout.metal_history import DiskHistory
 from clusterwright.layout.metal_marks import MARK, claim_id, node_name
+from clusterwright.layout.metal_root_disk import Hints
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.api import Body
-
-# Ironic's name for each of Metal3's root device hints, and how it is compared.
-_HINTS = {
-    "deviceName": ("name", "s== {}"),
-    "hctl": ("hctl", "s== {}"),
-    "model": ("model", "<in> {}"),
-    "vendor": ("vendor", "<in> {}"),
-    "serialNumber": ("serial", "s== {}"),
-    "minSizeGigabytes": ("size", ">= {}"),
-    "wwn": ("wwn", "s== {}"),
-    "wwnWithExtension": ("wwn_with_extension", "s== {}"),
-    "wwnVendorExtension": ("wwn_vendor_extension", "s== {}"),
-}
+from clusterwright_provider.metal.hints import hints_for_ironic
 
 
 @dataclass(frozen=True)
@@ -36,6 +26,7 @@ class Host:
     verify_tls: bool = True
     boot_mode: str = "uefi"
     inspect: bool = True
+    wipe_if_running: bool = False
     erases: bool = False
     deployment: Mapping[str, Any] = field(default_factory=dict)  # empty for a spare
 
@@ -53,6 +44,7 @@ class Host:
             verify_tls=values.get("verifyTls", True),
             boot_mode=values.get("bootMode", "uefi"),
             inspect=values.get("inspect", True),
+            wipe_if_running=values.get("wipeIfRunning", False),
             erases=values.get("cleaning") == "metadata",
             deployment=values.get("deployment", {}),
         )
@@ -92,14 +84,11 @@ class Host:
         secure = {"secure_boot": "true"} if self.boot_mode == "uefiSecureBoot" else {}
         return {"boot_mode": "bios" if self.boot_mode == "legacy" else "uefi", **secure}
 
-    def enrolment(self, driver: Body, on_disk: Body, *, recorded: bool) -> Body:
-        """The new node. Its claim, and what its disk holds, are part of the create."""
+    def new_node(self, driver: Body) -> Body:
+        """What Ironic needs in order to drive the host."""
         address = self.address
         through_bmc = [name for name in driver["enabled_inspect_interfaces"] if "redfish" in name]
         return {
-            "uuid": self.claim_id,
-            "instance_uuid": self.claim_id,
-            "name": node_name(self.cluster_id, self.name),
             "driver": address.driver,
             "driver_info": address.driver_info() | self.login(),
             "boot_interface": address.boot_interface,
@@ -107,12 +96,20 @@ class Host:
             **({"inspect_interface": through_bmc[0]} if through_bmc else {}),
             "automated_clean": self.erases,
             "properties": {"capabilities": f"boot_mode:{self.capabilities()['boot_mode']}"},
-            "extra": {MARK: self.mark() | {"bmc": self.bmc, "recorded": recorded}},
+        }
+
+    def enrolment(self, driver: Body, on_disk: Body, history: DiskHistory, *, recorded: bool) -> Body:
+        """The new node. Its claim, and what its disks hold, are part of the create."""
+        return self.new_node(driver) | {
+            "uuid": self.claim_id,
+            "instance_uuid": self.claim_id,
+            "name": node_name(self.cluster_id, self.name),
+            "extra": {MARK: self.mark() | {"bmc": self.bmc, "recorded": recorded, "history": history.record()}},
             "instance_info": {MARK: on_disk} if on_disk else {},
         }
 
-    def instance_info(self) -> Body:
-        image, hints = self.deployment["image"], root_device_hints(self.deployment["rootDevice"])
+    def instance_info(self, root: Hints) -> Body:
+        image, hints = self.deployment["image"], hints_for_ironic(root)
         algorithm, _, digest = image["checksum"].partition(":")
         return {
             "image_source": image["url"],
@@ -130,10 +127,3 @@ class Host:
             "meta_data": {"name": self.name, "hostname": self.name},
             "network_data": json.loads(self.deployment["networkData"]),
         }
-
-
-def root_device_hints(given: Mapping[str, Any]) -> Body:
-    hints: Body = {_HINTS[key][0]: _HINTS[key][1].format(value) for key, value in given.items() if key in _HINTS}
-    if given.get("deviceName", "").startswith("/dev/disk/by-path/"):
-        hints["by_path"] = hints.pop("name")
-    return hints | ({"rotational": given["rotational"]} if "rotational" in given else {})

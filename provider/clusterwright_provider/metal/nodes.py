@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from clusterwright.layout.metal_marks import MARK, claim_id
+from clusterwright.layout.metal_marks import MARK, PREVIOUS_MARK, claim_id
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.api import Body, Ironic
+from clusterwright_provider.metal.hints import hints_from_ironic
 
 ON, OFF = "power on", "power off"
 OUR_MAINTENANCE = "Clusterwright is deleting this node"
@@ -21,7 +22,7 @@ _AT_REST = frozenset({"enroll", "manageable", "available", "active", "rescue", "
 FIELDS = (
     "uuid,name,provision_state,power_state,target_power_state,reservation,maintenance,maintenance_reason,fault,"
     "last_error,instance_uuid,instance_info,extra,driver_info,inspect_interface,inspection_finished_at,"
-    "automated_clean,protected,retired,properties"
+    "automated_clean,protected,retired,retired_reason,properties,provision_updated_at,secure_boot"
 )
 
 
@@ -73,8 +74,39 @@ class Node:
     @property
     def deployment(self) -> Body:
         """What is on its disk, or on its way there. Ironic forgets this in the very step that undeploys."""
+        if previous := self._before_rebuild:
+            return dict(previous["onDisk"])
         begun = self.state not in ("available", "deploy failed")
         return dict((self["instance_info"] or {}).get(MARK) or {}) if begun else {}
+
+    @property
+    def _before_rebuild(self) -> Body:
+        """What still holds if a run described the next image, and was killed before it asked for the rebuild.
+
+        Describing an image removes the config drive, and Ironic stores the new one when it accepts the request.
+        """
+        info = self["instance_info"] or {}
+        return info.get(PREVIOUS_MARK, {}) if self.state in RUNNING and "configdrive" not in info else {}
+
+    @property
+    def history(self) -> Body:
+        """As much of the record of its disks as it shows. Release 0.1.0 wrote none, but described the image."""
+        info, record = self["instance_info"] or {}, dict(self.mark.get("history", {}))
+        if MARK in info and "image_source" in info:
+            record.setdefault("rootDevice", hints_from_ironic(info.get("root_device") or self.owners_hints))
+        if previous := self._before_rebuild:
+            record["rootDevice"] = previous["rootDevice"]
+        return record | ({"heldKeys": True} if info.get(MARK, {}).get("role") else {})
+
+    @property
+    def owners_hints(self) -> Body:
+        """Ironic goes by these when a deployment gives none."""
+        return (self["properties"] or {}).get("root_device") or {}
+
+    @property
+    def was_started_by_us(self) -> bool:
+        """If it is on, that is this cluster's doing. Some Ironics leave the ramdisk running after a wipe."""
+        return bool(self.mark.get("started") or self.is_deployed or self.on_disk or self.owes_wipe)
 
     @property
     def on_disk(self) -> Body:
@@ -119,6 +151,17 @@ def read_holder(ironic: Ironic, mac: str) -> Node | None:
 
 def read_inventory(ironic: Ironic, node_id: str) -> Body:
     return dict((ironic.find(f"/nodes/{node_id}/inventory") or {}).get("inventory") or {})
+
+
+def read_disks(ironic: Ironic, node_id: str) -> list[Body]:
+    """As the last inspection found them. Behind a RAID controller, Linux sees none of the BMC's serial numbers."""
+    inventory = read_inventory(ironic, node_id)
+    controllers = [
+        one for storage in inventory.get("storage_controllers", ()) for one in storage["storage_controllers"]
+    ]
+    hidden = ("serial",) if any(controller.get("raid_types") for controller in controllers) else ()
+    disks = inventory.get("disks") or ()
+    return [{key: value for key, value in disk.items() if value is not None and key not in hidden} for disk in disks]
 
 
 def set_to(path: str, value: object) -> Body:

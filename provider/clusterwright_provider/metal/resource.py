@@ -5,21 +5,25 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from clusterwright.layout.metal_history import DiskHistory
+from clusterwright.layout.metal_root_disk import Hints, described
+from clusterwright.spec.cluster import group_field
 from clusterwright_provider.metal.api import Body, Ironic, Waiting, ironic_at
-from clusterwright_provider.metal.claims import obstacle_to_claiming, obstacle_to_enrolling
+from clusterwright_provider.metal.claims import obstacle_to_claiming, obstacle_to_enrolling, obstacle_to_starting
 from clusterwright_provider.metal.declared import Host
-from clusterwright_provider.metal.nodes import RUNNING, Node, read_inventory
-from clusterwright_provider.metal.outlook import danger_to_cluster, next_request, outlook_for
-from clusterwright_provider.metal.provisioning import Provisioning
+from clusterwright_provider.metal.nodes import ON, RUNNING, Node, read_inventory
+from clusterwright_provider.metal.outlook import Outlook, danger_to_cluster, next_request, outlook_for
+from clusterwright_provider.metal.provisioning import Orders, Provisioning, root_for_rebuild
 from clusterwright_provider.metal.removal import Removal
 from clusterwright_provider.metal.survey import Survey, survey_of
 from clusterwright_provider.plugin import is_known
 from clusterwright_provider.progress import Failure, Wait
-from clusterwright_provider.resources.base import Call, HalfMade, Replacement, Resource, Values
+from clusterwright_provider.resources.base import UNDO_REPLACEMENT, Call, HalfMade, Replacement, Resource, Values
 from clusterwright_provider.resources.run import Run
 
 PROVISION_SECONDS = 2 * 60 * 60  # inspection, cleaning and deployment each restart the host
-_TRANSIENT = ("userData", "afterDestroy", "recordedOnDisk")
+_TRANSIENT = ("userData", "afterDestroy", "mayChangeDisk", "recorded")
+_ADDED_INPUTS = {"wipeIfRunning": False}  # what a state from before each of these inputs means
 
 
 class MetalHost(Resource):
@@ -29,6 +33,7 @@ class MetalHost(Resource):
         self._run = run
         self._transient: dict[str, Values] = {}  # by URN, from Check to the Create or Update of the same run
         self._declared: set[tuple[str, str]] = set()
+        self._has_erased = False
 
     def identify(self, call: Call, outputs: Values) -> str:
         return f"{outputs['ironic']}/{outputs['bootMac']}"
@@ -39,23 +44,37 @@ class MetalHost(Resource):
         transient = self._transient[call.urn] = {key: news.pop(key) for key in _TRANSIENT}
         if not _is_readable(news):
             return news
-        host, recorded = Host.of(news), transient["recordedOnDisk"]
+        host, state = Host.of(news), transient["recorded"]
+        recorded = state.get("onDisk", {})
         self._declared.add((host.cluster_id, host.mac))
         if recorded and olds.get("bootMac", host.mac) != host.mac:
             raise Failure(
                 f"The bootMac of {host.name} cannot change from {olds['bootMac']} while it holds an image. "
                 "Change it back, or take the host out of its pool first."
             )
+        if not (olds or state.get("isImported")):
+            _refuse_replacement(host, state)
         survey, node = _sight(call, news)
+        history = _history(host, node, state)
         if node:
-            obstacle = obstacle_to_claiming(host, node)
+            obstacle = obstacle_to_claiming(host, node) or _obstacle_in_power(host, node, recorded, history)
         else:
             obstacle = (
                 obstacle_to_enrolling(host, survey) if host.has_credentials or host.deployment or recorded else ""
             )
         if obstacle := obstacle or danger_to_cluster(host, node, recorded, survey.of_cluster(host.cluster_id)):
             raise Failure(obstacle)
+        if outlook_for(host, node, recorded, history).rebuilds:
+            self._root(call, news, node, history)
         return news
+
+    def _orders(self, call: Call) -> Orders:
+        transient = self._transient[call.urn]
+        return Orders(transient["userData"], transient["afterDestroy"], transient["mayChangeDisk"])
+
+    def _root(self, call: Call, news: Values, node: Node | None, history: DiskHistory) -> Hints:
+        ironic, host, orders = ironic_at(news["ironic"]), Host.of(news), self._orders(call)
+        return ironic.briefly(lambda: root_for_rebuild(ironic, host, node, history, orders), call.progress)
 
     def replacement(self, call: Call, olds: Values, news: Values) -> Replacement | None:
         """Another MAC is another host. Check has made sure that this one is empty."""
@@ -64,35 +83,45 @@ class MetalHost(Resource):
         return Replacement(["bootMac"], delete_first=True) if olds["bootMac"] != news["bootMac"] else None
 
     def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
-        changed = [key for key in super().diff(call, olds, news) if key not in ("deployment", *_TRANSIENT)]
+        edited = super().diff(call, _ADDED_INPUTS | olds, news)
+        changed = [key for key in edited if key not in ("deployment", *_TRANSIENT)]
         if not _is_readable(news):
             return [*changed, "deployment"]
         host, (_, node) = Host.of(news), _sight(call, news)
         if node and node["fault"] == "power failure":
             call.progress.warn(f"Ironic cannot reach the BMC of {host.name}. Check the BMC, and bmc.password.")
         changed += [] if host.is_content_with(olds["onDisk"]) else ["deployment"]
-        return changed or ([] if olds["ready"] and _is_settled(host, node) else ["ready"])
+        return changed or ([] if olds["ready"] and _is_settled(host, node, _history(host, node, olds)) else ["ready"])
 
     def preview(self, call: Call, olds: Values, news: Values) -> Values:
         if _is_readable(news):
             host, (_, node) = Host.of(news), _sight(call, news)
-            if notice := _notice(
-                host, node, self._last_known(call, olds), after_destroy=self._transient[call.urn]["afterDestroy"]
-            ):
+            if not olds:
+                _refuse_replacement(host, self._transient[call.urn]["recorded"])
+            history = _history(host, node, olds)
+            outlook = outlook_for(host, node, olds.get("onDisk", {}), history)
+            root = self._root(call, news, node, history) if outlook.rebuilds else host.deployment.get("rootDevice", {})
+            if notice := _notice(host, outlook, root, olds, after_destroy=self._orders(call).after_destroy):
                 call.progress.warn(notice)
+            if (
+                outlook.rebuilds
+                and history.held_keys
+                and olds.get("onDisk", {}).get("role")
+                and not host.deployment["role"]
+            ):
+                call.progress.warn(
+                    f"{host.name} becomes a worker, and its root disk's free space may still hold the cluster's keys. "
+                    "It is fully erased when it leaves the cluster. To erase it now, make it a spare in one `up` first."
+                )
             if node and not node.is_of(host.cluster_id):
                 call.progress.note(f"{host.name} is {node}, which someone else enrolled. `up` claims it.")
         return olds | news if olds.get("nodeId") else news
 
     def apply(self, call: Call, olds: Values, news: Values) -> Values:
-        ironic, transient = ironic_at(news["ironic"]), self._transient[call.urn]
-        task = Provisioning(
-            ironic,
-            Host.of(news),
-            self._last_known(call, olds),
-            transient["userData"],
-            after_destroy=transient["afterDestroy"],
-        )
+        ironic, host = ironic_at(news["ironic"]), Host.of(news)
+        if not olds:
+            _refuse_replacement(host, self._transient[call.urn]["recorded"])
+        task = Provisioning(ironic, host, olds, self._orders(call))
         try:
             with _hiding(news["password"]):
                 ironic.persist(task.advance, Wait(call.progress, call.timeout or PROVISION_SECONDS))
@@ -105,16 +134,13 @@ class MetalHost(Resource):
                 call.progress.warn(remark)
         return news | _facts(ironic, task, olds) | {"ready": True}
 
-    def _last_known(self, call: Call, olds: Values) -> Values:
-        """Under `--replace` the engine gives no old outputs, and a running host would pass for a new one."""
-        on_disk = self._transient[call.urn]["recordedOnDisk"]
-        return olds or ({"onDisk": on_disk, "ready": False} if on_disk else {})
-
     def read(self, call: Call, state: Values) -> Values:
         """Never gone: the next `up` would take the running host for a new one, and wipe it."""
         _, node = _sight(call, state)
-        is_ours = node and node.is_of(state["clusterId"])
-        return state | ({"onDisk": node.on_disk} if node and is_ours else {})
+        if not (node and node.is_of(state["clusterId"])):
+            return state
+        fresh, history = state | {"onDisk": node.on_disk}, _history(Host.of(state), node, state)
+        return fresh if DiskHistory.of_state(fresh) == history else fresh | {"history": history.record()}
 
     def import_(self, call: Call, identifier: str) -> Values:
         if not (found := re.fullmatch(r"(https?://.+)/((?:[0-9a-f]{2}:){5}[0-9a-f]{2})", identifier)):
@@ -125,17 +151,20 @@ class MetalHost(Resource):
             raise Failure(f"No cluster has claimed a host with the MAC {found[2]}. List it in metal.hosts instead.")
         claim = {key: node.mark[key] for key in ("clusterId", "host", "bootMac")}
         facts = {"nodeId": node.id, "onDisk": node.on_disk, "confirmed": bool(node.mark.get("confirmed")), "disks": []}
-        return claim | facts | {"ironic": ironic.url, "ready": False}
+        return claim | facts | {"ironic": ironic.url, "ready": False, "history": node.history}
 
     def delete(self, call: Call, state: Values) -> None:
         host, ironic = Host.of(state), ironic_at(state["ironic"])
-        if (host.cluster_id, host.mac) in self._declared:  # `--replace`, or a new URN, of a host that stays
+        if (host.cluster_id, host.mac) in self._declared:  # a new URN of a host that stays
             return
-        deadline = self._run.deadline(host.cluster_id, state.get("timeoutSeconds", PROVISION_SECONDS))
+        task, seconds = Removal(ironic, host, state), state.get("timeoutSeconds", PROVISION_SECONDS)
+        # A host may get its turn only after another's full erase, which the destroy's own deadline does not count.
+        if not self._has_erased:
+            seconds = self._run.deadline(host.cluster_id, seconds) - time.monotonic()
+        self._has_erased = self._has_erased or task.history.held_keys
         remedy = f"{host.name} stays in state: run the same command again."
-        task = Removal(ironic, host, state)
         with _hiding(host.password):
-            ironic.persist(task.advance, Wait(call.progress, call.timeout or deadline - time.monotonic(), remedy))
+            ironic.persist(task.advance, Wait(call.progress, call.timeout or seconds, remedy))
         for remark in task.remarks:
             call.progress.warn(_without(host.password, remark))
 
@@ -151,27 +180,62 @@ def _sight(call: Call, values: Values) -> tuple[Survey, Node | None]:
     return survey, survey.holders.get(host.mac) or survey.nodes.get(host.claim_id)
 
 
-def _is_settled(host: Host, node: Node | None) -> bool:
+def _history(host: Host, node: Node | None, state: Values) -> DiskHistory:
+    return DiskHistory.of_state(state).updated(node.history if node and node.is_of(host.cluster_id) else {})
+
+
+def _refuse_replacement(host: Host, recorded: Values) -> None:
+    """For a host that the engine treats as new. If the state has it too, a create and a delete would do nothing."""
+    if recorded.get("bootMac") != host.mac:
+        return
+    if not host.deployment:
+        how = "It is a spare, so there is nothing to rebuild."
+    elif pool := host.deployment["pool"]:
+        how = f"To drain and rebuild it, raise its number in {group_field(pool)}.replace, as in {{{host.name}: 1}}."
+    else:
+        how = "To rebuild it, change the `settings` of its Deployment."
+    raise Failure(
+        f"Pulumi cannot replace the host {host.name}, as it is only ever rebuilt in place. Nothing was done to it. "
+        f"{UNDO_REPLACEMENT} {how} If you have only moved it to another parent, give it an alias."
+    )
+
+
+def _obstacle_in_power(host: Host, node: Node, recorded: Body, history: DiskHistory) -> str:
+    """By the power state that Ironic last saw. Only `up` can ask the BMC."""
+    if not node.is_of(host.cluster_id):
+        return "" if recorded and node.state != "available" else obstacle_to_starting(host, node)
+    is_due = node.mark.get("confirmed") and node.is_at_rest and next_request(host, node, history)
+    return (
+        obstacle_to_starting(host, node) if is_due and node["power_state"] == ON and not node.was_started_by_us else ""
+    )
+
+
+def _is_settled(host: Host, node: Node | None, history: DiskHistory) -> bool:
     if node is None:
         return not host.has_credentials
     if not node.is_of(host.cluster_id) or not node.mark.get("confirmed"):
         return False
     is_left_to_operator = node.state in RUNNING and node.is_held_by_operator and host.is_content_with(node.on_disk)
-    return is_left_to_operator or ((node.is_at_rest or node.state in RUNNING) and not next_request(host, node))
+    return is_left_to_operator or ((node.is_at_rest or node.state in RUNNING) and not next_request(host, node, history))
 
 
-def _notice(host: Host, node: Node | None, olds: Values, *, after_destroy: bool) -> str:
-    outlook, parts = outlook_for(host, node, olds.get("onDisk", {})), []
+def _notice(host: Host, outlook: Outlook, root: Hints, olds: Values, *, after_destroy: bool) -> str:
+    parts = []
     if outlook.adopts:
         parts.append("adopts it as it runs, since Ironic has lost its record")
     if outlook.wipes:
         disks = ", ".join(olds.get("disks", ()))
         parts.append(f"wipes every disk{disks and f' ({disks})'}")
+    if outlook.erases_fully:
+        parts.append("erases them fully, as it has been a control plane, which can take hours")
     if outlook.writes:
-        hints = ", ".join(f"{key} {value}" for key, value in sorted(host.deployment["rootDevice"].items()))
-        disk = f"the disk with {hints}" if hints else "the disk that Ironic picks (rootDevice chooses one)"
-        parts.append(f"writes {host.deployment['image']['url']} over {disk}")
-    doubt = " If an interrupted destroy has left it off, it is wiped and deployed again." if after_destroy else ""
+        unnamed = "its only disk" if outlook.rebuilds else "the smallest disk (rootDevice chooses another)"
+        parts.append(
+            f"writes {host.deployment['image']['url']} over {f'the disk with {described(root)}' if root else unnamed}"
+        )
+    if outlook.rebuilds:
+        parts.append("keeps any other disk")
+    doubt = " If an interrupted destroy has left it off, it is deployed again." if after_destroy else ""
     return f"{host.name}: `up` {', and '.join(parts)}.{doubt if outlook.adopts else ''}" if parts else ""
 
 
@@ -181,7 +245,8 @@ def _facts(ironic: Ironic, task: Provisioning, olds: Values) -> Body:
         with suppress(Waiting, Failure):  # they only make a preview more exact
             disks = [str(disk.get("name")) for disk in read_inventory(ironic, node.id).get("disks") or ()]
     confirmed = bool(node.mark.get("confirmed")) if node else olds.get("confirmed", False)
-    return {"nodeId": task.node_id, "onDisk": task.on_disk, "confirmed": confirmed, "disks": disks}
+    facts = {"nodeId": task.node_id, "onDisk": task.on_disk, "confirmed": confirmed, "disks": disks}
+    return facts | {"history": task.history.record()}
 
 
 def _without(password: str, text: str) -> str:

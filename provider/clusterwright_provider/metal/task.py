@@ -1,9 +1,12 @@
 """What bringing a host up and removing it share: each step starts from what Ironic shows, never from the last step."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
-from clusterwright_provider.metal.api import Body, Ironic, Rejected, Waiting, shortened
+from clusterwright.layout.metal_history import DiskHistory
+from clusterwright_provider.metal.api import Body, Erasing, Ironic, Rejected, Waiting, shortened
 from clusterwright_provider.metal.declared import Host
+from clusterwright_provider.metal.erasing import FULL_ERASE, has_been_erased, note_of_erase, retirement
 from clusterwright_provider.metal.nodes import (
     OFF,
     ON,
@@ -15,6 +18,7 @@ from clusterwright_provider.metal.nodes import (
     read_node,
     set_to,
 )
+from clusterwright_provider.metal.probe import PowerProbe
 from clusterwright_provider.metal.survey import survey_of
 from clusterwright_provider.progress import Failure
 
@@ -25,18 +29,24 @@ _ENDS_BADLY_IN = {
     "adopt": ("adopt failed",),
     "provide": ("clean failed",),
     "active": ("deploy failed",),
+    "rebuild": ("deploy failed",),
+    "clean": ("clean failed",),
     "deleted": ("error", "clean failed"),
 }
 BACK_TO_MANAGEABLE = ("enroll", "inspect failed", "adopt failed", "clean failed")
 
 
 class Task(ABC):
-    def __init__(self, ironic: Ironic, host: Host, on_disk: Body, node_id: str = "") -> None:
-        self.host, self.on_disk, self.node_id = host, on_disk, node_id
+    def __init__(self, ironic: Ironic, host: Host, state: Body, *, is_leaving: bool) -> None:
+        """`is_leaving` says that the host is to end with no image."""
+        self.host, self.history = host, DiskHistory.of_state(state)
+        self.on_disk: Body = state.get("onDisk", {})
+        self.node_id: str = state.get("nodeId", "")
         self.node: Node | None = None  # as last seen, while it was ours
         self.remarks: list[str] = []
-        self._ironic = ironic
-        self._has_port = self._inspected = False
+        self._ironic, self._probe, self._is_leaving = ironic, PowerProbe(ironic, host), is_leaving
+        self._guards_keys = is_leaving and host.erases
+        self._has_port = self._inspected = self._is_tidy = False
         self._sent = ""
         self._rejections: set[str] = set()
 
@@ -69,6 +79,10 @@ class Task(ABC):
         self.node = node if self._has_port else None
         if self.node:
             self.node_id, self.on_disk = self.node.id, self.node.on_disk
+            self.history = self.history.updated(self.node.history)
+            if self.node.is_enrolled_by_us and not self._is_tidy:
+                self._probe.remove()
+            self._is_tidy = True
         return node
 
     def _settle_port(self, ours: Node, holder: Node | None) -> Node:
@@ -82,6 +96,8 @@ class Task(ABC):
     def _await_rest(self, node: Node) -> None:
         if node.is_held_by_operator and node.state.endswith(("wait", "wait call-back")):
             raise self._held(node)  # Ironic would never go on
+        if node.mark.get("eraseAfter") and node.state in ("cleaning", "clean wait") and not node["maintenance"]:
+            raise Erasing(f"the full erase of {self.host.name}, which has been a control plane")
         if node.is_busy:
             raise Waiting(f"{self.host.name} ({node['target_power_state'] or node.state})")
 
@@ -114,21 +130,43 @@ class Task(ABC):
         self._ironic.call("PUT", f"/nodes/{node.id}/states/{kind}", {"target": target, **more})
         self._sent, self._inspected = target, self._inspected or target == "inspect"
 
+    def _start(self, node: Node, target: str, *changes: Body, **more: object) -> None:
+        """A request that powers the host on. The mark says so first, as a run may be killed at any point."""
+        if target == "clean":
+            changes, more = (note_of_erase(node),), {"clean_steps": FULL_ERASE}
+        if changes or not node.mark.get("started"):
+            self._patch(node, mark_with("started", True), *changes)
+        self._request(node, target, **more)
+
     def _patch(self, node: Node, *changes: Body) -> None:
         self._ironic.call("PATCH", f"/nodes/{node.id}", changes)
 
     def _upkeep(self, node: Node) -> list[Body]:
         """What must hold before any request that cleans."""
+        if node.mark.get("eraseAfter"):
+            return self._record_of_erase(node)
         changes = [] if node["instance_uuid"] else [set_to("/instance_uuid", self.host.claim_id)]
-        if node["automated_clean"] != self.host.erases:
-            changes.append(set_to("/automated_clean", self.host.erases))
+        history = replace(self.history, keeps_data=False) if self._is_leaving and not node.is_deployed else self.history
+        # If Ironic loses a node during its rebuild, the way back leads through `provide`, which must then wipe nothing.
+        keeps_data = history.keeps_data and node.state == "manageable" and not node.owes_wipe
+        if node["automated_clean"] != (cleans := self.host.erases and not keeps_data):
+            changes.append(set_to("/automated_clean", cleans))
         if node.owes_wipe != bool(node.mark.get("wipeOwed")):
             changes.append(mark_with("wipeOwed", node.owes_wipe))
-        return changes
+        if history != DiskHistory().updated(node.mark.get("history", {})):
+            changes.append(mark_with("history", history.record()))
+        return changes + retirement(node, holds_keys=self._guards_keys and history.held_keys)
+
+    def _record_of_erase(self, node: Node) -> list[Body]:
+        ended = [mark_with("eraseAfter", "")]
+        if not has_been_erased(self._ironic, node):
+            return ended
+        blank = [set_to("/instance_info", {}), mark_with("history", DiskHistory().record())]
+        return [*ended, *blank, mark_with("wipeOwed", False), mark_with("erased", True)]
 
     def _enrol(self, *, recorded: bool) -> None:
         driver = survey_of(self._ironic).drivers[self.host.address.driver]
-        self._ironic.call("POST", "/nodes", self.host.enrolment(driver, self.on_disk, recorded=recorded))
+        self._ironic.call("POST", "/nodes", self.host.enrolment(driver, self.on_disk, self.history, recorded=recorded))
         self._inspected = False
 
     def _confirm(self, node: Node) -> str:

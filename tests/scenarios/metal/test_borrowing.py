@@ -3,10 +3,19 @@
 import pytest
 
 from clusterwright_sandbox.metal import rack
-from tests.support.site import DEPLOYED, REMOVED, set_password
+from tests.support.site import DEPLOYED, ERASED, REMOVED, set_password
 from tests.support.specs import example, merged
 
-THEIRS = ("name", "driver_info", "properties", "extra", "automated_clean", "provision_state", "instance_uuid")
+THEIRS = (
+    "name",
+    "driver_info",
+    "properties",
+    "extra",
+    "automated_clean",
+    "provision_state",
+    "instance_uuid",
+    "retired",
+)
 
 
 def borrowing(site, **overrides):
@@ -26,13 +35,18 @@ def enrol_three(site):
 def test_enrolled_nodes_are_claimed_and_on_destroy_released_as_they_were(site, project):
     enrol_three(site)
     before = as_enrolled(site)
+    site.enrol(4, "manage", "power on")
+    running = {"hosts": {"r7-04": {"bootMac": rack.mac_of(4)}}}
+    assert "r7-04 (52:54:00:c1:00:04) is powered on" in project.configure(borrowing(site, metal=running)).preview(
+        fails=True
+    )
     assert "r7-01 is node theirs-1, which someone else enrolled" in project.configure(borrowing(site)).preview_and_up()
     assert site.inventory()["claimed-node"] == ["theirs-1", "theirs-2", "theirs-3"]
     assert [site.events(n) for n in (1, 2, 3)] == [DEPLOYED, DEPLOYED, []]
     assert 'kube-vip.yaml"\n' not in site.host(1)["disk"]["userData"]
     assert "warning" not in project.destroy()
     assert as_enrolled(site) == before
-    assert [site.events(n) for n in (1, 2, 3)] == [DEPLOYED + REMOVED, DEPLOYED + REMOVED, []]
+    assert [site.events(n) for n in (1, 2, 3)] == [DEPLOYED + ERASED, DEPLOYED + REMOVED, []]
 
 
 @pytest.mark.slow
@@ -47,6 +61,10 @@ def test_audit_releases_a_lost_cluster_unwiped_and_never_as_available(site, proj
     assert "r7-01 was not wiped" in text
     assert [site.events(n) for n in (1, 2, 4, 9)] == [*[[*DEPLOYED, "power off"]] * 3, DEPLOYED]
     assert [site.node(n)["provision_state"] for n in (1, 2, 3)] == ["manageable"] * 3
+    assert ([site.node(n)["retired"] for n in (1, 2, 3)], "r7-01 is left retired" in text) == (
+        [True, False, False],
+        True,
+    )
     inventory = site.inventory()
     assert (inventory["node"], "claimed-node" in inventory) == ([f"theirs-{n}" for n in (1, 2, 3, 9)], False)
 

@@ -7,18 +7,14 @@ import pytest
 from clusterwright_sandbox.metal import rack
 from tests.support.boot import HOSTILE
 from tests.support.payloads import action_of
-from tests.support.site import DEPLOYED, REMOVED
+from tests.support.site import DEPLOYED, ERASED, REBUILT, REMOVED, with_image
 from tests.support.specs import host_edit
 
 WRITTEN = ["boot ramdisk", "write", "power off", "boot disk"]
 
 
-def with_image(site, name, workers=(2,), **overrides):
-    pools = {"general": {"machine": {"image": rack.image_of(site.metal_url, name)}}}
-    return site.spec([1], workers, pools=pools, **overrides)
-
-
-def test_a_new_image_is_written_without_an_erase_if_cleaning_is_none_and_else_preview_names_the_wipe(site, project):
+@pytest.mark.slow
+def test_nothing_is_erased_if_cleaning_is_none(site, project):
     none = {"cleaning": "none"}
     project.configure(with_image(site, "node.raw", metal=none)).up()
     node = site.node(2)["uuid"]
@@ -28,13 +24,14 @@ def test_a_new_image_is_written_without_an_erase_if_cleaning_is_none_and_else_pr
     assert site.events(2) == [*WRITTEN, "power off", *WRITTEN]
     assert (site.host(2)["disk"]["image"].endswith("node-2.raw"), site.node(2)["uuid"]) == (True, node)
 
-    text = project.configure(with_image(site, "node-3.raw")).preview()
-    assert "host-02: `up` wipes every disk (disk-0, disk-1), and writes" in text
+    text = project.configure(site.spec([1], spares=[2])).preview()
+    assert "host-02: `up` wipes every disk (disk-0, disk-1)." in text
     assert "host-01: `up`" not in text
     dropped = project.configure(site.spec([1], metal=none)).up()
     assert "host-02 was not wiped" in dropped
-    project.destroy()
-    assert not any("erase" in host["events"] for host in site.hosts().values())
+    assert "host-01 was not wiped" in project.destroy()
+    assert not any("erase" in event for host in site.hosts().values() for event in host["events"])
+    assert site.holdings(2) == ["node-2.raw", "an earlier user's data"]
 
 
 @pytest.mark.slow
@@ -56,11 +53,14 @@ def test_after_a_failed_wipe_the_host_stays_off_and_unused_until_a_wipe_succeeds
 
 
 @pytest.mark.slow
-def test_a_wipe_that_keeps_failing_does_not_hold_up_destroy(site, project):
-    project.configure(site.spec()).up()
-    site.fault("EraseDisks", "end-in-error", times=99)
-    assert "host-01 may still hold the cluster's keys, as 3 attempts to wipe it failed" in project.destroy()
-    assert (site.events(1).count("erase failed"), site.inventory()) == (3, {"written-disk": ["host-01"]})
+def test_a_workers_wipe_that_keeps_failing_does_not_hold_up_its_removal(site, project):
+    project.configure(site.spec([1], [2])).up()
+    site.fault("EraseDisks", "end-in-error", times=3)
+    text = project.configure(site.spec([1])).up()
+    assert "host-02 may still hold the cluster's keys, as 3 attempts to wipe it failed" in text
+    assert (site.events(2).count("erase failed"), site.host(2)["power"]) == (3, "off")
+    project.destroy()
+    assert (site.events(1), site.inventory()) == (DEPLOYED + ERASED, {"written-disk": ["host-02"]})
 
 
 @pytest.mark.slow
@@ -87,7 +87,8 @@ def test_workers_are_rebuilt_one_at_a_time_and_a_failure_stops_the_rest(site, pr
     project.configure(with_image(site, "node-2.raw", [2, 3]))
     project.preview_and_up()
     assert [site.host(n)["disk"]["image"].rpartition("/")[2] for n in (1, 2, 3)] == ["node.raw", *["node-2.raw"] * 2]
-    assert site.events(3) == [*DEPLOYED, *REMOVED, *WRITTEN]
+    assert site.events(3) == DEPLOYED + REBUILT
+    assert [site.holdings(n)[1] for n in (2, 3)] == ["data written in boot 1"] * 2
 
 
 @pytest.mark.slow

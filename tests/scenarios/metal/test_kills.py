@@ -5,12 +5,13 @@ import pytest
 from clusterwright_sandbox.metal import rack
 from tests.support.payloads import action_of
 from tests.support.project import wait_until
-from tests.support.site import DEPLOYED, REMOVED
+from tests.support.site import DEPLOYED, ERASED
 
 slow = pytest.mark.slow
 GOING_UP = ["CreateNode", "CreatePort", "Manage", "Inspect", "Provide", "EraseDisks", "Deploy", "WriteImage"]
-GOING_DOWN = ["Undeploy", "EraseDisks", "SetPower", "SetMaintenance", "DeleteNode"]
-IN_THE_RAMDISK = {"EraseDisks": "erase", "WriteImage": "write"}
+GOING_DOWN = ["Undeploy", "EraseDisks", "Clean", "EraseDisksFully", "SetPower", "SetMaintenance", "DeleteNode"]
+FULL_ERASE = ("Clean", "EraseDisksFully")
+IN_THE_RAMDISK = {"EraseDisks": "erase", "EraseDisksFully": "full erase", "WriteImage": "write"}
 
 
 def kill_during(site, project, operation, *command):
@@ -60,10 +61,10 @@ def test_destroy_goes_on_from_wherever_it_was_killed(site, project, operation):
     project.configure(site.spec()).up()
     kill_during(site, project, operation, "destroy")
     project.destroy()
-    assert (site.events(1), site.inventory()) == (DEPLOYED + REMOVED, {})
+    assert (site.events(1), site.inventory()) == (DEPLOYED + ERASED, {})
 
 
-@pytest.mark.parametrize("operation", [pytest.param(name, marks=slow) for name in GOING_DOWN])
+@pytest.mark.parametrize("operation", [pytest.param(name, marks=slow) for name in GOING_DOWN if name not in FULL_ERASE])
 def test_up_puts_back_a_worker_whose_destroy_was_killed(site, project, operation):
     project.configure(site.spec([1], [2])).up()
     target = ("--target", project.urn("MetalHost", "cluster-host-02"), "--target-dependents")
@@ -101,9 +102,9 @@ def test_one_cluster_survives_a_kill_at_every_stage(site, project):
     for operation in ("CreateNode", "EraseDisks", "WriteImage"):
         kill_during(site, project, operation, "up")
     project.up()
-    kill_during(site, project, "EraseDisks", "destroy")
+    kill_during(site, project, "EraseDisksFully", "destroy")
     project.destroy()
-    assert (site.events(1), site.inventory()) == (DEPLOYED + REMOVED, {})
+    assert (site.events(1), site.inventory()) == (DEPLOYED + ERASED, {})
 
 
 @slow
@@ -114,7 +115,7 @@ def test_every_lost_reply_is_made_good_within_the_run(site, project):
     project.configure(site.spec()).up()
     assert "warning" not in project.destroy()
     assert sorted(site.met("fail-after")) == sorted(calls)
-    assert (site.events(1), site.inventory()) == (DEPLOYED + REMOVED, {})
+    assert (site.events(1), site.inventory()) == (DEPLOYED + ERASED, {})
 
 
 @slow

@@ -18,8 +18,8 @@ from clusterwright_sandbox.metal import rack
 from tests.support.boot import HOSTILE, SSH_KEY
 from tests.support.payloads import action_of, files_of
 from tests.support.project import conditions_in, pinned_urns
-from tests.support.site import DEPLOYED, REMOVED
-from tests.support.specs import merged
+from tests.support.site import DEPLOYED, ERASED, REBUILT, REMOVED
+from tests.support.specs import host_edit, merged
 
 pytestmark = pytest.mark.xdist_group("metal-lifecycle")
 
@@ -164,6 +164,9 @@ def test_another_stack_that_declares_a_running_host_fails_and_its_destroy_touche
     # Under another name for the same BMC, only inspection can tell.
     alias = {"bmc": {"address": rack.bmc_of(site.metal_url.replace("127.0.0.1", "localhost"), WORKER)}}
     text = other.configure(site.spec([11], metal={"hosts": {"host-11": alias}})).up(fails=True)
+    assert "is powered on, and this cluster did not power it on" in text
+    alias["wipeIfRunning"] = True
+    text = other.configure(site.spec([11], metal={"hosts": {"host-11": alias}})).up(fails=True)
     assert f"is of a machine with {rack.mac_of(WORKER)}, and not host-11's" in text
     assert "host-11 is left as it is" in other.destroy()
     assert (site.hosts(), site.inventory()) == (before, inventory)
@@ -184,6 +187,27 @@ def test_hosts_come_back_by_adoption_when_ironic_loses_its_database(shared, life
     site.enrol(STRANGER, "manage", "adopt", name="cw-000000000000-host-01")
 
 
+def test_a_roll_keeps_the_second_disk_although_the_names_have_swapped(shared, life):
+    """The worker has no rootDevice, and Ironic has lost its own record of how it was deployed."""
+    site, project = shared
+    site.fault("Disks", "swap-names")
+    text = project.configure(merged(life.spec, {"metal": host_edit(WORKER, bootMode="uefi")})).preview_and_up()
+    assert site.holdings(WORKER) == ["node.raw", "data written in boot 1"]
+    assert (site.events(WORKER), site.node(WORKER)["boot_mode"]) == (DEPLOYED + REBUILT, "uefi")
+    assert "over the disk with serialNumber S5A2, and keeps any other disk" in text
+    assert "wipes" not in text
+    life.spec = merged(life.spec, {"metal": host_edit(WORKER, bootMode="uefi")})
+
+
+def test_pulumis_own_replace_is_refused(shared, life):
+    site, project = shared
+    start = len(site.calls())
+    text = project.up("--replace", project.urn("MetalHost", "cluster-host-02"), fails=True)
+    assert "raise its number in pools.general.replace, as in {host-02: 1}" in text
+    assert "`pulumi state untaint`" in text
+    assert site.writes(start) == []
+
+
 @pytest.mark.slow
 def test_edits_that_would_lose_the_cluster_are_refused(shared, life):
     site, project = shared
@@ -192,6 +216,7 @@ def test_edits_that_would_lose_the_cluster_are_refused(shared, life):
         ({"machineDefaults": {"image": rack.image_of(site.metal_url, "node-2.raw")}}, "which needs a roll"),
         ({"controlPlane": {"hosts": ["host-04"]}}, "loses quorum"),
         ({"metal": {"hosts": {"host-02": {"bootMac": rack.mac_of(20)}}}}, "cannot change from 52:54:00:c1:00:02"),
+        ({"metal": host_edit(WORKER, rootDevice={"serialNumber": "S5B2"})}, "does not fit the disk that holds"),
         ({"metal": {"ironic": {"url": "http://127.0.0.1:9"}}}, "URL of Ironic"),
     ]:
         assert words in project.configure(merged(life.spec, edit)).preview(fails=True)
@@ -203,7 +228,14 @@ def test_destroy_wipes_and_powers_off_our_hosts_and_no_password_was_ever_shown(s
     site, project = shared
     assert "warning" not in project.destroy("--diff")
     assert site.inventory() == life.before
-    assert [site.events(n) for n in (FOUNDER, WORKER, SPARE, STRANGER)] == [*[DEPLOYED + REMOVED] * 2, [], DEPLOYED]
+    assert site.readable(FOUNDER) == set()
+    assert "data written in boot 1" in site.readable(BONDED)  # a worker gets only the quick wipe
+    assert [site.events(n) for n in (FOUNDER, BONDED, SPARE, STRANGER)] == [
+        DEPLOYED + ERASED,
+        DEPLOYED + REMOVED,
+        [],
+        DEPLOYED,
+    ]
     stored = project.stored_text()
     for secret in (rack.BMC_PASSWORD, rack.IRONIC_PASSWORD, "PRIVATE KEY", "#cloud-config"):
         assert secret not in stored

@@ -4,7 +4,7 @@ import pytest
 
 from clusterwright_provider.metal.api import POLLS_A_SECOND
 from tests.support.project import wait_until
-from tests.support.site import DEPLOYED, REMOVED
+from tests.support.site import DEPLOYED, ERASED, REMOVED
 
 HOSTS = range(1, 21)
 
@@ -29,4 +29,5 @@ def test_twenty_hosts_are_provisioned_side_by_side_and_share_one_polling_budget(
     assert [site.events(number) for number in HOSTS] == [DEPLOYED] * len(HOSTS)
     project.expect_no_changes()
     project.destroy("--parallel", "32")
-    assert ([site.events(number) for number in HOSTS], site.inventory()) == ([DEPLOYED + REMOVED] * len(HOSTS), {})
+    assert [site.events(number) for number in HOSTS] == [DEPLOYED + (ERASED if n <= 3 else REMOVED) for n in HOSTS]
+    assert site.inventory() == {}

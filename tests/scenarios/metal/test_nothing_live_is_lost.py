@@ -33,6 +33,7 @@ def test_a_host_dropped_from_state_is_refused_and_can_be_imported(live):
     project.import_state(state)
     assert f"This state is older than the cluster. It lacks host {rack.mac_of(2)}" in project.up(fails=True)
     project.import_resources([resource])
+    assert "cannot replace" in project.up("--replace", urn, fails=True)
     assert "wipes" not in project.preview_and_up()
     project.expect_no_changes()
     assert site.events(2) == DEPLOYED
@@ -41,7 +42,8 @@ def test_a_host_dropped_from_state_is_refused_and_can_be_imported(live):
 def test_replace_and_a_renamed_guard_delete_nothing(live):
     site, project = live
     project.rename_guard_in_state("cluster-before-hosts")
-    project.up("--replace", project.urn("MetalHost", "cluster-host-01"))
+    assert "controlPlane.replace" in project.up("--replace", project.urn("MetalHost", "cluster-host-01"), fails=True)
+    project.up()
     assert (site.events(2), len(site.inventory()["node"])) == (DEPLOYED, 2)
     project.expect_no_changes()
 
@@ -62,9 +64,10 @@ def test_a_worker_that_was_undeployed_by_hand_joins_again(live):
     assert (site.host(2)["power"], action_of(site.host(2)["disk"]["userData"])) == ("on", "join")
 
 
-def test_replace_adopts_a_host_that_ironic_has_lost(live):
+def test_replace_does_not_take_a_host_that_ironic_has_lost_for_a_new_one(live):
     site, project = live
     before = site.hosts()
     site.fault("Ironic", "lose-database")
-    assert "wipes" not in project.preview_and_up("--replace", project.urn("MetalHost", "cluster-host-02"))
+    assert "cannot replace" in project.up("--replace", project.urn("MetalHost", "cluster-host-02"), fails=True)
+    assert "wipes" not in project.preview_and_up()
     assert (site.hosts(), site.node(2)["provision_state"]) == (before, "active")

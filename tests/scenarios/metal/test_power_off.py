@@ -4,13 +4,14 @@ import pytest
 
 from clusterwright_sandbox.metal import rack
 from tests.support.project import conditions_in, wait_until
-from tests.support.site import DEPLOYED, REMOVED, set_password
+from tests.support.site import DEPLOYED, ERASED, set_password
 from tests.support.specs import host_edit
 
 
-def test_without_machines_nothing_is_wrong_and_spares_are_powered_off_whether_or_not_ironic_has_them(site, project):
-    kept, lost, unreachable = 1, 2, 3
-    spec = site.spec([], spares=[kept, lost])
+def test_without_machines_nothing_is_wrong_and_only_spares_that_we_may_take_are_powered_off(site, project):
+    kept, lost, unreachable, in_use = 1, 2, 3, 4
+    taken = {rack.name_of(number): {"wipeIfRunning": True} for number in (kept, lost)}
+    spec = site.spec([], spares=[kept, lost, in_use], metal={"hosts": taken})
     spec["metal"]["hosts"]["host-03"] = {"bootMac": rack.mac_of(unreachable)}
     assert "warning" not in project.configure(spec).preview_and_up()
     outputs = project.outputs()
@@ -19,8 +20,8 @@ def test_without_machines_nothing_is_wrong_and_spares_are_powered_off_whether_or
         "InfrastructureReady": ("True", "Provisioned"),
         "ControlPlaneReady": ("False", "WaitingForControlPlane"),
     }
-    assert len(site.inventory()["node"]) == 2
-    for number in (kept, lost):
+    assert len(site.inventory()["node"]) == 3
+    for number in (kept, lost, in_use):
         site.move(number, "power on")
     site.ask("PUT", f"nodes/{site.node(lost)['uuid']}/maintenance", {"reason": "to delete it"})
     site.ask("DELETE", f"nodes/{site.node(lost)['uuid']}")
@@ -28,7 +29,8 @@ def test_without_machines_nothing_is_wrong_and_spares_are_powered_off_whether_or
     start = len(site.calls())
     text = project.destroy()
     assert [site.events(number) for number in (kept, lost)] == [["boot disk", "power off"]] * 2
-    assert (site.count("CreateNode", start), site.inventory()) == (1, {})
+    assert (site.count("CreateNode", start), site.inventory()) == (1, {"host-on": ["host-04"]})
+    assert "warning: host-04 is left running, as this cluster did not power it on" in text
     assert "warning: host-03 may still be on: Ironic has no node for it" in text
     assert "warning: host-01" not in text
     assert "warning: host-02" not in text
@@ -50,7 +52,8 @@ def test_a_power_off_that_fails_is_tried_three_times_and_the_host_deleted_with_a
 
 
 def test_transient_errors_are_not_counted_and_at_the_deadline_the_record_is_kept(site, project):
-    project.configure(site.spec([], spares=[1], teardown={"timeout": "5s"})).up()
+    taken = host_edit(1, wipeIfRunning=True)
+    project.configure(site.spec([], spares=[1], metal=taken, teardown={"timeout": "5s"})).up()
     site.move(1, "power on")
     site.fault("Ironic", "down")
     text = project.destroy(fails=True)
@@ -58,7 +61,7 @@ def test_transient_errors_are_not_counted_and_at_the_deadline_the_record_is_kept
     assert project.urn("MetalHost", "cluster-host-01")
 
     site.fault("Ironic", "off")
-    project.configure(site.spec([], spares=[1])).up()
+    project.configure(site.spec([], spares=[1], metal=taken)).up()
     for mode in ("refuse", "throttle", "fail-before"):
         site.fault("SetPower", mode, times=2)
     assert "warning" not in project.destroy()
@@ -73,7 +76,7 @@ def test_destroy_waits_for_an_ironic_that_comes_back(site, project):
     wait_until(lambda: running.ended or "which does not answer" in running.text)
     site.fault("Ironic", "off")
     assert running.finish().status == 0, running.text
-    assert (site.events(1), site.inventory()) == (DEPLOYED + REMOVED, {})
+    assert (site.events(1), site.inventory()) == (DEPLOYED + ERASED, {})
 
 
 @pytest.mark.slow
@@ -103,7 +106,7 @@ def test_a_changed_password_reaches_ironic_by_up_and_then_destroy_wipes(site, pr
     set_password(project, rack.ROTATED_BMC_PASSWORD)
     assert "warning" not in project.preview_and_up()
     assert "warning" not in project.destroy()
-    assert [event for event in site.events(1) if event != "login refused"] == DEPLOYED + REMOVED
+    assert [event for event in site.events(1) if event != "login refused"] == DEPLOYED + ERASED
     assert site.inventory() == {}
     assert rack.ROTATED_BMC_PASSWORD not in project.stored_text()
 
