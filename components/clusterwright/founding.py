@@ -69,7 +69,8 @@ class Founding:
 def refuse_lost_records(name: str, recorded: Recorded, *, founded: bool) -> None:
     """The engine keeps a component for as long as any part of it, so its outputs outlast the records in question."""
     own = recorded.get(CLUSTER_TYPE, name) or {}
-    was_initialised = own.get("initialised") and own.get("scope", {}).get("clusterId") == recorded.cluster_id(name)
+    # A run that skipped the last resource has stored the engine's placeholder for an unknown value.
+    was_initialised = own.get("initialised") is True and own["scope"]["clusterId"] == recorded.cluster_id(name)
     if founded and recorded.get(type_token("Pki"), name) is None:
         lost = "certificate authorities, and new ones would lock everyone out"
     elif was_initialised and all(recorded.get(type_token(kind), name) is None for kind in ("Founder", "FirstBoot")):

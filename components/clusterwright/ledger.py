@@ -135,4 +135,4 @@ def _earlier_identity(name: str, recorded: Recorded) -> dict[str, Any]:
     if recorded.cluster_id(name):
         return {"inState": True}
     scope = (recorded.get(CLUSTER_TYPE, name) or {}).get("scope")
-    return {"earlierScope": scope} if scope else {}
+    return {"earlierScope": scope} if isinstance(scope, Mapping) else {}

@@ -4,7 +4,6 @@ A case ends with a cluster that works, or with a refusal that comes before any h
 CI runs a sample, and `make test-commands` runs all.
 """
 
-import re
 
 import pytest
 
@@ -71,8 +70,10 @@ def destroy_exclude(cluster, urn):
 
 def _destroy_in_part(cluster, *arguments):
     project = cluster.project
-    if refusal := _refusal(cluster, lambda: project.attempt("destroy", *arguments), may_change=True):
-        assert re.search("pulumi destroy|without --", refusal)
+    if refusal := _refusal(cluster, lambda: project.attempt("destroy", *arguments)):
+        assert "first run `pulumi destroy --target-dependents" in refusal
+        cluster.assert_state_is_unchanged()
+        return
     if cluster.survivors():
         assert project.urn("Pki", "cluster"), "the keys must stay while any machine does"
     if refusal := _refusal(cluster, lambda: project.attempt("up")):
@@ -83,13 +84,12 @@ def _destroy_in_part(cluster, *arguments):
         cluster.assert_it_works()
 
 
-def _refusal(cluster, command, *, may_change=False):
+def _refusal(cluster, command):
     """Its words, or nothing if the command passed. A refusal comes before any harm."""
     before, survivors = objects(cluster.account.inventory()), cluster.survivors()
     if (result := command()).status == 0:
         return ""
-    if not may_change:
-        assert (objects(cluster.account.inventory()), cluster.survivors()) == (before, survivors), result.text
+    assert (objects(cluster.account.inventory()), cluster.survivors()) == (before, survivors), result.text
     return result.text
 
 

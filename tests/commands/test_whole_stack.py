@@ -1,5 +1,7 @@
 """Flags that change how the engine goes about a whole stack."""
 
+import copy
+
 import pytest
 
 from tests.commands.cluster import CONTROL_PLANE
@@ -119,6 +121,30 @@ def test_a_plan_for_a_new_stack_can_be_applied(cluster, tmp_path):
     project.configure(cluster.spec).preview("--save-plan", "plan.json")
     project.up("--plan", "plan.json")
     assert counts(cluster.account.inventory()) == counts(cluster.whole)
+
+
+@upstream
+@pytest.mark.parametrize("cloud", [pytest.param("aws", marks=on_aws)])
+def test_the_remedy_lets_a_whole_cluster_be_destroyed_by_target(cluster):
+    project, whole = cluster.project, ("--target", cluster.urn("Cluster"), "--target-dependents")
+    assert f"--target '{cluster.urn('Anchor')}'" in project.destroy(*whole, fails=True)
+    project.destroy("--target-dependents", "--target", cluster.urn("Anchor"))
+    assert cluster.is_untouched()
+    project.destroy(*whole)
+    assert cluster.account.inventory() == cluster.empty
+
+
+@upstream
+@pytest.mark.parametrize("cloud", [pytest.param("aws", marks=on_aws)])
+def test_a_target_that_still_leads_to_the_old_control_plane_is_not_deleted_first(cluster):
+    """As when a roll is interrupted between the launch of the new instance and its registration."""
+    state = copy.deepcopy(cluster.state)
+    (target,) = (r for r in state["deployment"]["resources"] if r["type"].endswith(":TargetGroupAttachment"))
+    target["inputs"]["targetId"] = target["outputs"]["targetId"] = cluster.outputs["machines"]["general-0"]["id"]
+    cluster.project.import_state(state)
+    start = len(cluster.account.calls())
+    cluster.project.up()
+    assert [call["operation"] for call in cluster.account.writes(start)] == ["RegisterTargets", "DeregisterTargets"]
 
 
 @upstream

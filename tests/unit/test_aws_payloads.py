@@ -68,6 +68,18 @@ def test_a_repeat_neither_rewrites_a_payload_nor_brings_back_one_that_was_taken(
     assert not [secret for secret in account.inventory().get("secret", ()) if instance in secret]
 
 
+def test_a_new_secret_that_aws_cannot_find_yet_is_not_taken_for_one_that_was_read(account, instance, monkeypatch):
+    real, lagging = Payload._call, ["put_secret_value", "describe_secret"]
+
+    def call(payload, operation, **arguments):
+        if lagging and operation == lagging[0]:
+            raise api.AwsError(lagging.pop(0), "ResourceNotFoundException", "not yet")
+        return real(payload, operation, **arguments)
+
+    monkeypatch.setattr(Payload, "_call", call)
+    assert account.secrets.get_secret_value(SecretId=write(instance))["SecretString"] == "keys"
+
+
 def test_a_foreign_secret_of_the_same_name_is_neither_written_nor_deleted(account, instance):
     arn = account.secrets.create_secret(Name=f"clusterwright/{CLUSTER}/{instance}", SecretString="theirs")["ARN"]
     with pytest.raises(Failure, match="is not this cluster's"):

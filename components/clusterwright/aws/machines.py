@@ -125,14 +125,17 @@ class Machines(pulumi.ComponentResource):
             )
             if target_group_arn is not None:
                 ledger.anchor.add("controlPlanes", machine_name, instance)
+                # A second attachment of the same instance is the first, whose delete would then remove both. But one
+                # that still leads to an earlier instance must stay until the new one has joined through it.
+                target = ledger.recorded.get(marks.TARGET_TYPE, machine_name) or {}
+                is_settled = is_anchored and target.get("targetId") == (recorded or {}).get("id")
                 self.attachments[machine_name] = ledger.own(
                     aws.lb.TargetGroupAttachment,
                     machine_name,
                     self,
                     target_group_arn=target_group_arn,
                     target_id=instance.id,
-                    # A second attachment of the same instance is the first, whose delete would then remove both.
-                    opts=pulumi.ResourceOptions(delete_before_replace=bool(recorded and not replaced) or None),
+                    opts=pulumi.ResourceOptions(delete_before_replace=is_settled or None),
                 )
         self.register_outputs({})
 

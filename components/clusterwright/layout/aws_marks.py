@@ -71,6 +71,7 @@ TARGET = Kind("target", "machines", tagged=False, key=None, replaced="create-fir
 VPC_TYPE = "aws:ec2/vpc:Vpc"
 INSTANCE_TYPE = "aws:ec2/instance:Instance"
 NAT_GATEWAY_TYPE = "aws:ec2/natGateway:NatGateway"
+TARGET_TYPE = "aws:lb/targetGroupAttachment:TargetGroupAttachment"
 # A state of format 1 holds each boot payload as these two stock resources, until its first `up` deletes them.
 SECRET_TYPE = "aws:secretsmanager/secret:Secret"
 SECRET_VERSION_TYPE = "aws:secretsmanager/secretVersion:SecretVersion"
@@ -96,7 +97,7 @@ KINDS = {
     "aws:lb/listener:Listener": LISTENER,
     INSTANCE_TYPE: INSTANCE,
     SECRET_TYPE: SECRET,
-    "aws:lb/targetGroupAttachment:TargetGroupAttachment": TARGET,
+    TARGET_TYPE: TARGET,
 }
 
 

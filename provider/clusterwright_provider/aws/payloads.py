@@ -45,10 +45,9 @@ class Payload:
         The policy comes before the value, or others could read that meanwhile. The receipt comes before the value
         too, so a receipt without a secret means that the machine has taken its payload.
         """
+        if (secret := self._describe()) is None and self._has_receipt():
+            return ""
         while True:
-            secret = self._describe()
-            if secret is None and self._has_receipt():
-                return ""
             if secret and not self._is_ours(secret):
                 raise Failure(f"The secret {self._name} exists, and is not this cluster's. Delete it, and run again.")
             if secret and secret.get("VersionIdsToStages"):
@@ -56,7 +55,8 @@ class Payload:
                 return str(secret["ARN"])
             try:
                 tag_list = [{"Key": key, "Value": value} for key, value in sorted(tags.items())]
-                arn = (secret or self._call("create_secret", Name=self._name, Tags=tag_list))["ARN"]
+                secret = secret or self._call("create_secret", Name=self._name, Tags=tag_list) | {"Tags": tag_list}
+                arn = secret["ARN"]
                 self._call("put_resource_policy", SecretId=arn, ResourcePolicy=policy)
                 self.leave_receipt()
                 self._call("put_secret_value", SecretId=arn, SecretString=text)
@@ -65,6 +65,7 @@ class Payload:
                 if not error.code.startswith(_NOT_YET):
                     raise
                 wait.pause(f"Secrets Manager to accept {self._name} ({error.cause})")
+                secret = secret or self._describe()  # a create whose reply was lost
 
     def leave_receipt(self) -> None:
         """Its value is the instance's own id, so that a copy of the tags on another instance vouches for nothing."""
