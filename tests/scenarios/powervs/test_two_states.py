@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.account import objects
 from tests.support.ibm_account import RSA_KEY
+from tests.support.ibm_proxy import Proxy
 from tests.support.project import Project, wait_until
 from tests.support.specs import IMAGE, powervs_spec
 
@@ -45,3 +46,16 @@ def test_both_add_the_same_worker_and_get_one_machine(account, project, other):
     assert running.finish().status == 0, running.text
     assert other.outputs()["machines"] == project.outputs()["machines"]
     assert len(account.inventory()["machine"]) == 2
+
+
+def test_two_machines_in_one_slot_are_both_kept_and_the_next_up_warns(account, project, other):
+    project.configure(powervs_spec(workers=1)).up()
+    proxy = Proxy(account)
+    other.environment |= proxy.endpoints
+    # As when both create at once: IBM does not list the first one's machine yet.
+    with proxy.answering("GET .*/pvm-instances", 200, ("application/json", '{"pvmInstances": []}')):
+        other.configure(powervs_spec(workers=1)).up()
+    proxy.close()
+    twin = other.outputs()["machines"]["general-0"]["id"]
+    assert f"machine {twin} (general-0) fills the same place" in project.up()
+    assert len(account.inventory()["machine"]) == 3
