@@ -12,8 +12,8 @@ from typing import Any, Self
 from clusterwright.layout import powervs_marks as marks
 from clusterwright_provider.powervs.kinds.base import Kind, Phase, Seen
 from clusterwright_provider.progress import Failure, Progress
+from clusterwright_provider.resources.base import UNDO_REPLACEMENT
 
-WITHOUT_FORCE = "Run without --replace, or undo the taint with `pulumi state untaint`."
 PEER_SECONDS = 30  # how long a control plane waits for the engine to check the others, which --target may skip
 
 _NEW_ADDRESS = "a new balancer has another host name, which no node knows"
@@ -73,16 +73,16 @@ class ForcedReplacements:
             return
         if recorded.peers is None:
             reason, otherwise = _NEVER_REPLACED[kind.name]
-            raise Failure(f"The {seen} cannot be replaced, as {reason}. {WITHOUT_FORCE} {otherwise}")
+            raise Failure(f"The {seen} cannot be replaced, as {reason}. {UNDO_REPLACEMENT} {otherwise}")
         if not recorded.peers:
             raise Failure(
                 f"The {seen} is the only control plane, and must hand the cluster over before it goes. "
-                f"{WITHOUT_FORCE} To replace it safely, raise its number under controlPlane.replace."
+                f"{UNDO_REPLACEMENT} To replace it safely, raise its number under controlPlane.replace."
             )
         if absent := [name for name, key in recorded.peers.items() if not (key and kind.get(recorded.place, key))]:
             raise Failure(
                 f"The control plane {seen.name} cannot be replaced while {absent[0]} is missing or being made, as "
-                f"etcd could lose its quorum. {WITHOUT_FORCE} Let `pulumi up --refresh` finish first. {_BY_ROLL}"
+                f"etcd could lose its quorum. {UNDO_REPLACEMENT} Let `pulumi up --refresh` finish first. {_BY_ROLL}"
             )
         self._control_planes.add(recorded.key)
         self._refuse_several(recorded)
@@ -101,5 +101,5 @@ class ForcedReplacements:
         if others := [name for name, key in (recorded.peers or {}).items() if key in self._control_planes]:
             raise Failure(
                 f"This run also replaces {', '.join(others)}. Only one control plane can be replaced at a time, or "
-                f"etcd could lose its quorum. {WITHOUT_FORCE} {_BY_ROLL}"
+                f"etcd could lose its quorum. {UNDO_REPLACEMENT} {_BY_ROLL}"
             )

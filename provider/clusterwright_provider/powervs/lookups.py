@@ -10,7 +10,6 @@ from clusterwright.spec.powervs_zones import closest_zone
 from clusterwright_provider.parallel import side_by_side
 from clusterwright_provider.plugin import UNKNOWN, is_known
 from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError, ibm_api, unless_gone
-from clusterwright_provider.powervs.forced import WITHOUT_FORCE
 from clusterwright_provider.powervs.kinds.base import Phase, Seen
 from clusterwright_provider.powervs.kinds.dhcp import Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
@@ -21,7 +20,7 @@ from clusterwright_provider.powervs.references import Unresolved, resolve
 from clusterwright_provider.powervs.router import router_state
 from clusterwright_provider.progress import Failure, refusal, refuse
 from clusterwright_provider.ranges import overlaps
-from clusterwright_provider.resources.base import Call, Resource, Values
+from clusterwright_provider.resources.base import UNDO_REPLACEMENT, Call, Resource, Values
 
 
 class _Lookup(Resource, ABC):
@@ -48,7 +47,7 @@ class Site(_Lookup):
         try:
             return super().check(call, olds, news)
         except Unresolved as failure:
-            hint = "" if olds else f"\nA cluster that exists keeps the id that it found earlier. {WITHOUT_FORCE}"
+            hint = "" if olds else f"\nA cluster that exists keeps the id that it found earlier. {UNDO_REPLACEMENT}"
             raise Failure(f"{failure}{hint}") from None
 
     def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
