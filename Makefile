@@ -49,7 +49,7 @@ upstream: setup
 test-upstream: upstream
 	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "upstream and not slow"
 
-# All of it takes hours of processor time, so choose a part: ARGS="-k 'aws and taint'".
+# All of it takes over an hour on 2 cores, so choose a part: ARGS="-k 'aws and taint'".
 test-commands: upstream
 	$(BIN)/pytest -n $(JOBS) tests/commands $(ARGS)
 

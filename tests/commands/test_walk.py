@@ -4,7 +4,6 @@ A case ends with a cluster that works, or with a refusal that comes before any h
 CI runs a sample, and `make test-commands` runs all.
 """
 
-
 import pytest
 
 from tests.commands.cluster import ACCOUNTS, CONTROL_PLANE, WORKER
