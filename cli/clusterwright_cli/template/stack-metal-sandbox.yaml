@@ -19,17 +19,17 @@ config:
           bmc: {address: "$bmc1"}
           bootMac: "$mac1"
           address: 192.0.2.11
-          rootDevice: {deviceName: /dev/sda}
+          rootDevice: {serialNumber: S5A1}
         host-02:
           bmc: {address: "$bmc2"}
           bootMac: "$mac2"
           address: 192.0.2.12
-          rootDevice: {deviceName: /dev/sda}
+          rootDevice: {serialNumber: S5A2}
         host-03:
           bmc: {address: "$bmc3"}
           bootMac: "$mac3"
           address: 192.0.2.13
-          rootDevice: {deviceName: /dev/sda}
+          rootDevice: {serialNumber: S5A3}
     machineDefaults:
       image:
         url: $url
