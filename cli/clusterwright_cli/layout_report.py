@@ -124,7 +124,8 @@ def wiped_hosts(report: Report) -> list[str]:
     if report.get("cleaning") != "metadata":
         return []
     changes = report.get("changes", {"added": report["machines"]})
-    return sorted(name for names in changes.values() for name in names)
+    # A roll writes the root disk only.
+    return sorted(name for verb, names in changes.items() if verb != "rolled" for name in names)
 
 
 def edited_keys(old: Spec, new: Spec) -> list[str]:

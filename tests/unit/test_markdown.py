@@ -45,6 +45,17 @@ def test_it_names_the_hosts_that_are_wiped(run, stack):
     secret = {"bmcPassword": {"secure": "v1:a"}}
     old, new = stack(metal_spec([1], [2]), "old", **secret), stack(metal_spec([1], [3], [2]), **secret)
     assert "Every disk is wiped in: host-02, host-03" in run("validate", new, "--against", old).stdout
+    rolled = stack(metal_spec([1], [2], pools={"general": {"labels": {"a": "b"}}}), **secret)
+    report = run("validate", rolled, "--against", old).stdout
+    assert ("Machines rolled: host-02" in report, "is wiped" in report) == (True, False)
+
+
+def test_the_edit_that_allows_http_can_be_reviewed(run, stack):
+    secret, ironic = {"bmcPassword": {"secure": "v1:a"}}, {"ironic": {"url": "http://ironic.example.com"}}
+    old = stack(metal_spec(metal=ironic), "old", **secret)
+    new = stack(metal_spec(metal=ironic | {"allowHttp": True}), **secret)
+    assert "set metal.allowHttp: true" in run("validate", old, status=2).stderr
+    assert "dev is valid" in run("validate", new, "--against", old).stdout
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,7 @@ _CIDR = "metal.network.cidr"
 
 def problems_of(spec: MetalCluster) -> list[Problem]:
     checks = (_endpoint, _network, _addresses, _distinct_macs, _distinct_bmcs, _logins, _one_role_each, _volumes)
-    return run_checks(
-        spec, own_ranges, (*checks, _transport), (_count, _hosts_can_be_deployed, _image, _keys_of_clouds)
-    )
+    return run_checks(spec, own_ranges, checks, (_count, _hosts_can_be_deployed, _image, _keys_of_clouds))
 
 
 def own_ranges(spec: MetalCluster) -> Iterator[tuple[str, IPv4Network]]:
@@ -57,9 +55,10 @@ def _endpoint(spec: MetalCluster) -> Problems:
         yield Problem("api.allowedCidrs", "would be ignored, as no firewall is built on bare metal; remove it")
 
 
-def _transport(spec: MetalCluster) -> Problems:
-    if not spec.metal.allow_http:
-        yield from transport_problems(spec.metal.ironic.url)
+def unencrypted_addresses(spec: MetalCluster) -> Problems:
+    with suppress(Unreadable):
+        if not spec.metal.allow_http:
+            yield from transport_problems(spec.metal.ironic.url)
 
 
 def _network(spec: MetalCluster) -> Problems:

@@ -31,8 +31,8 @@ _MODELS: dict[str, type[Spec]] = {"powervs": PowerVsCluster, "aws": AwsCluster, 
 def parse_spec(data: object, *, is_older: bool = False) -> Spec:
     """Raises SpecError with every mistake.
 
-    An older version of a spec is only compared with. Its empty keys pass, so that the edit which fills them in can
-    be reviewed.
+    An older version of a spec is only compared with. Its empty keys and plain HTTP pass, so that the edit which puts
+    them right can be reviewed.
     """
     model = next((model for cloud, model in _MODELS.items() if isinstance(data, dict) and cloud in data), AwsCluster)
     try:
@@ -43,14 +43,14 @@ def parse_spec(data: object, *, is_older: bool = False) -> Spec:
             salvaged = model.model_validate(data, context=Salvage())
             problems += [*empty_key_problems(salvaged), *cross_check(salvaged)]
         raise SpecError(problems) from None
-    if problems := [*(() if is_older else empty_key_problems(spec)), *cross_check(spec)]:
+    if problems := [*(() if is_older else empty_key_problems(spec)), *cross_check(spec, is_older=is_older)]:
         raise SpecError(problems)
     return spec
 
 
-def cross_check(spec: Spec) -> list[Problem]:
+def cross_check(spec: Spec, *, is_older: bool = False) -> list[Problem]:
     if isinstance(spec, MetalCluster):
-        return metal_checks.problems_of(spec)
+        return [*metal_checks.problems_of(spec), *(() if is_older else metal_checks.unencrypted_addresses(spec))]
     return aws_checks.problems_of(spec) if isinstance(spec, AwsCluster) else powervs_checks.problems_of(spec)
 
 
