@@ -45,9 +45,8 @@ def test_a_first_deployment_asks_for_its_disk_by_serial_number_where_it_can(want
         ({"wwn": "0xa"}, A, [HDD, SSD], A | {"wwn": "0xa"}),
         (A, {"rotational": False}, [HDD, SSD], {"rotational": False} | A),
         # Hosts that release 0.1.0 deployed have only the user's own hints.
-        ({}, {}, [SSD], A),
-        (None, SDA, [SSD], SDA | A),
-        ({}, {}, [{"name": "Bay 0", "size": 480 * GIB}], {}),
+        ({}, {}, FROM_LINUX[1:], A),
+        (None, SDA, FROM_LINUX[1:], A),
         ({"rotational": True}, {"rotational": True}, [HDD, SSD], {"rotational": True} | B),
         (SDA, SDA | A, TWINS, A),
     ],
@@ -60,7 +59,9 @@ def test_a_rebuild_writes_the_same_disk(written, wanted, disks, sent):
     ("written", "wanted", "disks", "words"),
     [
         ({}, {}, [HDD, SSD], "it has 2 disks"),
-        (None, {}, [], "no list of its disks"),
+        (None, {}, [], "disks that Ironic does not list"),
+        ({}, {}, [HDD], "disks that Ironic does not list"),
+        ({}, {}, [{"name": "/dev/sda", "size": 480 * GIB}], "disks that Ironic does not list"),
         (SDA, SDA, FROM_LINUX, "it has 2 disks"),
         ({"model": "PM883"}, {"model": "PM883"}, TWINS, "it has 2 disks"),
         ({"rotational": False}, {}, [SSD, {"name": "Bay 9", "serial": "E"}], "it has 2 disks"),

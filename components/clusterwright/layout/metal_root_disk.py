@@ -47,11 +47,8 @@ def same_root(host: str, written: Hints | None, wanted: Hints, disks: Sequence[D
     known = identity_in(written) or _inferred(written or {}, disks)
     if stated and (may_be_new or not known):
         return _lasting(wanted)
-    if len(disks) == 1 and not (stated or identity_in(written)):
-        # The BMC may not list every disk, so even a device name stays as a second condition.
-        return {**wanted, **known}
     if not known:
-        count = f"it has {len(disks)} disks" if disks else "Ironic has no list of its disks"
+        count = f"it has {len(disks)} disks" if len(disks) > 1 else "it may have disks that Ironic does not list"
         message = (
             f"{host} must be rebuilt, but {count}, and nothing shows for certain which one holds the system. A device "
             "name can change at any boot, so the rebuild could overwrite data. Run `lsblk -o NAME,SERIAL,WWN,"
@@ -77,7 +74,8 @@ def _lasting(hints: Hints) -> dict[str, Any]:
 
 def _inferred(written: Hints, disks: Sequence[Disk]) -> dict[str, Any]:
     """Which disk was written by hints that name none, if only one disk can have been."""
-    if len(disks) == 1:
+    # Only the ramdisk, which gives device names, sees every disk. A BMC may list a data disk and omit the boot drive.
+    if len(disks) == 1 and str(disks[0].get("name")).startswith("/dev/"):
         return _identity_of(disks[0], disks)
     fitting = _fitting(written, disks) if written and written == _lasting(written) else []
     could_fit = [disk for disk in disks if all(_fits(disk, *hint) is not False for hint in written.items())]
