@@ -81,7 +81,8 @@ class Cluster(ExitStack):
     def assert_it_works(self):
         """Either it is the same cluster, with all its parts, or nothing of that is left and it is a new one."""
         outputs = self.project.outputs()
-        assert counts(self.account.inventory()) == counts(self.whole)
+        # A booted machine would have deleted its payload by now, so the cluster works without one.
+        assert counts(self.account.inventory()) | {"secret": 0} == counts(self.whole) | {"secret": 0}
         assert outputs["machines"].keys() == self.outputs["machines"].keys()
         if self.survivors() or outputs["clusterId"] == self.outputs["clusterId"]:
             assert CONTROL_PLANE[self.cloud] in self.survivors()

@@ -85,10 +85,15 @@ def _destroy_in_part(cluster, *arguments):
 
 def _refusal(cluster, command):
     """Its words, or nothing if the command passed. A refusal comes before any harm."""
-    before, survivors = objects(cluster.account.inventory()), cluster.survivors()
+
+    def cloud():
+        # A deleted balancer's interfaces go by themselves a little later.
+        return objects(cluster.account.inventory() | {"interface": []}), cluster.survivors()
+
+    before = cloud()
     if (result := command()).status == 0:
         return ""
-    assert (objects(cluster.account.inventory()), cluster.survivors()) == (before, survivors), result.text
+    assert cloud() == before, result.text
     return result.text
 
 
