@@ -24,6 +24,10 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: sandbox/clusterwright_sandbox/upstream/pulumi/go.mod
+          cache-dependency-path: sandbox/clusterwright_sandbox/upstream/*/go.sum
       - name: Hide the runner's own Pulumi
         run: for found in $(type -ap pulumi); do sudo rm --force "$found"; done
       - if: matrix.engine == 'current'
