@@ -3,7 +3,7 @@
 from clusterwright.layout.names import new_cluster_id
 from clusterwright_provider.cloud import Cloud, CloudObject, Standing
 from clusterwright_provider.clouds import check_account, current_account, open_cloud
-from clusterwright_provider.plugin import is_known
+from clusterwright_provider.plugin import UNKNOWN, is_known
 from clusterwright_provider.progress import Failure
 from clusterwright_provider.resources.base import Call, Resource, Values
 
@@ -30,6 +30,8 @@ class Identity(Resource):
         return news | {"account": account}
 
     def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
+        if news.get("where") == UNKNOWN:  # `destroy --target` only asks whether this must go with a look-up
+            return []
         was, now = _whereabouts(olds), _whereabouts(news)
         for key in was:
             if is_known(now.get(key)) and was[key] != now.get(key):
