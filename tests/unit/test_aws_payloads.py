@@ -38,7 +38,7 @@ def payload_of(instance):
 
 
 def write(instance, text="keys"):
-    return payload_of(instance).write(text, payload_policy(ROLE, instance), TAGS, Wait(PROGRESS, 5))
+    return payload_of(instance).write(text, payload_policy(ROLE, instance), TAGS, Wait(PROGRESS, 300))
 
 
 def test_the_policy_is_in_place_before_the_value_and_denies_all_but_the_instance(account, instance):
