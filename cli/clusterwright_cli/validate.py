@@ -70,7 +70,8 @@ def _plan(file: Path, existing: Existing | None, *, is_older: bool = False) -> t
     try:
         if stack.is_readable:
             spec = parse_spec(stack.cluster, is_older=is_older)
-            problems += secret_problems(spec, project, stack.plain_keys, stack.secret_keys)
+            if not is_older:  # the edit under review may be the one that sets a missing secret
+                problems += secret_problems(spec, project, stack.plain_keys, stack.secret_keys)
             plan = make_plan(spec, folder, existing)
     except SpecError as error:
         problems += error.problems

@@ -50,6 +50,12 @@ def test_it_names_the_hosts_that_are_wiped(run, stack):
     assert ("Machines rolled: host-02" in report, "is wiped" in report) == (True, False)
 
 
+def test_the_edit_that_sets_a_missing_secret_can_be_reviewed(run, stack):
+    old, new = stack(metal_spec(), "old"), stack(metal_spec(), bmcPassword={"secure": "v1:a"})
+    assert "bmcPassword is not set" in run("validate", old, status=2).stderr
+    assert "dev is valid" in run("validate", new, "--against", old).stdout
+
+
 def test_the_edit_that_allows_http_can_be_reviewed(run, stack):
     secret, ironic = {"bmcPassword": {"secure": "v1:a"}}, {"ironic": {"url": "http://ironic.example.com"}}
     old = stack(metal_spec(metal=ironic), "old", **secret)

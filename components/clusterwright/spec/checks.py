@@ -97,7 +97,7 @@ def _workers_need_a_control_plane(spec: Spec) -> Problems:
 def _someone_is_let_in(spec: Spec) -> Problems:
     if spec.api.allowed_cidrs == () and not spec.api.internal:
         yield Problem(
-            "api.allowedCidrs", "lets nobody reach the public API; list ranges, or set api.internal: true", []
+            "api.allowedCidrs", "lets nobody reach the public API; list ranges, or write [0.0.0.0/0] for all", []
         )
 
 

@@ -150,7 +150,8 @@ def _inspect(call: Call, cloud: Cloud, findings: _Findings) -> list[CloudObject]
         by_import = "put those back with `pulumi import`, " if all(item.adoptable for item in stale) else ""
         raise Failure(
             f"This state is older than the cluster. It lacks {', '.join(map(str, stale))}, which an earlier run "
-            "recorded. Nothing was changed. Import the newest state with `pulumi stack import`. If there is none, "
+            "recorded. Nothing was changed. Import the newest state that has them with `pulumi stack import`. "
+            "If there is none, "
             f"{by_import}delete them by hand, or delete the whole cluster with "
             f"`clusterwright audit --id {cloud.cluster_id} --delete`."
         )
