@@ -86,3 +86,18 @@ def test_a_foreign_secret_of_the_same_name_is_neither_written_nor_deleted(accoun
         write(instance)
     payload_of(instance).discard()
     assert account.secrets.get_secret_value(SecretId=arn)["SecretString"] == "theirs"
+
+
+def test_a_write_stops_once_another_run_has_removed_the_secret_and_its_machine(account, instance, monkeypatch):
+    real = Payload._call
+
+    def call(payload, operation, **arguments):
+        reply = real(payload, operation, **arguments)
+        if operation == "create_secret":
+            account.ec2.terminate_instances(InstanceIds=[instance])
+            account.secrets.delete_secret(SecretId=reply["ARN"], ForceDeleteWithoutRecovery=True)
+        return reply
+
+    monkeypatch.setattr(Payload, "_call", call)
+    with pytest.raises(Failure, match="another copy of this state"):
+        payload_of(instance).write("keys", payload_policy(ROLE, instance), TAGS, Wait(PROGRESS, 5))

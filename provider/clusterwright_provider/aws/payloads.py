@@ -64,6 +64,7 @@ class Payload:
             except AwsError as error:
                 if not error.code.startswith(_NOT_YET):
                     raise
+                self.require_machine()  # a run that ends the machine also deletes its secret, so waiting cannot help
                 wait.pause(f"Secrets Manager to accept {self._name} ({error.cause})")
                 secret = secret or self._describe()  # a create whose reply was lost
 
@@ -72,8 +73,12 @@ class Payload:
         receipt = {"Key": marks.PAYLOAD_TAG, "Value": self._instance_id}
         self._api.call("ec2", "create_tags", Resources=[self._instance_id], Tags=[receipt])
 
-    def machine_exists(self) -> bool:
-        return self._instance()["State"]["Name"] not in ("shutting-down", "terminated")
+    def require_machine(self) -> None:
+        if self._instance()["State"]["Name"] in ("shutting-down", "terminated"):
+            raise Failure(
+                f"The instance {self._instance_id} was terminated, by hand or by a run on another copy of this state. "
+                "Make sure that only one state is in use, then run `pulumi refresh` and `pulumi up`."
+            )
 
     def discard(self, arn: str = "") -> None:
         """Also one that was deleted with a recovery window, which anyone who may restore it could get back."""

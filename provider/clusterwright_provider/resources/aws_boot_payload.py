@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from clusterwright_provider.clouds import check_account
-from clusterwright_provider.progress import Failure, Wait
+from clusterwright_provider.progress import Wait
 from clusterwright_provider.resources.base import Call, Errand, Replacement, Values, require
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class BootPayload(Errand):
         if olds:
             return olds | news
         work, payload, arn = self._work[call.urn], _payload(news), ""
-        _require_machine(payload, news)
+        payload.require_machine()
         if work["text"]:
             if work["emptySecret"]:  # the engine deletes that at the end of the run, with whatever it then holds
                 payload.discard(work["emptySecret"])
@@ -40,21 +40,13 @@ class BootPayload(Errand):
         else:
             payload.leave_receipt()
         # Until it had its receipt, a run on another copy of the state could take the instance for a stray.
-        _require_machine(payload, news)
+        payload.require_machine()
         return news | {"secretArn": arn}
 
     def delete(self, call: Call, state: Values) -> None:
         if state["secretArn"]:
             check_account(state["scope"])
             _payload(state).discard(state["secretArn"])
-
-
-def _require_machine(payload: "Payload", values: Values) -> None:
-    if not payload.machine_exists():
-        raise Failure(
-            f"The instance {values['instanceId']} was terminated, by hand or by a run on another copy of this state. "
-            "Make sure that only one state is in use, then run `pulumi refresh` and `pulumi up`."
-        )
 
 
 def _payload(values: Values) -> "Payload":
