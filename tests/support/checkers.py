@@ -1,4 +1,4 @@
-"""The upstream programs that judge our boot files. `make` runs this module to fetch them before any test."""
+"""The upstream programs that the tests run. `make` runs this module to fetch them before any test."""
 
 import os
 import shutil
@@ -12,6 +12,14 @@ from clusterwright_sandbox import tools
 def kubeadm():
     _only_if(sys.platform == "linux", "kubeadm is built for Linux only")
     return [str(tools.fetch({"kubernetes-node": "1.34.3"}) / "bin" / "kubeadm")]
+
+
+def kube_apiserver():
+    return [str(tools.fetch({"kubernetes-server": "1.34.3"}) / "bin" / "kube-apiserver")]
+
+
+def etcd():
+    return [str(tools.fetch({"etcd": "3.4.16"}) / "bin" / "etcd")]
 
 
 def shellcheck():
@@ -37,5 +45,7 @@ if __name__ == "__main__":
     actionlint()
     if sys.platform == "linux":
         kubeadm()
+        kube_apiserver()
+        etcd()
     if shutil.which("apt-get"):
         cloud_init()
