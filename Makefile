@@ -4,7 +4,7 @@ CLOUD ?= aws
 JOBS ?= 10
 BIN := venv/bin
 
-.PHONY: setup demo lint checkers test test-quick test-slow test-boot test-upstream test-commands upstream faults bench docs lock
+.PHONY: setup demo lint checkers test test-quick test-integration test-slow test-boot test-upstream test-commands upstream faults bench docs lock
 
 # pip compiles no editable source, and where PYTHONDONTWRITEBYTECODE is set, each process would do it again.
 setup: venv/.installed
@@ -31,11 +31,16 @@ checkers: setup
 	@$(BIN)/python -m tests.support.checkers
 
 test: lint checkers
-	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "not slow and not boot and not upstream"
-	$(BIN)/pytest -m "boot and not slow and not upstream"
+	$(BIN)/pytest -n $(JOBS) --dist loadgroup --ignore tests/integration -m "not slow and not boot and not upstream"
+	$(BIN)/pytest tests/integration
+	$(BIN)/pytest --ignore tests/integration -m "boot and not slow and not upstream"
 
 test-quick: checkers
 	$(BIN)/pytest -n auto tests/unit
+
+# One process, because these tests share an API server that is slow to start.
+test-integration: checkers
+	$(BIN)/pytest tests/integration
 
 test-slow: setup
 	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "slow and not boot and not upstream"
