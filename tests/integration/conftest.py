@@ -15,6 +15,8 @@ from tests.integration.rig.loopback import balancers_lead_here  # noqa: E402
 from tests.integration.rig.stack import Stack  # noqa: E402
 
 TIME_SCALE = 0.000001  # these tests are about order, so the cloud takes no time
+# Nothing here needs a proxy or a public certificate authority, and each of IBM's clients is slow to load those.
+LOOPBACK_ONLY = {"NO_PROXY": "*", "no_proxy": "*", "SSL_CERT_FILE": os.devnull}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def built(tmp_path_factory):
     """One cluster, made once by a real `up` in an account that already holds foreign look-alikes."""
     with (
         running(["powervs"], time_scale=TIME_SCALE) as sandbox,
-        mock.patch.dict(os.environ, sandbox.environment | {"NO_PROXY": "*", "no_proxy": "*"}, clear=True),
+        mock.patch.dict(os.environ, sandbox.environment | LOOPBACK_ONLY, clear=True),
         balancers_lead_here(),
         closing(ApiServer(tmp_path_factory.mktemp("api"))) as api,
     ):

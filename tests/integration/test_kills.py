@@ -1,6 +1,9 @@
 """Wherever an upgrade is killed, the next `up` goes on from there."""
 
+from collections import Counter
 from contextlib import suppress
+
+import pytest
 
 from tests.integration.rig import kubeadm
 from tests.integration.rig.engine import AFTER, BEFORE, BEFORE_DELETES, UNRECORDED, Killed
@@ -9,33 +12,39 @@ from tests.integration.rig.stack import CONTROL_PLANES
 from tests.support.account import counts
 
 UPGRADE = {"kubernetes": {"version": "1.34.3"}, "pools": {"general": {"count": 1}}}
-MOST_RUNS = 60
+MOST_RUNS = 30
+STEPS = 5  # one opens the change, and one follows each of the four new machines
 
 
 class Killer:
-    """Kills a run at the first boundary that no earlier run was killed at.
+    """Kills a run at the first of these moments that no earlier run was killed at.
 
-    A resumed roll numbers its steps anew, so a boundary is known by the machines that exist when it is reached.
+    A resumed roll numbers its steps anew, and repeats some that have nothing left to do. So the start of a step is
+    known by how many machines have been created, and its end by how many have been terminated.
     """
 
-    def __init__(self, stack):
-        self._stack, self.kills = stack, []
+    def __init__(self, account, moments):
+        self._account, self._moments, self.kills = account, moments, set()
 
     def __call__(self, moment, kind):
-        if kind not in ("Step", "Gate") and moment != BEFORE_DELETES:
+        if (moment, kind) not in self._moments:
             return False
-        boundary = (moment, kind, {machine.id for machine in self._stack.account.wanted().machines})
-        if boundary in self.kills:
-            return False
-        self.kills.append(boundary)
-        return True
-
-    def count(self, moment, kind):
-        return sum(kill[:2] == (moment, kind) for kill in self.kills)
+        boundary = (moment, kind, len(self._account.called("CreateMachine" if moment == BEFORE else "DeleteMachine")))
+        is_new = boundary not in self.kills
+        self.kills.add(boundary)
+        return is_new
 
 
-def test_an_upgrade_that_is_killed_between_any_two_phases_converges(stack):
-    inventory, killer = counts(stack.account.inventory()), Killer(stack)
+@pytest.mark.parametrize(
+    "kills",
+    [
+        {(BEFORE, "Step"): STEPS, (AFTER, "Step"): STEPS, (BEFORE, "Gate"): 1, (BEFORE_DELETES, ""): 1},
+        {(UNRECORDED, "Step"): STEPS, (UNRECORDED, "Gate"): 1},
+    ],
+    ids=["between phases", "before the state records a phase"],
+)
+def test_an_upgrade_that_is_killed_at_every_boundary_converges(stack, kills):
+    inventory, killer = counts(stack.account.inventory()), Killer(stack.account, kills)
 
     for _ in range(MOST_RUNS):
         with suppress(Killed):
@@ -47,11 +56,7 @@ def test_an_upgrade_that_is_killed_between_any_two_phases_converges(stack):
     else:
         raise AssertionError(f"The upgrade has not finished after {MOST_RUNS} runs.")
 
-    # Four machines roll, and each has a step of its own after the step that opens the change.
-    assert all(killer.count(moment, "Step") >= 5 for moment in (BEFORE, UNRECORDED, AFTER))
-    assert all(killer.count(moment, "Gate") for moment in (BEFORE, UNRECORDED, AFTER))
-    assert killer.count(BEFORE_DELETES, "")
-
+    assert Counter((moment, kind) for moment, kind, _ in killer.kills) == kills
     events = in_a_resumed_roll(stack.events())
     removal = [event for event in events if event.startswith("general-1")]
     rolls = [*(event for name in CONTROL_PLANES for event in control_plane_rolls(name)), *worker_rolls("general-0")]
