@@ -1,7 +1,5 @@
-import os
 from contextlib import closing
 from dataclasses import dataclass
-from unittest import mock
 
 import pytest
 
@@ -11,12 +9,11 @@ from tests.support.ibm_account import IbmAccount
 pytest.register_assert_rewrite("tests.integration.rig")
 
 from tests.integration.rig.api_server import ApiServer  # noqa: E402
+from tests.integration.rig.environment import logged_in_to, with_less_overhead  # noqa: E402
 from tests.integration.rig.loopback import balancers_lead_here  # noqa: E402
 from tests.integration.rig.stack import Stack  # noqa: E402
 
 TIME_SCALE = 0.000001  # these tests are about order, so the cloud takes no time
-# Nothing here needs a proxy or a public certificate authority, and each of IBM's clients is slow to load those.
-LOOPBACK_ONLY = {"NO_PROXY": "*", "no_proxy": "*", "SSL_CERT_FILE": os.devnull}
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,8 @@ def built(tmp_path_factory):
     """One cluster, made once by a real `up` in an account that already holds foreign look-alikes."""
     with (
         running(["powervs"], time_scale=TIME_SCALE) as sandbox,
-        mock.patch.dict(os.environ, sandbox.environment | LOOPBACK_ONLY, clear=True),
+        logged_in_to(sandbox),
+        with_less_overhead(),
         balancers_lead_here(),
         closing(ApiServer(tmp_path_factory.mktemp("api"))) as api,
     ):

@@ -18,6 +18,7 @@ from cryptography.x509.oid import NameOID
 # Each test process has a loopback address of its own, so that no other can take a port between its choice and its use.
 ADDRESS = str(IPv4Address("127.64.0.0") + os.getpid())
 PATIENCE_SECONDS = 180  # for anything that is expected to happen, however busy the machine is
+_GO_SETTINGS = {"GOMAXPROCS": "1", "GOGC": "400"}  # the servers are nearly idle, and these save processor time
 _chosen_ports = set()
 
 
@@ -59,7 +60,7 @@ def direct_session():
 def write_certificate(path, host, authority, authority_key):
     """One file holds the certificate and its key. It is valid for `host` and for our address."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    signer = serialization.load_pem_private_key(authority_key.encode(), None, unsafe_skip_rsa_key_validation=True)
+    signer = serialization.load_pem_private_key(authority_key.encode(), password=None)
     issuer = x509.load_pem_x509_certificate(authority.encode()).subject
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, host)])
     names = x509.SubjectAlternativeName([x509.DNSName(host), x509.IPAddress(IPv4Address(ADDRESS))])
@@ -82,7 +83,7 @@ class Process:
         with log.open("a") as output:
             arguments = [f"--{name}={value}" for name, value in flags.items()]
             self._process = subprocess.Popen(
-                [*command, *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=output, env={}
+                [*command, *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=_GO_SETTINGS
             )
 
     def require_running(self):
