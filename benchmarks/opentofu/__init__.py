@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchmarks.commands import Cost, Shell
+from clusterwright.aws import payload as aws_payload
 from clusterwright.aws import policies
-from clusterwright.boot import aws_payload
 from clusterwright_sandbox import tools
 from clusterwright_sandbox.session import REGION
 from clusterwright_sandbox.standin.launch import PROVIDER_SETTINGS

@@ -13,12 +13,19 @@ from clusterwright.spec.metal import ironic_in_environment, ironic_url
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.tables import table
-from clusterwright_provider.audit import Found, Unread, delete_cluster, find_on_aws, find_on_metal, find_on_powervs
-from clusterwright_provider.cloud import Standing
-from clusterwright_provider.progress import Failure, Progress
+from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.clouds.audit import (
+    Found,
+    Unread,
+    delete_cluster,
+    find_on_aws,
+    find_on_metal,
+    find_on_powervs,
+)
+from clusterwright_provider.ownership.objects import Owner
 
 DELETE_SECONDS = {"aws": 30 * 60, "powervs": 90 * 60, "metal": 90 * 60}
-_MEANINGS = {Standing.OURS: "owned", Standing.CONTROLLERS: "controller", Standing.FOREIGN: "foreign"}
+_MEANINGS = {Owner.OURS: "owned", Owner.CONTROLLERS: "controller", Owner.FOREIGN: "foreign"}
 
 
 @dataclass(frozen=True)
@@ -131,12 +138,12 @@ def _describe(cluster: Found) -> dict[str, Any]:
         {
             "kind": item.kind,
             "id": item.key,
-            "standing": _MEANINGS[item.standing],
-            "note": item.owner or item.slot.partition("/")[2],
+            "standing": _MEANINGS[item.owner],
+            "note": item.note or item.slot.partition("/")[2],
         }
         for item in sorted(
             cluster.objects,
-            key=lambda item: (item.standing is not Standing.OURS, item.layer, item.kind, item.slot),
+            key=lambda item: (item.owner is not Owner.OURS, item.layer, item.kind, item.slot),
         )
     ]
     objects += [{"kind": "receipts", "id": page, "standing": "owned", "note": ""} for page in cluster.receipt_pages]

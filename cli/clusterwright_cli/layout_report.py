@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from clusterwright.layout.aws import AwsLayout
-from clusterwright.layout.metal import MetalLayout
-from clusterwright.layout.powervs import PowerVsLayout
-from clusterwright.plan import AnyLayout, Plan
+from clusterwright.aws.layout import AwsLayout
+from clusterwright.clouds.plan import AnyLayout, Plan
+from clusterwright.metal.layout import MetalLayout
+from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.spec import Spec, aws, powervs
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs_zones import SYSTEMS_BY_ZONE, closest_zone, needs_global_routing

@@ -11,7 +11,7 @@ import typer
 
 from clusterwright.spec import SpecError
 from clusterwright_cli.errors import UsageError
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 from clusterwright_sandbox import BadRequest, SandboxError
 from clusterwright_sandbox.faults import Mode
 from clusterwright_sandbox.ibm.switches import DEFAULT_TIME_SCALE, Switch

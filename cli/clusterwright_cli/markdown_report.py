@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from clusterwright.layout.edits import listed
+from clusterwright.changes.review import listed
 from clusterwright.spec import Problem
-from clusterwright.spec.cluster import CONTROL_PLANE
+from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.layout_report import Report, wiped_hosts
 
 _MOST_NAMED = 200  # GitHub cuts a summary at 1 MiB

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from clusterwright.layout.aws import AwsLayout
-from clusterwright.layout.existing import Existing
-from clusterwright.plan import Plan, make_plan
+from clusterwright.aws.layout import AwsLayout
+from clusterwright.changes.existing import Existing
+from clusterwright.clouds.plan import Plan, make_plan
 from clusterwright.spec import Problem, SpecError, parse_spec
 from clusterwright.spec.config_keys import secret_problems, stack_problems
 from clusterwright.spec.placeholders import placeholders_in

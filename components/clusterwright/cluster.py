@@ -7,17 +7,17 @@ from typing import Any
 
 import pulumi
 
-from clusterwright.builder import Builder
-from clusterwright.conditions import certificates_condition, conditions
-from clusterwright.founding import Founding, refuse_lost_records
-from clusterwright.history import record_of, with_history
+from clusterwright.clouds.plan import Plan, make_plan
+from clusterwright.common.builder import Builder
+from clusterwright.common.conditions import certificates_condition, conditions
+from clusterwright.common.history import record_of, with_history
+from clusterwright.common.initialisation import Initialisation, refuse_lost_records
+from clusterwright.common.steps import Steps
+from clusterwright.engine.resources import CLUSTER_TYPE, PluginResource, if_known
 from clusterwright.layout.names import controller_name
-from clusterwright.plan import Plan, make_plan
-from clusterwright.resources import CLUSTER_TYPE, PluginResource, if_known
 from clusterwright.spec import AwsCluster, MetalCluster, Problem, Spec, SpecError, parse_spec
 from clusterwright.spec.parse import cross_check
 from clusterwright.spec.placeholders import placeholders_in
-from clusterwright.steps import Steps
 
 
 class Cluster(pulumi.ComponentResource):
@@ -48,13 +48,13 @@ class Cluster(pulumi.ComponentResource):
         ledger = builder.ledger
         lasting = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
         rolling = any(step.admits_control_plane for step in plan.roll.steps)
-        founding = Founding(name, spec.name, lasting, ledger, rolling=rolling)
+        initialisation = Initialisation(name, spec.name, lasting, ledger, rolling=rolling)
         ledger.leaving = [machine.id for machine in plan.roll.change.leaving if machine.id]
         with ledger, _without_traceback():
             ledger.require(PluginResource("Settings", name, record_of(plan, ledger.recorded, name), lasting))
             steps = Steps(name, plan, ledger, self)
-            built = builder.build(plan, founding, secrets, steps)
-            self.kubeconfig = founding.kubeconfig
+            built = builder.build(plan, initialisation, secrets, steps)
+            self.kubeconfig = initialisation.kubeconfig
             last: pulumi.CustomResource = ledger.guards[-1]
             if self.kubeconfig is not None and spec.kubernetes.wait_for_ready:
                 last = steps.declare(built, self.kubeconfig)
@@ -70,7 +70,7 @@ class Cluster(pulumi.ComponentResource):
         }
         self.conditions = pulumi.Output.all(last.id, *expiry).apply(lambda known: [*conditions(spec), *known[1:]])
         # Later runs read these back, when `destroy --exclude` or `state delete` has taken the resources that held them.
-        initialised = plan.existing.founded or (spec.control_plane is not None and last.id.apply(bool))
+        initialised = plan.existing.initialised or (spec.control_plane is not None and last.id.apply(bool))
         self.register_outputs({"scope": ledger.scope, "initialised": initialised})
 
     @property
@@ -123,5 +123,5 @@ def _checked_spec(given: Spec | Mapping[str, Any], secrets: Mapping[str, object]
 
 def _checked_plan(name: str, spec: Spec, secrets: Mapping[str, object], project: Path, builder: Builder) -> Plan:
     existing = with_history(builder.existing(), builder.ledger.recorded, name)
-    refuse_lost_records(name, builder.ledger.recorded, founded=existing.founded)
+    refuse_lost_records(name, builder.ledger.recorded, initialised=existing.initialised)
     return make_plan(spec, project, existing, {key: text for key, text in secrets.items() if isinstance(text, str)})

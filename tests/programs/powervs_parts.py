@@ -2,8 +2,8 @@
 
 import pulumi
 
+from clusterwright.engine.resources import PluginResource
 from clusterwright.powervs import DhcpNetwork, Image, Machines, PowerVsLedger
-from clusterwright.resources import PluginResource
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs import BucketImage, PowerVsMachine
 

@@ -2,9 +2,9 @@
 
 import pulumi
 
-from clusterwright import ledger
+from clusterwright.common import ledger
+from clusterwright.engine.resources import PluginResource
 from clusterwright.program import main
-from clusterwright.resources import PluginResource
 
 
 def inert(kind, name, inputs, opts, outputs=()):

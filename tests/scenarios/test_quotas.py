@@ -4,7 +4,7 @@ import pytest
 
 from clusterwright_provider.aws import quotas
 from clusterwright_provider.aws.api import AwsApi
-from clusterwright_provider.quotas import quota_warnings
+from clusterwright_provider.interface.quotas import quota_warnings
 from clusterwright_sandbox.session import running
 from tests.support.account import A, B, C
 from tests.support.ibm_account import IbmAccount

@@ -1,11 +1,11 @@
 """Boot files for a cluster that uses every setting."""
 
-from clusterwright.boot import powervs_payload
-from clusterwright.boot.cloud_config import ClusterBoot, node_config
-from clusterwright.boot.cloud_controllers import aws_cloud_controller, powervs_cloud_controller
+from clusterwright.addons.cloud_controller import aws_cloud_controller, powervs_cloud_controller
+from clusterwright.aws import layout as aws
+from clusterwright.boot.cloud_config import ClusterBoot, node_config, whole_user_data
 from clusterwright.boot.kubeadm import BOOT_FOLDER, Node
 from clusterwright.boot.pki import new_pki
-from clusterwright.layout import aws, powervs
+from clusterwright.powervs import layout as powervs
 from clusterwright.spec import parse_spec
 from tests.support.specs import powervs_spec, spec
 
@@ -43,4 +43,4 @@ def powervs_user_data(role, **overrides):
     controller = powervs_cloud_controller(settings | {"g2ResourceGroupName": 'a "b"\n[c]'}, "k" * 44)
     cluster = ClusterBoot(parsed, KEYS, ["172.30.0.9"], "clusterwright-0123456789ab", [controller], {}, holds_vip=True)
     group = powervs.lay_out(parsed).groups[ROLES[role]]
-    return powervs_payload.user_data(cluster, group, Node("n" * 47), founder=role == "founder")
+    return whole_user_data(cluster, group, Node("n" * 47), founder=role == "founder")

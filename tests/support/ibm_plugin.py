@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from unittest import mock
 
 from clusterwright.layout.names import new_cluster_id
-from clusterwright_provider.clouds import open_cloud
+from clusterwright_provider.base.progress import Progress
+from clusterwright_provider.base.resource import Call
+from clusterwright_provider.base.run import Run
+from clusterwright_provider.clouds.backends import open_cloud
 from clusterwright_provider.powervs.api import ibm_api
 from clusterwright_provider.powervs.resources import powervs_resources
-from clusterwright_provider.progress import Progress
-from clusterwright_provider.resources.base import Call
-from clusterwright_provider.resources.run import Run
 from tests.support.ibm_account import REGION, RSA_KEY, STOCK_IMAGE, ZONE
 
 TIME_SCALE = 0.0001  # these tests are about what is decided, and not about waiting

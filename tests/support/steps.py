@@ -1,9 +1,9 @@
 """Runs the plugin's Step and Gate in this process, against the fake API."""
 
 from clusterwright.boot.pki import admin_kubeconfig
-from clusterwright_provider.progress import Progress
-from clusterwright_provider.resources.base import Call
-from clusterwright_provider.resources.gate import Gate, Step
+from clusterwright_provider.base.progress import Progress
+from clusterwright_provider.base.resource import Call
+from clusterwright_provider.resources.steps import Gate, Step
 from tests.support.boot import KEYS
 
 KUBECONFIG = admin_kubeconfig(KEYS, "dev", "https://api.invalid:6443")

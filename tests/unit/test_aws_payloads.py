@@ -9,7 +9,7 @@ import pytest
 
 from clusterwright_provider.aws import api
 from clusterwright_provider.aws.payloads import Payload, payload_policy
-from clusterwright_provider.progress import Failure, Progress, Wait
+from clusterwright_provider.base.progress import Failure, Progress, Wait
 from clusterwright_sandbox.session import running
 from tests.support.account import A, Account
 from tests.support.policies import actions_of

@@ -10,8 +10,10 @@ import pytest
 import yaml
 from cryptography import x509
 
-from clusterwright.boot import aws_payload, pki, powervs_payload
-from clusterwright.plan import make_plan
+from clusterwright.aws import payload as aws_payload
+from clusterwright.boot import pki
+from clusterwright.clouds.plan import make_plan
+from clusterwright.powervs import payload as powervs_payload
 from clusterwright.spec import SpecError, parse_spec
 from tests.support import checkers
 from tests.support.boot import BOOT, HOSTILE, KEYS, ROLES, SSH_KEY, cloud_config, powervs_user_data

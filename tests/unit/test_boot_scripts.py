@@ -14,7 +14,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from clusterwright.boot import aws_payload
+from clusterwright.aws import payload as aws_payload
 from clusterwright.boot.cloud_config import render, written_file
 from tests.support.boot import BOOT, HOSTILE, cloud_config, powervs_user_data
 from tests.support.payloads import files_of

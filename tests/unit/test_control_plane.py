@@ -6,13 +6,13 @@ import pytest
 import yaml
 
 from clusterwright.boot import pki
+from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.base.resource import Call
 from clusterwright_provider.kubernetes.etcd import Member, keeps_quorum
-from clusterwright_provider.progress import Failure, Progress
 from clusterwright_provider.resources import certificates
-from clusterwright_provider.resources.base import Call
-from clusterwright_provider.resources.control_plane import Founder
-from clusterwright_provider.resources.gate import Gate
+from clusterwright_provider.resources.founder import Founder
 from clusterwright_provider.resources.keys import Kubeconfig
+from clusterwright_provider.resources.steps import Gate
 
 SERVER = "https://api.invalid:6443"
 CALL = Call("urn", Progress(print, print, print), timeout=0.2)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from clusterwright.layout.existing import Existing
-from clusterwright.plan import make_plan
+from clusterwright.changes.existing import Existing
+from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright_cli.validate import validate_file
 from tests.support.account import A, B, C
@@ -17,7 +17,7 @@ RUNNING = spec(control_planes=3, workers=2, aws={"zones": [A, B, C]})
 def review(edit, before=RUNNING):
     old = make_plan(parse_spec(before), Path())
     existing = Existing(
-        old.settings, old.layout.machines, getattr(old.layout, "nat", {}).values(), founded="controlPlane" in before
+        old.settings, old.layout.machines, getattr(old.layout, "nat", {}).values(), initialised="controlPlane" in before
     )
     return make_plan(parse_spec(merged(before, edit)), Path(), existing).changes
 
@@ -65,7 +65,7 @@ def test_scaling_names_the_machines_and_warns_that_nothing_is_drained():
 
 def test_nothing_is_launched_for_a_cluster_that_has_lost_every_control_plane():
     with pytest.raises(SpecError, match="every control plane is gone"):
-        make_plan(parse_spec(RUNNING), Path(), Existing({}, {"general-0": A}, (), founded=True))
+        make_plan(parse_spec(RUNNING), Path(), Existing({}, {"general-0": A}, (), initialised=True))
 
 
 @pytest.mark.parametrize(

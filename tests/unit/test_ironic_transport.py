@@ -10,9 +10,9 @@ import pytest
 
 from clusterwright.metal import MetalLedger
 from clusterwright.spec import SpecError, parse_spec
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.metal.api import Ironic
 from clusterwright_provider.metal.nodes import read_holder, read_node
-from clusterwright_provider.progress import Failure
 from tests.support.specs import metal_spec
 
 REMOTE = "http://ironic.example.com:6385"

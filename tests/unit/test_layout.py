@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from clusterwright.layout.addresses import nat_zones, subnet_ranges
 from clusterwright.layout.firewall import Role, api_rules, cluster_rules
-from clusterwright.layout.names import CLUSTER_ID, cloud_name, controller_name, machine_name, new_cluster_id
+from clusterwright.layout.names import CLUSTER_ID, cloud_name, controller_name, new_cluster_id
 from clusterwright.layout.placement import place
 from clusterwright.spec.aws import OwnedNetwork
+from clusterwright.spec.groups import machine_name
 from tests.support.account import A, B, C
 
 VPCS = st.builds(lambda at, size: IPv4Network((at, size), strict=False), st.integers(0, 2**32 - 1), st.integers(16, 21))

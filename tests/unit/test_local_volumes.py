@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from clusterwright_provider.cloud import CloudObject, Standing
-from clusterwright_provider.fleet import CloudFleet
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.interface.machine_operations import CloudMachineOperations
 from clusterwright_provider.kubernetes import membership
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.ownership.objects import CloudObject, Owner
 from tests.support.fake_api import NODES, VOLUMES
 from tests.support.steps import Plugin, machine
 from tests.support.volumes import HOSTNAME, LOCAL, claimed_volume, local_volume, needs
@@ -158,11 +158,15 @@ def test_the_gate_keeps_a_machine_that_the_engine_has_replaced(api, plugin):
 
 def in_the_cloud(monkeypatch, *keys, leaving=()):
     listed = [
-        CloudObject("instance", key, Standing.OURS, "instance/old", is_machine=True, leaving=key in leaving)
+        CloudObject("instance", key, Owner.OURS, "instance/old", is_machine=True, leaving=key in leaving)
         for key in keys
     ]
     cloud = SimpleNamespace(marked=lambda: listed, survey=list)
-    monkeypatch.setattr(membership, "open_fleet", lambda scope, balancers, progress: CloudFleet(cloud, [], progress))
+    monkeypatch.setattr(
+        membership,
+        "open_machine_operations",
+        lambda scope, balancers, progress: CloudMachineOperations(cloud, [], progress),
+    )
 
 
 @pytest.mark.parametrize(

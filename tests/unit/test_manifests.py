@@ -2,8 +2,8 @@
 
 import pytest
 
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.kubernetes.configuration import objects_in
-from clusterwright_provider.progress import Failure
 
 NAMED = "apiVersion: v1, kind: ConfigMap, metadata: {name: a}"
 

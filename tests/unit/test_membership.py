@@ -2,9 +2,9 @@
 
 import pytest
 
-from clusterwright.boot.cloud_controllers import aws_image
+from clusterwright.addons.cloud_controller import aws_image
 from clusterwright.spec.values import OLDEST_MINOR, Version
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 from tests.support.steps import Plugin, machine
 
 BINDINGS = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"

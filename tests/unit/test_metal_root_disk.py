@@ -2,8 +2,8 @@
 
 import pytest
 
-from clusterwright.layout.metal_history import DiskHistory
-from clusterwright.layout.metal_root_disk import first_root, same_root
+from clusterwright.metal.disk_history import DiskHistory
+from clusterwright.metal.root_disk import first_root, same_root
 from clusterwright.spec import SpecError
 from clusterwright_provider.metal.hints import hints_from_ironic
 from clusterwright_provider.metal.nodes import Node, read_disks

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from clusterwright.layout import metal_marks
-from clusterwright.layout.existing import Existing
-from clusterwright.plan import make_plan
+from clusterwright.changes.existing import Existing
+from clusterwright.clouds.plan import make_plan
+from clusterwright.metal import marks as metal_marks
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.declared import Host

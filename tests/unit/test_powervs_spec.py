@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clusterwright.layout import powervs_marks as marks
 from clusterwright.layout.names import ID_ALPHABET
-from clusterwright.layout.powervs import lay_out
+from clusterwright.powervs import marks
+from clusterwright.powervs.layout import lay_out
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.powervs_zones import needs_global_routing
 from tests.support.specs import merged, powervs_spec, spec

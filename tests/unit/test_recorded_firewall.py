@@ -3,10 +3,10 @@
 import pytest
 import yaml
 
-from clusterwright.history import with_history
-from clusterwright.layout.existing import Existing
-from clusterwright.plan import make_plan
-from clusterwright.recorded import Recorded
+from clusterwright.changes.existing import Existing
+from clusterwright.clouds.plan import make_plan
+from clusterwright.common.history import with_history
+from clusterwright.engine.state import Recorded
 from clusterwright.spec import SpecError, parse_spec
 from tests.released.files import STACK_FILE, captures
 from tests.support.specs import merged
@@ -16,7 +16,7 @@ from tests.support.specs import merged
 def test_the_list_of_a_released_cluster_cannot_be_removed(capture):
     resources = capture.state()["deployment"]["resources"]
     recorded = Recorded.from_reply({resource["urn"]: resource.get("outputs", {}) for resource in resources})
-    existing = with_history(Existing({}, {}, (), founded=False), recorded, "cluster")
+    existing = with_history(Existing({}, {}, (), initialised=False), recorded, "cluster")
     cluster = yaml.safe_load(capture.project_files()[STACK_FILE])["config"]["clusterwright:cluster"]
 
     def plan(allowed):

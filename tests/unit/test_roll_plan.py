@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from clusterwright.history import record_of, step_name, with_history
-from clusterwright.layout.existing import Existing, Incarnation
-from clusterwright.layout.local_volumes import ignores_volumes, volumes_remedy
-from clusterwright.plan import make_plan
-from clusterwright.recorded import Recorded
-from clusterwright.resources import type_token
+from clusterwright.changes.existing import Existing, MachineInstance
+from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
+from clusterwright.clouds.plan import make_plan
+from clusterwright.common.history import record_of, step_name, with_history
+from clusterwright.engine.resources import type_token
+from clusterwright.engine.state import Recorded
 from clusterwright.spec import SpecError, parse_spec
 from tests.support.account import A, B
 from tests.support.specs import merged, metal_spec, spec
@@ -51,7 +51,7 @@ class Stack:
             ):
                 key, self.zones[name] = f"i-{next(self._ids)}", plan.layout.machines[name]
                 node = name if "metal" in self.spec else f"node-{key}"
-                self.machines[name] = Incarnation(name, plan.layout.membership[name], key, node)
+                self.machines[name] = MachineInstance(name, plan.layout.membership[name], key, node)
         self.machines = {name: self.machines[name] for name in plan.layout.machines}
         self._record(
             "Gate", "c", {"change": roll.change.number, "nodes": {n: m.node for n, m in self.machines.items()}}

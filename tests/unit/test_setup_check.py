@@ -4,7 +4,7 @@ import pytest
 
 from clusterwright_cli.ci.steps import choose_stacks
 from clusterwright_cli.errors import UsageError
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 from tests.support.repository import ONLY_MAIN, TOKEN, FakeGitHub
 
 

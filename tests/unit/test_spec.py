@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clusterwright.layout.aws import lay_out
-from clusterwright.plan import make_plan
+from clusterwright.aws.layout import lay_out
+from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
 from tests.support.account import A, B
 from tests.support.specs import EXAMPLES, example, merged, spec

@@ -5,20 +5,20 @@ import time
 
 import pytest
 
-from clusterwright_provider import sweep as sweeping
-from clusterwright_provider.cloud import CloudObject, Refused, Standing, receipt_for
-from clusterwright_provider.fleet import CloudFleet, Machine
-from clusterwright_provider.progress import Failure, Progress
-from clusterwright_provider.strays import Knowledge, forgotten, removable, strays_before_up, teardown_goal
-from clusterwright_provider.sweep import Goal, sweep
+from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.interface.machine_operations import CloudMachineOperations, Machine
+from clusterwright_provider.ownership import sweep as sweeping
+from clusterwright_provider.ownership.objects import CloudObject, Owner, Refused, receipt_for
+from clusterwright_provider.ownership.strays import RecordedKeys, forgotten, removable, strays_before_up, teardown_goal
+from clusterwright_provider.ownership.sweep import Goal, sweep
 
 
-def thing(key, *uses, standing=Standing.OURS, layer=0, **facts):
-    return CloudObject("thing", key, standing, **{"slot": f"thing/{key}", **facts}, layer=layer, uses=frozenset(uses))
+def thing(key, *uses, owner=Owner.OURS, layer=0, **facts):
+    return CloudObject("thing", key, owner, **{"slot": f"thing/{key}", **facts}, layer=layer, uses=frozenset(uses))
 
 
 def knowing(recorded=(), receipts=()):
-    return Knowledge(frozenset(recorded), frozenset(map(receipt_for, receipts)))
+    return RecordedKeys(frozenset(recorded), frozenset(map(receipt_for, receipts)))
 
 
 def keys(items):
@@ -27,7 +27,7 @@ def keys(items):
 
 def test_a_stray_is_marked_unrecorded_unreceipted_and_never_booted():
     listed = [thing("stray"), thing("recorded"), thing("receipted"), thing("booted", live=True)]
-    listed += [thing("theirs", standing=Standing.FOREIGN), thing("service", standing=Standing.CONTROLLERS)]
+    listed += [thing("theirs", owner=Owner.FOREIGN), thing("service", owner=Owner.CONTROLLERS)]
     assert keys(strays_before_up(listed, knowing(["recorded"], ["receipted"]), {})) == ["stray"]
 
 
@@ -38,7 +38,7 @@ def test_a_link_is_a_stray_only_where_we_are_about_to_make_it():
 
 def test_a_stray_stays_while_anything_kept_uses_it_however_indirectly():
     strays = [thing("vpc"), thing("subnet", "vpc"), thing("unused")]
-    assert keys(removable(strays, [*strays, thing("theirs", "subnet", standing=Standing.FOREIGN)])) == ["unused"]
+    assert keys(removable(strays, [*strays, thing("theirs", "subnet", owner=Owner.FOREIGN)])) == ["unused"]
     assert keys(removable(strays, strays)) == ["subnet", "unused", "vpc"]
 
 
@@ -55,7 +55,7 @@ def test_teardown_stops_at_what_another_state_recorded_and_spares_what_that_uses
 
 
 def test_controllers_leftovers_stay_while_a_machine_runs():
-    service = thing("service", standing=Standing.CONTROLLERS, layer=-1)
+    service = thing("service", owner=Owner.CONTROLLERS, layer=-1)
     for others, expected in ([thing("machine", is_machine=True)], []), ([], ["service"]):
         goal = teardown_goal([service, *others], knowing(), 1, controllers_too=True, data_too=False)
         assert keys(goal.remove) == expected
@@ -117,14 +117,14 @@ def test_an_interrupted_sweep_removes_nothing_more(run):
 
 def test_a_roll_deletes_only_a_machine_that_was_recorded_and_carries_the_mark(monkeypatch):
     monkeypatch.setattr(sweeping, "POLL_SECONDS", 0.01)
-    theirs = thing("theirs", standing=Standing.FOREIGN, is_machine=True)
+    theirs = thing("theirs", owner=Owner.FOREIGN, is_machine=True)
     cloud = ListedCloud(thing("old", is_machine=True), thing("new", slot="thing/old", is_machine=True), theirs)
     leaving = [Machine("general-0", key, "", "", control_plane=False) for key in ("old", "theirs", "")]
-    CloudFleet(cloud, [], Progress(print, print, print)).terminate(leaving)
+    CloudMachineOperations(cloud, [], Progress(print, print, print)).terminate(leaving)
     assert cloud.removed == ["old"]
 
 
 def test_a_stale_destroy_keeps_a_balancer_whose_receipt_had_not_come_yet():
     listed = [thing("machine", layer=3, live=True), thing("balancer", layer=2, lingers=True), thing("stray", layer=2)]
-    goal = teardown_goal(listed, Knowledge(frozenset(), frozenset()), 2, controllers_too=True, data_too=False)
+    goal = teardown_goal(listed, RecordedKeys(frozenset(), frozenset()), 2, controllers_too=True, data_too=False)
     assert keys(goal.remove) == ["stray"]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 
 _SECONDS = 120
 _PLAIN_FILE_MODES = ("100644", "100755")  # the others are links and submodules

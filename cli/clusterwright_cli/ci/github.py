@@ -8,7 +8,7 @@ from urllib.parse import quote
 import urllib3
 from pydantic import BaseModel, ValidationError
 
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 
 _REQUEST_SECONDS = 20
 _RETRIES = urllib3.Retry(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from clusterwright_cli.ci.github import Environment, GitHub
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 
 ENVIRONMENTS = ("preview", "drift", "apply")
 

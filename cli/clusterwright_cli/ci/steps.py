@@ -15,7 +15,7 @@ from clusterwright_cli.ci.setup_check import ENVIRONMENTS, check_setup
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.markdown_report import markdown_of_previews
 from clusterwright_cli.validate import INVALID, older_plan, validate_file
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 
 _STACKS = "stacks/Pulumi.*.yaml"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from clusterwright.plan import make_plan
+from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec, placeholders
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import holds_ciphertext

@@ -2,7 +2,7 @@
 
 import re
 
-from clusterwright.spec.cluster import CONTROL_PLANE
+from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.convert.draft import Block, Draft, Group, as_name
 from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.kubeadm import cluster_settings, node_settings

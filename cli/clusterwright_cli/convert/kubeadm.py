@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from clusterwright.spec.base import Model
-from clusterwright.spec.cluster import Pool
+from clusterwright.spec.groups import Pool
 from clusterwright.spec.yaml_text import LARGEST_FILE
 from clusterwright_cli.convert.draft import Block, Draft, Verbatim
 from clusterwright_cli.convert.fields import Fields

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from clusterwright.spec import placeholders
-from clusterwright.spec.cluster import CONTROL_PLANE, MOST_MACHINES, group_field
+from clusterwright.spec.cluster import group_field
+from clusterwright.spec.groups import CONTROL_PLANE, MOST_MACHINES
 from clusterwright.spec.metal import RootDevice
 from clusterwright_cli.convert.draft import Block, Draft, Group, as_name
 from clusterwright_cli.convert.fields import Fields

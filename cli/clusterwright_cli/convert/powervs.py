@@ -1,6 +1,6 @@
 """The IBM Cloud provider's PowerVS kinds. v1beta3 says whether a thing is borrowed; in v1beta2 only an id does."""
 
-from clusterwright.spec.cluster import CONTROL_PLANE
+from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.convert.draft import Block, Draft, Group
 from clusterwright_cli.convert.fields import Fields
 

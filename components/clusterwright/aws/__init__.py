@@ -1,21 +1,7 @@
 """The parts of a cluster on AWS. Each works in any Pulumi program, inside an `AwsLedger`."""
 
-from clusterwright.aws.balancer import ApiBalancer
-from clusterwright.aws.iam import NodeRole
-from clusterwright.aws.ledger import AwsLedger
-from clusterwright.aws.machines import BootPayload, Machines
-from clusterwright.aws.network import BorrowedVpc, Gateways, Subnets, Vpc
-from clusterwright.aws.security_groups import SecurityGroups
+import lazy_loader
 
-__all__ = [
-    "ApiBalancer",
-    "AwsLedger",
-    "BootPayload",
-    "BorrowedVpc",
-    "Gateways",
-    "Machines",
-    "NodeRole",
-    "SecurityGroups",
-    "Subnets",
-    "Vpc",
-]
+# `validate` and the plugin import modules of this package, and must not wait for Pulumi's SDKs to load. So each part
+# is imported when it is first used. `__init__.pyi` lists the parts.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,8 +4,8 @@ from typing import Literal
 
 import pulumi
 
-from clusterwright.recorded import Outputs, Recorded
-from clusterwright.resources import PluginResource, type_token
+from clusterwright.engine.resources import PluginResource, type_token
+from clusterwright.engine.state import Outputs, Recorded
 
 Part = Literal["infrastructure", "controlPlanes"]
 

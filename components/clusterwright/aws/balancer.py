@@ -6,10 +6,10 @@ import pulumi
 import pulumi_aws as aws
 
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.layout.aws_marks import BALANCER
+from clusterwright.aws.marks import BALANCER
+from clusterwright.engine.resources import PluginResource, if_made
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.layout.names import BALANCER_NAME_LIMIT
-from clusterwright.resources import PluginResource, if_made
 
 
 class ApiBalancer(pulumi.ComponentResource):

@@ -6,17 +6,17 @@ import pulumi
 
 from clusterwright.aws.existing import existing_cluster, groups_outside_new_vpc
 from clusterwright.aws.infrastructure import Infrastructure
+from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
+from clusterwright.aws.marks import INSTANCE
 from clusterwright.aws.nodes import Nodes
-from clusterwright.builder import Built
-from clusterwright.founding import Founding
-from clusterwright.layout.aws import AwsLayout
-from clusterwright.layout.aws_marks import INSTANCE
-from clusterwright.layout.existing import Existing
-from clusterwright.plan import Plan
+from clusterwright.changes.existing import Existing
+from clusterwright.clouds.plan import Plan
+from clusterwright.common.builder import Built
+from clusterwright.common.initialisation import Initialisation
+from clusterwright.common.steps import Steps
 from clusterwright.spec import AwsCluster, SpecError
-from clusterwright.spec.cluster import CONTROL_PLANE
-from clusterwright.steps import Steps
+from clusterwright.spec.groups import CONTROL_PLANE
 
 
 class AwsBuilder:
@@ -38,7 +38,9 @@ class AwsBuilder:
             raise SpecError(problems)
         return existing_cluster(self._name, self.ledger.recorded, self.ledger.recorded_ids)
 
-    def build(self, plan: Plan, founding: Founding, secrets: Mapping[str, pulumi.Input[str]], steps: Steps) -> Built:
+    def build(
+        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], steps: Steps
+    ) -> Built:
         layout = plan.layout
         assert isinstance(layout, AwsLayout)
         infrastructure = Infrastructure(self._name, self.ledger, layout, self._parent)
@@ -48,8 +50,8 @@ class AwsBuilder:
         if self._spec.control_plane:
             members = layout.groups[CONTROL_PLANE].zones
             names = {machine: nodes.node(machine).name for machine in members}
-            pki = founding.pki(endpoint)
-            founder = founding.founder([nodes.instances[machine].id for machine in members], endpoint, names)
+            pki = initialisation.pki(endpoint)
+            founder = initialisation.founder([nodes.instances[machine].id for machine in members], endpoint, names)
             boot = nodes.boot(pki, founder, plan.manifests, secrets)
             self.ledger.enter(INSTANCE.layer, self.ledger.anchor.declare(self._parent))
         network = {

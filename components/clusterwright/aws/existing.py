@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 import pulumi
 
+from clusterwright.aws import marks
 from clusterwright.aws.network import gateway_name
-from clusterwright.layout import aws_marks as marks
-from clusterwright.layout.existing import Existing, Incarnation
-from clusterwright.recorded import Outputs, Recorded
-from clusterwright.resources import type_token
+from clusterwright.changes.existing import Existing, MachineInstance
+from clusterwright.engine.resources import type_token
+from clusterwright.engine.state import Outputs, Recorded
 from clusterwright.spec import AwsCluster, Problem
 from clusterwright.spec.aws import OwnedNetwork
 from clusterwright.spec.cluster import group_field
@@ -36,9 +36,9 @@ def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Exi
         settings={},
         machines={machine: outputs["availabilityZone"] for machine, outputs in instances.items()},
         nat_gateways=list(ours(marks.NAT_GATEWAY_TYPE, gateway_name(name, ""))),
-        founded=recorded.get(type_token("Founder"), name) is not None,
-        incarnations={
-            machine: Incarnation(
+        initialised=recorded.get(type_token("Founder"), name) is not None,
+        instances={
+            machine: MachineInstance(
                 machine,
                 machine.rpartition("-")[0],
                 out["id"],

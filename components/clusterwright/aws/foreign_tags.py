@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from clusterwright.layout import aws_marks as marks
-from clusterwright.recorded import Outputs, Recorded
-from clusterwright.resources import call_plugin
+from clusterwright.aws import marks
+from clusterwright.engine.resources import call_plugin
+from clusterwright.engine.state import Outputs, Recorded
 
 ROOT_DISK = "rootBlockDevice"
 

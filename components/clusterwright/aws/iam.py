@@ -5,7 +5,7 @@ import pulumi_aws as aws
 
 from clusterwright.aws import policies
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.layout.aws_marks import iam_path
+from clusterwright.aws.marks import iam_path
 from clusterwright.layout.names import ROLE_NAME_LIMIT
 
 

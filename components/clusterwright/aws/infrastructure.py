@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import pulumi
 
 from clusterwright.aws.balancer import ApiBalancer
+from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.aws.network import BorrowedVpc, ByZone, Gateways, Subnets, Vpc
 from clusterwright.aws.security_groups import SecurityGroups
-from clusterwright.layout.aws import AwsLayout
 from clusterwright.layout.firewall import ANYWHERE, Role, Rule
 from clusterwright.spec.aws import BorrowedNetwork
 

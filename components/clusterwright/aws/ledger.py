@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import pulumi
 import pulumi_aws as aws
 
+from clusterwright.aws import marks
 from clusterwright.aws.anchor import Anchor
 from clusterwright.aws.foreign_tags import ForeignTags
-from clusterwright.layout import aws_marks as marks
+from clusterwright.common.ledger import Ledger
+from clusterwright.engine.resources import if_made, type_token
+from clusterwright.engine.state import Outputs
 from clusterwright.layout.names import cloud_name
-from clusterwright.ledger import Ledger
-from clusterwright.recorded import Outputs
-from clusterwright.resources import if_made, type_token
 from clusterwright.spec.cluster import Teardown
 
 _R = TypeVar("_R", bound=pulumi.CustomResource)

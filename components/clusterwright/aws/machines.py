@@ -7,12 +7,12 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
+from clusterwright.aws import marks
+from clusterwright.aws import payload as aws_payload
 from clusterwright.aws.foreign_tags import tag_path
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.boot import aws_payload
-from clusterwright.layout import aws_marks as marks
-from clusterwright.resources import PluginResource, detached, type_token
+from clusterwright.engine.resources import PluginResource, detached, type_token
 from clusterwright.spec.aws import AwsMachine
 
 # A newer image, a new release of ours, a moved key alias or an added address must not replace or reboot a machine.

@@ -7,8 +7,8 @@ import pulumi
 import pulumi_aws as aws
 
 from clusterwright.aws.ledger import AwsLedger
+from clusterwright.engine.resources import PluginResource
 from clusterwright.layout.firewall import ANYWHERE
-from clusterwright.resources import PluginResource
 from clusterwright.spec.aws import ZoneSubnets
 
 ByZone = dict[str, pulumi.Output[str]]

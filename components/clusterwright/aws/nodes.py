@@ -7,21 +7,22 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
+from clusterwright.addons.cloud_controller import aws_cloud_controller
+from clusterwright.addons.manifests import Manifest
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.infrastructure import Infrastructure
+from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.aws.machines import BootPayload, Machines
-from clusterwright.boot.add_ons import Manifest
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
-from clusterwright.boot.cloud_controllers import aws_cloud_controller
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
-from clusterwright.layout.aws import AwsLayout
+from clusterwright.common.steps import Steps
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.firewall import Role
 from clusterwright.layout.names import controller_name
-from clusterwright.spec.cluster import CONTROL_PLANE, group_field
-from clusterwright.steps import Steps
+from clusterwright.spec.cluster import group_field
+from clusterwright.spec.groups import CONTROL_PLANE
 
 
 class Nodes:

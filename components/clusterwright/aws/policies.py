@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from clusterwright.layout.aws_marks import cluster_tag
+from clusterwright.aws.marks import cluster_tag
 
 Statement = dict[str, Any]
 

@@ -8,9 +8,9 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
+from clusterwright.addons.documents import to_yaml
+from clusterwright.addons.manifests import Manifest, cni_of
 from clusterwright.boot import kubeadm
-from clusterwright.boot.add_ons import Manifest, cni_of
-from clusterwright.boot.documents import to_yaml
 from clusterwright.boot.kube_vip import kube_vip_pod
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, Node
 from clusterwright.boot.pki import JOIN_LIFE, Pki, join_kubeconfig

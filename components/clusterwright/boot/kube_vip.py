@@ -1,6 +1,6 @@
 """The static pod with which one control plane at a time answers at a virtual IP."""
 
-from clusterwright.boot.documents import to_yaml
+from clusterwright.addons.documents import to_yaml
 
 IMAGE = "ghcr.io/kube-vip/kube-vip:v1.0.0"
 _KUBECONFIG = "/etc/kubernetes/admin.conf"

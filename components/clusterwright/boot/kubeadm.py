@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from clusterwright.boot.documents import to_yaml
+from clusterwright.addons.documents import to_yaml
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.spec import Spec
-from clusterwright.spec.cluster import Pool
+from clusterwright.spec.groups import Pool
 
 BOOT_FOLDER = "/etc/clusterwright"
 JOIN_KUBECONFIG = f"{BOOT_FOLDER}/join.conf"

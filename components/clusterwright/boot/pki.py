@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from clusterwright.boot.documents import to_yaml
+from clusterwright.addons.documents import to_yaml
 
 Pki = Mapping[str, str]  # PEM text by path under /etc/kubernetes/pki
 

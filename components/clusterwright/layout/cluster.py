@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic
 
 from clusterwright.layout.placement import place
-from clusterwright.spec.cluster import ClusterSpec, ControlPlane, M, Pool
-from clusterwright.spec.groups import machine_names
+from clusterwright.spec.cluster import ClusterSpec
+from clusterwright.spec.groups import ControlPlane, M, Pool, machine_names
 from clusterwright.spec.values import Version
 
 

@@ -4,8 +4,6 @@ import hashlib
 import re
 import secrets
 
-from clusterwright.spec.groups import machine_name as machine_name
-
 ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _ID_LENGTH = 12
 CLUSTER_ID = re.compile(f"[{ID_ALPHABET}]{{{_ID_LENGTH}}}")

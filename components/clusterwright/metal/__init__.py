@@ -1,6 +1,7 @@
 """The parts of a cluster on bare metal. Each works in any Pulumi program, inside a `MetalLedger`."""
 
-from clusterwright.metal.host import Deployment, Host
-from clusterwright.metal.ledger import MetalLedger
+import lazy_loader
 
-__all__ = ["Deployment", "Host", "MetalLedger"]
+# `validate` and the plugin import modules of this package, and must not wait for Pulumi's SDKs to load. So each part
+# is imported when it is first used. `__init__.pyi` lists the parts.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

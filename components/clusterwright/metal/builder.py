@@ -5,24 +5,24 @@ from typing import Any, Literal
 
 import pulumi
 
-from clusterwright.boot import metal_payload
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot
-from clusterwright.builder import Built
-from clusterwright.founding import Founding
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.settings import digest_of, settings_of_machine
+from clusterwright.clouds.plan import Plan
+from clusterwright.common.builder import Built
+from clusterwright.common.initialisation import Initialisation
+from clusterwright.common.steps import Hold, Steps
+from clusterwright.engine.resources import detached
 from clusterwright.layout.cluster import Group
-from clusterwright.layout.existing import Existing
-from clusterwright.layout.metal import MetalLayout
 from clusterwright.layout.names import controller_name
-from clusterwright.layout.settings import digest_of, settings_of_machine
+from clusterwright.metal import payload as metal_payload
 from clusterwright.metal.existing import ExistingHosts, is_named_under_replace
 from clusterwright.metal.host import Deployment, Host
+from clusterwright.metal.layout import MetalLayout
 from clusterwright.metal.ledger import MetalLedger
-from clusterwright.plan import Plan
-from clusterwright.resources import detached
 from clusterwright.spec import MetalCluster, Problem, SpecError
-from clusterwright.spec.cluster import CONTROL_PLANE
+from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright.spec.metal import MetalMachine
-from clusterwright.steps import Hold, Steps
 
 
 class MetalBuilder:
@@ -42,7 +42,9 @@ class MetalBuilder:
     def existing(self) -> Existing:
         return self._hosts_now.existing()
 
-    def build(self, plan: Plan, founding: Founding, secrets: Mapping[str, pulumi.Input[str]], steps: Steps) -> Built:
+    def build(
+        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], steps: Steps
+    ) -> Built:
         spec, layout = self._spec, plan.layout
         assert isinstance(layout, MetalLayout)
         self._hosts_now.refuse_unsafe_rebuilds(plan)
@@ -50,7 +52,7 @@ class MetalBuilder:
         deployments: dict[str, Deployment] = {}
         founder, cluster, builds = self._founder(plan), None, self._builds(plan)
         if spec.control_plane:
-            cluster = self._cluster(founding.pki(endpoint), plan, secrets)
+            cluster = self._cluster(initialisation.pki(endpoint), plan, secrets)
             deployments = {
                 host: _deployment(cluster, plan, group, host, builds[host], steps.before(host), founds=host == founder)
                 for group in layout.groups.values()
@@ -58,7 +60,7 @@ class MetalBuilder:
             }
         hosts = self._hosts(deployments, secrets, plan, steps)
         if spec.control_plane:
-            founding.note_first_boot(hosts[founder].node_id.apply(bool) if founder else True)
+            initialisation.note_first_boot(hosts[founder].node_id.apply(bool) if founder else True)
         machines = {
             host: {
                 "id": hosts[host].node_id,
@@ -83,7 +85,7 @@ class MetalBuilder:
 
     def _founder(self, plan: Plan) -> str | None:
         """Unless the cluster exists: the host that a killed run chose, or the first that this run gives a payload."""
-        if plan.existing.founded or not self._spec.control_plane:
+        if plan.existing.initialised or not self._spec.control_plane:
             return None
         hosts, fresh = self._spec.control_plane.hosts, {*plan.changes.added, *plan.changes.rolled}
         begun = [host for host in hosts if self._hosts_now.on_disk.get(host, {}).get("role") == "founder"]

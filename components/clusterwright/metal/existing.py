@@ -2,13 +2,13 @@
 
 import pulumi
 
-from clusterwright.layout.existing import Existing, Incarnation
-from clusterwright.layout.metal_history import DiskHistory
-from clusterwright.layout.metal_root_disk import same_root
-from clusterwright.layout.settings import settings_of_machine
+from clusterwright.changes.existing import Existing, MachineInstance
+from clusterwright.changes.settings import settings_of_machine
+from clusterwright.clouds.plan import Plan
+from clusterwright.engine.resources import type_token
+from clusterwright.metal.disk_history import DiskHistory
 from clusterwright.metal.ledger import HOST_TYPE, MetalLedger
-from clusterwright.plan import Plan
-from clusterwright.resources import type_token
+from clusterwright.metal.root_disk import same_root
 from clusterwright.spec import MetalCluster, Problem, SpecError
 from clusterwright.spec.cluster import group_field
 
@@ -37,10 +37,10 @@ class ExistingHosts:
             settings={},
             machines=dict.fromkeys(self.on_disk, ""),
             nat_gateways=(),
-            founded=self._is_founded(),
+            initialised=self._is_founded(),
             groups=groups | {host: disk["pool"] for host, disk in self.on_disk.items()},
-            incarnations={
-                host: Incarnation(host, disk["pool"], f"{host}/{disk['settings']}", host)
+            instances={
+                host: MachineInstance(host, disk["pool"], f"{host}/{disk['settings']}", host)
                 for host, disk in self.on_disk.items()
             },
             joined=[(host, host) for host, outputs in recorded.items() if outputs["onDisk"]],

@@ -7,12 +7,12 @@ from typing import Literal
 
 import pulumi
 
-from clusterwright.layout import metal_marks as marks
-from clusterwright.layout.metal import NetworkData, network_data
-from clusterwright.layout.metal_history import DiskHistory
+from clusterwright.engine.resources import PluginResource
+from clusterwright.engine.state import Outputs
+from clusterwright.metal import marks
+from clusterwright.metal.disk_history import DiskHistory
+from clusterwright.metal.layout import NetworkData, network_data
 from clusterwright.metal.ledger import HOST_TYPE, MetalLedger
-from clusterwright.recorded import Outputs
-from clusterwright.resources import PluginResource
 from clusterwright.spec import metal
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import pulumi
 
-from clusterwright.layout import metal_marks as marks
-from clusterwright.ledger import Ledger
-from clusterwright.resources import type_token
+from clusterwright.common.ledger import Ledger
+from clusterwright.engine.resources import type_token
+from clusterwright.metal import marks
 from clusterwright.spec import Problem, SpecError
 from clusterwright.spec.cluster import SlowTeardown, Teardown
 from clusterwright.spec.metal import ironic_in_environment, ironic_url

@@ -1,21 +1,7 @@
 """The parts of a cluster on IBM PowerVS. Each works in any Pulumi program, inside a `PowerVsLedger`."""
 
-from clusterwright.powervs.balancer import ApiBalancer, SecurityGroup
-from clusterwright.powervs.ledger import PowerVsLedger
-from clusterwright.powervs.machines import Image, Machines, SshKey
-from clusterwright.powervs.vpc import BorrowedVpc, TransitGateway, Vpc
-from clusterwright.powervs.workspace import DhcpNetwork, Workspace
+import lazy_loader
 
-__all__ = [
-    "ApiBalancer",
-    "BorrowedVpc",
-    "DhcpNetwork",
-    "Image",
-    "Machines",
-    "PowerVsLedger",
-    "SecurityGroup",
-    "SshKey",
-    "TransitGateway",
-    "Vpc",
-    "Workspace",
-]
+# `validate` and the plugin import modules of this package, and must not wait for Pulumi's SDKs to load. So each part
+# is imported when it is first used. `__init__.pyi` lists the parts.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pulumi
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.engine.resources import PluginResource
 from clusterwright.layout.firewall import API_SERVER_PORT
+from clusterwright.powervs import marks
 from clusterwright.powervs.ledger import PowerVsLedger
-from clusterwright.resources import PluginResource
 
 
 class SecurityGroup(pulumi.ComponentResource):

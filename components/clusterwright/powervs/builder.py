@@ -4,22 +4,21 @@ from collections.abc import Mapping
 
 import pulumi
 
-from clusterwright.builder import Built
-from clusterwright.founding import Founding
-from clusterwright.layout.existing import Existing, Incarnation
-from clusterwright.layout.powervs import PowerVsLayout
-from clusterwright.layout.powervs_marks import MACHINE
-from clusterwright.plan import Plan
+from clusterwright.changes.existing import Existing, MachineInstance
+from clusterwright.clouds.plan import Plan
+from clusterwright.common.builder import Built
+from clusterwright.common.initialisation import Initialisation
+from clusterwright.common.steps import Steps
+from clusterwright.engine.resources import PluginResource, type_token
 from clusterwright.powervs.infrastructure import Infrastructure
+from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
+from clusterwright.powervs.marks import MACHINE
 from clusterwright.powervs.nodes import Nodes
-from clusterwright.resources import PluginResource, type_token
 from clusterwright.spec import PowerVsCluster, Problem, SpecError
-from clusterwright.spec.cluster import CONTROL_PLANE
-from clusterwright.spec.groups import machine_name
+from clusterwright.spec.groups import CONTROL_PLANE, machine_name
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs import deployers_api_key
-from clusterwright.steps import Steps
 
 _MACHINE_TYPE = type_token(MACHINE.resource)
 
@@ -55,16 +54,18 @@ class PowerVsBuilder:
             settings={},
             machines=dict.fromkeys(machines, self._spec.powervs.zone),
             nat_gateways=(),
-            founded=noted or bool(machines.get(machine_name(CONTROL_PLANE, 0), {}).get("ready")),
-            incarnations={
-                machine: Incarnation(
+            initialised=noted or bool(machines.get(machine_name(CONTROL_PLANE, 0), {}).get("ready")),
+            instances={
+                machine: MachineInstance(
                     machine, machine.rpartition("-")[0], out["key"], out["name"], out.get("address", "")
                 )
                 for machine, out in machines.items()
             },
         )
 
-    def build(self, plan: Plan, founding: Founding, secrets: Mapping[str, pulumi.Input[str]], steps: Steps) -> Built:
+    def build(
+        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], steps: Steps
+    ) -> Built:
         layout, port = plan.layout, self._spec.api.port
         assert isinstance(layout, PowerVsLayout)
         if (key := self._spec.powervs.controller_api_key) and _is_deployers(secrets[key.secret]):
@@ -77,14 +78,14 @@ class PowerVsBuilder:
         if self._spec.control_plane:
             members = list(layout.groups[CONTROL_PLANE].zones)
             # User data is part of the create, so the founder is chosen before it has an id.
-            founder = None if plan.existing.founded else members[0]
+            founder = None if plan.existing.initialised else members[0]
             nodes = Nodes(self._name, self.ledger, layout, infrastructure, secrets, self._parent)
-            boot = nodes.boot(founding.pki(servers[-1]), plan.manifests)
+            boot = nodes.boot(initialisation.pki(servers[-1]), plan.manifests)
             instances = nodes.declare(boot, plan, founder, steps)
             keys = [instances[member].output("key") for member in members]
-            founding.note_first_boot(True if plan.existing.founded else keys[0].apply(bool))
+            initialisation.note_first_boot(True if plan.existing.initialised else keys[0].apply(bool))
             names = {member: instances[member].output("name") for member in members}
-            founding.founder(keys, pulumi.Output.all(*servers).apply(" and ".join), names)
+            initialisation.founder(keys, pulumi.Output.all(*servers).apply(" and ".join), names)
             for balancer in infrastructure.balancers:
                 balancer.lead_to([instances[member].output("address") for member in members], steps.after_all())
         machines = {

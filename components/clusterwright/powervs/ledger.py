@@ -5,10 +5,10 @@ from typing import Any
 
 import pulumi
 
-from clusterwright.layout import powervs_marks as marks
-from clusterwright.ledger import Ledger
-from clusterwright.resources import PluginResource, type_token
-from clusterwright.spec.cluster import PowerVsTeardown, Teardown
+from clusterwright.common.ledger import Ledger
+from clusterwright.engine.resources import PluginResource, type_token
+from clusterwright.powervs import marks
+from clusterwright.spec.cluster import SlowTeardown, Teardown
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs_zones import NEAREST_VPC_REGION, region_of
 
@@ -55,7 +55,7 @@ class PowerVsLedger(Ledger):
             {"cloud": "powervs", "region": zone, "expectedAccount": "", "where": where},
             marks.LAYERS,
             tags={},
-            teardown=teardown or PowerVsTeardown(),
+            teardown=teardown or SlowTeardown(),
             opts=pulumi.ResourceOptions(parent=parent, protect=protect),
         )
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pulumi
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.engine.resources import PluginResource, detached, type_token
+from clusterwright.powervs import marks
 from clusterwright.powervs.ledger import PowerVsLedger
-from clusterwright.resources import PluginResource, detached, type_token
 from clusterwright.spec.powervs import BorrowedImage, BucketImage, PowerVsMachine
 
 

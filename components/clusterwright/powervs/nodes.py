@@ -6,26 +6,25 @@ from typing import Any
 
 import pulumi
 
-from clusterwright.boot import powervs_payload
-from clusterwright.boot.add_ons import Manifest
-from clusterwright.boot.cloud_config import ClusterBoot
-from clusterwright.boot.cloud_controllers import powervs_cloud_controller
+from clusterwright.addons.cloud_controller import powervs_cloud_controller
+from clusterwright.addons.manifests import Manifest
+from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot, whole_user_data
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
+from clusterwright.changes.settings import boot_digest
+from clusterwright.clouds.plan import Plan
+from clusterwright.common.steps import Hold, Steps
+from clusterwright.engine.resources import PluginResource, detached
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.names import controller_name
-from clusterwright.layout.powervs import PowerVsLayout
-from clusterwright.layout.powervs_marks import MACHINE, name_placeholder
-from clusterwright.layout.settings import boot_digest
-from clusterwright.plan import Plan
 from clusterwright.powervs.infrastructure import Infrastructure
+from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
 from clusterwright.powervs.machines import Image, Machines, SshKey
-from clusterwright.resources import PluginResource, detached
+from clusterwright.powervs.marks import MACHINE, name_placeholder
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.powervs import BucketImage, PowerVsMachine
 from clusterwright.spec.powervs_zones import region_of
-from clusterwright.steps import Hold, Steps
 
 
 class Nodes:
@@ -121,7 +120,7 @@ class Nodes:
                 name,
                 [*controllers, *manifests],
                 known["secrets"],
-                join_life=powervs_payload.JOIN_LIFE,
+                join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,
             )
 
@@ -161,7 +160,7 @@ class Nodes:
                 name_placeholder(known[1]),
                 has_cloud_controller=spec.powervs.controller_api_key is not None,
             )
-            return powervs_payload.user_data(known[0], group, node, founder=founds)
+            return whole_user_data(known[0], group, node, founder=founds)
 
         # The join credential is made when the machine's turn has come.
         return pulumi.Output.all(cluster, self._ledger.cluster_id, hold).apply(render)

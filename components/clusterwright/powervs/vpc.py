@@ -5,8 +5,8 @@ from ipaddress import IPv4Network
 
 import pulumi
 
-from clusterwright.layout import powervs_marks as marks
-from clusterwright.layout.powervs import vpc_subnets
+from clusterwright.powervs import marks
+from clusterwright.powervs.layout import vpc_subnets
 from clusterwright.powervs.ledger import PowerVsLedger
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs_zones import needs_global_routing

@@ -2,7 +2,7 @@
 
 import pulumi
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.powervs import marks
 from clusterwright.powervs.ledger import PowerVsLedger
 
 

@@ -6,7 +6,8 @@ from ipaddress import IPv4Network
 
 from clusterwright.spec.aws import AwsMachine, BorrowedNetwork, OwnedNetwork
 from clusterwright.spec.checks import Problems, allowed_cidrs_fit, overlap, run_checks, usable
-from clusterwright.spec.cluster import AwsCluster, ControlPlane, Pool
+from clusterwright.spec.cluster import AwsCluster
+from clusterwright.spec.groups import ControlPlane, Pool
 from clusterwright.spec.problems import Problem
 
 _Group = ControlPlane[AwsMachine] | Pool[AwsMachine]

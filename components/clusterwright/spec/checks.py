@@ -8,8 +8,8 @@ from ipaddress import IPv4Network
 from typing import Any, TypeVar
 
 from clusterwright.spec.base import Unreadable
-from clusterwright.spec.cluster import MOST_MACHINES, ControlPlane, Pool, Spec, group_field
-from clusterwright.spec.groups import CONTROL_PLANE, NamedHosts, machine_names
+from clusterwright.spec.cluster import Spec, group_field
+from clusterwright.spec.groups import CONTROL_PLANE, MOST_MACHINES, ControlPlane, NamedHosts, Pool, machine_names
 from clusterwright.spec.problems import Problem
 from clusterwright.spec.values import WIDEST_SKEW
 

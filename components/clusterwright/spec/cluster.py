@@ -7,12 +7,7 @@ from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny
 
 from clusterwright.spec.aws import Aws, AwsMachine
 from clusterwright.spec.base import Model
-from clusterwright.spec.groups import CONTROL_PLANE as CONTROL_PLANE
-from clusterwright.spec.groups import MOST_MACHINES as MOST_MACHINES
-from clusterwright.spec.groups import ControlPlane as ControlPlane
-from clusterwright.spec.groups import M as M
-from clusterwright.spec.groups import MetalControlPlane, MetalPool
-from clusterwright.spec.groups import Pool as Pool
+from clusterwright.spec.groups import CONTROL_PLANE, ControlPlane, M, MetalControlPlane, MetalPool, Pool
 from clusterwright.spec.metal import Metal, MetalMachine, MetalVip
 from clusterwright.spec.node import FlagName, SecretRef
 from clusterwright.spec.powervs import BucketImage, PowerVs, PowerVsMachine, Vip
@@ -189,9 +184,6 @@ class SlowTeardown(Teardown):
     timeout: Seconds = 90 * 60
 
 
-PowerVsTeardown = SlowTeardown
-
-
 class ClusterSpec(Model, Generic[M]):
     """What every cloud's spec has. `parse_spec` gives one of the subclasses."""
 
@@ -248,7 +240,7 @@ class PowerVsCluster(ClusterSpec[PowerVsMachine]):
     powervs: PowerVs
     """Builds the cluster on IBM PowerVS. None of this can change once the cluster exists."""
     api: PowerVsApi = Field(default_factory=PowerVsApi)
-    teardown: PowerVsTeardown = Field(default_factory=PowerVsTeardown)
+    teardown: SlowTeardown = Field(default_factory=SlowTeardown)
 
     def secret_references(self) -> Iterator[tuple[str, str]]:
         yield from super().secret_references()

@@ -5,7 +5,8 @@ from functools import partial
 from ipaddress import IPv4Network
 
 from clusterwright.spec.checks import Problems, allowed_cidrs_fit, overlap, run_checks, usable
-from clusterwright.spec.cluster import ControlPlane, Pool, PowerVsCluster
+from clusterwright.spec.cluster import PowerVsCluster
+from clusterwright.spec.groups import ControlPlane, Pool
 from clusterwright.spec.powervs import BorrowedImage, BorrowedVpc, BucketImage, OwnedNetwork, OwnedVpc, PowerVsMachine
 from clusterwright.spec.problems import Problem
 

@@ -9,7 +9,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
 
 Item = dict[str, Any]
 _T = TypeVar("_T")

@@ -1,12 +1,12 @@
 """One cluster in one AWS region, and how to find the clusters in a region."""
 
-from clusterwright.layout import aws_marks as marks
+from clusterwright.aws import marks
 from clusterwright.layout.names import CLUSTER_ID, controller_name
 from clusterwright_provider.aws import balancers, marked, removal
 from clusterwright_provider.aws.api import aws_api
 from clusterwright_provider.aws.receipts import SsmReceipts, clusters_with_receipts
 from clusterwright_provider.aws.surroundings import LOAD_BALANCER_CONTROLLER_TAG, Surroundings
-from clusterwright_provider.cloud import CloudObject, Standing
+from clusterwright_provider.ownership.objects import CloudObject, Owner
 
 
 class AwsCloud:
@@ -23,7 +23,7 @@ class AwsCloud:
 
     def survey(self) -> list[CloudObject]:
         listed = self.marked()
-        ours = [item for item in listed if item.standing is Standing.OURS]
+        ours = [item for item in listed if item.owner is Owner.OURS]
         around = Surroundings(self._api, self.cluster_id, ours).find()
         return list({item.key: item for item in [*around, *listed]}.values())
 

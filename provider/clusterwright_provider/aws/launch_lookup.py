@@ -6,8 +6,8 @@ from typing import Any
 from clusterwright.spec import Problem
 from clusterwright_provider.aws.api import AwsError, Item, aws_api, unless_gone
 from clusterwright_provider.aws.network_lookup import not_found
-from clusterwright_provider.plugin import UNKNOWN, is_known
-from clusterwright_provider.progress import Failure, refuse
+from clusterwright_provider.base.progress import Failure, refuse
+from clusterwright_provider.base.unknown import UNKNOWN, is_known
 
 _CANONICAL = {
     "us-gov": "513442679011",
@@ -125,7 +125,7 @@ class _Launch:
     def _image(self) -> str:
         architectures, reference = self._architectures(), self._wanted["image"]
         if not architectures or not is_known(reference):
-            return UNKNOWN
+            return str(UNKNOWN)
         # Machines that exist must not be held up by an image that has since been withdrawn.
         unchanged = all(self._before.get(key) == self._wanted[key] for key in ("image", "type", "rootDiskGiB"))
         kept = self._before["imageId"] if unchanged else ""

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from clusterwright.layout import aws_marks as marks
-from clusterwright.layout.aws_marks import Kind, link_key
+from clusterwright.aws import marks
+from clusterwright.aws.marks import Kind, link_key
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright_provider.aws import balancers
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of, unless_gone
-from clusterwright_provider.cloud import CloudObject, Standing
-from clusterwright_provider.parallel import side_by_side
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.ownership.objects import CloudObject, Owner
 
 Objects = Iterator[CloudObject]
 _PROVIDERS_TOKEN = "terraform-"  # how pulumi-aws, which wraps the Terraform provider, begins each client token
@@ -132,7 +132,7 @@ def _instance(item: Item, tags: dict[str, str], *, has_payload: bool) -> CloudOb
 
 def _copied(item: CloudObject) -> CloudObject:
     owner = f"has a copy of the tags of {item.slot.partition('/')[2] or 'the cluster'}"
-    return CloudObject(item.kind, item.key, Standing.FOREIGN, uses=item.uses, owner=owner, leaving=item.leaving)
+    return CloudObject(item.kind, item.key, Owner.FOREIGN, uses=item.uses, note=owner, leaving=item.leaving)
 
 
 def instances(api: AwsApi, filter_name: str, value: str) -> balancers.Tagged:
@@ -181,7 +181,7 @@ def _ours(kind: Kind, key: str, tags: dict[str, str], uses: Iterable[str | None]
     return CloudObject(
         kind.name,
         key,
-        Standing.OURS,
+        Owner.OURS,
         slot=tags.get(marks.SLOT_TAG, ""),
         layer=marks.LAYERS.index(kind.layer),
         uses=frozenset(filter(None, uses)),

@@ -6,8 +6,8 @@ from typing import Any
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.spec import Problem
 from clusterwright_provider.aws.api import AwsApi, Item, aws_api
-from clusterwright_provider.progress import refuse
-from clusterwright_provider.ranges import overlaps
+from clusterwright_provider.base.progress import refuse
+from clusterwright_provider.base.ranges import overlaps
 
 
 def look_up_network(wanted: dict[str, Any], before: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:

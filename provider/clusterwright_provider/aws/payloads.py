@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
-from clusterwright.layout import aws_marks as marks
+from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, AwsError, Item, tags_of, unless_gone
-from clusterwright_provider.progress import Failure, Wait
+from clusterwright_provider.base.progress import Failure, Wait
 
 # AWS answers these for a short while after a secret is made or deleted, or a role is made.
 _NOT_YET = ("InvalidRequest", "MalformedPolicyDocument", "ResourceExists", "ResourceNotFound")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from clusterwright.layout import aws_marks as marks
+from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, Item, aws_api
-from clusterwright_provider.progress import Failure
-from clusterwright_provider.quotas import Quota
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.interface.quotas import Quota
 
 _DEFAULT = 5  # for each of them
 _BORROW = "borrow a VPC with aws.network.vpcId"

@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 
-from clusterwright.layout.aws_marks import ID_TAG
+from clusterwright.aws.marks import ID_TAG
 from clusterwright.layout.names import CLUSTER_ID
 from clusterwright_provider.aws.api import AwsApi, AwsError, batches
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from clusterwright.layout import aws_marks as marks
+from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, AwsError
 from clusterwright_provider.aws.surroundings import CLASSIC_BALANCER, INTERFACE, VOLUME
-from clusterwright_provider.cloud import CloudObject, Refused
+from clusterwright_provider.ownership.objects import CloudObject, Refused
 
 _MAY_PASS = (
     "DependencyViolation",

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from clusterwright.layout import aws_marks as marks
+from clusterwright.aws import marks
 from clusterwright.layout.names import controller_name
 from clusterwright_provider.aws import balancers
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of
 from clusterwright_provider.aws.marked import Objects, rule_parent
-from clusterwright_provider.cloud import CloudObject, Standing
-from clusterwright_provider.parallel import side_by_side
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.ownership.objects import CloudObject, Owner
 
 CLASSIC_BALANCER, VOLUME, INTERFACE = "classic-balancer", "volume", "interface"
 LOAD_BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster"
@@ -171,8 +171,8 @@ def _made(kind: str, key: str, tags: dict[str, str], uses: Iterable[str | None] 
     )
     purpose = next((f" for {tags[tag]}" for tag in purposes if tag in tags), "")
     owner = f"made by a controller{purpose}"
-    return CloudObject(kind, key, Standing.CONTROLLERS, uses=frozenset(filter(None, uses)), owner=owner, **facts)
+    return CloudObject(kind, key, Owner.CONTROLLERS, uses=frozenset(filter(None, uses)), note=owner, **facts)
 
 
 def _foreign(kind: str, key: str, owner: str, uses: Iterable[str | None], *, leaving: bool = False) -> CloudObject:
-    return CloudObject(kind, key, Standing.FOREIGN, uses=frozenset(filter(None, uses)), owner=owner, leaving=leaving)
+    return CloudObject(kind, key, Owner.FOREIGN, uses=frozenset(filter(None, uses)), note=owner, leaving=leaving)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from clusterwright.layout import aws_marks as marks
+from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, aws_api, tags_of, unless_gone
 from clusterwright_provider.aws.balancers import with_tags
-from clusterwright_provider.parallel import side_by_side
+from clusterwright_provider.base.parallel import side_by_side
 
 Pairs = Iterator[tuple[str, str]]  # an object's id, and one key
 _IAM = {marks.ROLE.name: ("role", "Role"), marks.INSTANCE_PROFILE.name: ("instance_profile", "InstanceProfile")}

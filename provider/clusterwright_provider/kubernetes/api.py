@@ -16,7 +16,7 @@ import yaml
 from kubernetes import client, dynamic
 from kubernetes.stream.ws_client import PortForward
 
-from clusterwright_provider.progress import Failure, Progress, Wait
+from clusterwright_provider.base.progress import Failure, Progress, Wait
 
 Item = dict[str, Any]
 _T = TypeVar("_T")
@@ -50,7 +50,7 @@ class Denied(NotYet):
         self.status, self.words = status, words
 
 
-def persist(attempt: Callable[[], _T], progress: Progress, seconds: float, remedy: str) -> _T:
+def poll_until(attempt: Callable[[], _T], progress: Progress, seconds: float, remedy: str) -> _T:
     wait = Wait(progress, seconds, remedy="")
     while True:
         try:

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.kubernetes.api import Denied, Item, Kubernetes, NotYet
-from clusterwright_provider.progress import Failure
 
 _KUBEADM = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 _KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"

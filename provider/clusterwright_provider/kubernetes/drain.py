@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from clusterwright_provider.fleet import Machine
-from clusterwright_provider.kubernetes.api import Denied, Item, Kubernetes, NotYet, is_ready, persist
-from clusterwright_provider.progress import Failure, Progress
+from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.interface.machine_operations import Machine
+from clusterwright_provider.kubernetes.api import Denied, Item, Kubernetes, NotYet, is_ready, poll_until
 
 _MOST_NAMED = 3
 _REMEDY = (
@@ -36,7 +36,7 @@ def drain(api: Kubernetes, machines: Collection[Machine], progress: Progress, co
         confirm()
 
     try:
-        persist(attempt, progress, max(machine.drain_seconds for machine in machines), _REMEDY)
+        poll_until(attempt, progress, max(machine.drain_seconds for machine in machines), _REMEDY)
     except Failure:
         with suppress(NotYet):
             for name in cordoned:

@@ -9,10 +9,10 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from clusterwright.boot.pki import etcd_credential
-from clusterwright_provider.fleet import Machine
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.base.progress import Progress
+from clusterwright_provider.interface.machine_operations import Machine
 from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, TunnelForbidden, tls_context
-from clusterwright_provider.parallel import side_by_side
-from clusterwright_provider.progress import Progress
 
 _PORT = 2379
 _LOOKS_UNTIL_DEAD = 3

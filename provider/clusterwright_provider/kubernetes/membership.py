@@ -5,15 +5,15 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from clusterwright_provider.clouds import open_fleet
-from clusterwright_provider.fleet import Fleet, Machine
+from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.clouds.backends import open_machine_operations
+from clusterwright_provider.interface.machine_operations import Machine, MachineOperations
 from clusterwright_provider.kubernetes import configuration
-from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, is_ready, persist
+from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, is_ready, poll_until
 from clusterwright_provider.kubernetes.cloud_controller import controller_remedy, is_initialised
 from clusterwright_provider.kubernetes.drain import drain
 from clusterwright_provider.kubernetes.etcd import Etcd
 from clusterwright_provider.kubernetes.volumes import check_volumes
-from clusterwright_provider.progress import Failure, Progress
 
 _T = TypeVar("_T")
 
@@ -40,28 +40,28 @@ class Membership:
         self._api = Kubernetes(work["kubeconfig"])
 
     @cached_property
-    def _fleet(self) -> Fleet:
-        return open_fleet(self._work["scope"], self._work["balancers"], self._progress)
+    def _machines(self) -> MachineOperations:
+        return open_machine_operations(self._work["scope"], self._work["balancers"], self._progress)
 
     @cached_property
     def _etcd(self) -> Etcd:
         return Etcd(self._api, self._work["etcd"], self._progress)
 
-    def _persist(self, attempt: Callable[[], _T], remedy: str = _NO_API) -> _T:
-        return persist(attempt, self._progress, min(self._seconds, _CALL_SECONDS), remedy)
+    def _poll_until(self, attempt: Callable[[], _T], remedy: str = _NO_API) -> _T:
+        return poll_until(attempt, self._progress, min(self._seconds, _CALL_SECONDS), remedy)
 
     def open(self, serving: Sequence[Machine]) -> None:
         """No machine is touched unless the cluster answers."""
-        self._fleet.admit(serving)
-        persist(partial(self._api.call, "GET", "/api/v1/nodes", limit=1), self._progress, self._seconds, _NO_API)
-        self._persist(partial(configuration.bind_kubelet_client, self._api))
+        self._machines.admit(serving)
+        poll_until(partial(self._api.call, "GET", "/api/v1/nodes", limit=1), self._progress, self._seconds, _NO_API)
+        self._poll_until(partial(configuration.bind_kubelet_client, self._api))
 
     def check_volumes(self, leaving: Collection[Machine]) -> list[str]:
         """Stops the run if one of them holds a claimed volume. Returns warnings of the data that is given up."""
-        return self._persist(partial(check_volumes, self._api, self._fleet, leaving)) if leaving else []
+        return self._poll_until(partial(check_volumes, self._api, self._machines, leaving)) if leaving else []
 
     def configure(self, wanted: Item) -> None:
-        self._persist(partial(configuration.configure_kubeadm, self._api, wanted))
+        self._poll_until(partial(configuration.configure_kubeadm, self._api, wanted))
 
     def await_joined(self, machines: Sequence[Machine], replaced: Collection[Machine] = ()) -> None:
         late, remedy = list(machines), f"{_NO_API} {_NO_ROUTE}"
@@ -83,7 +83,7 @@ class Membership:
                 raise NotYet(f"the cloud controller to initialise {', '.join(tainted)}")
 
         try:
-            persist(attempt, self._progress, self._seconds, remedy="")
+            poll_until(attempt, self._progress, self._seconds, remedy="")
         except Failure as failure:
             self._progress.stop_if_cancelled()
             raise Failure(
@@ -92,11 +92,11 @@ class Membership:
 
     def discard_payloads(self, joined: Collection[Machine]) -> None:
         if joined:
-            self._fleet.discard_payloads(joined)
+            self._machines.discard_payloads(joined)
 
     def _console(self, machine: Machine) -> str:
         try:
-            lines = self._fleet.console(machine).splitlines()[-_CONSOLE_LINES:]
+            lines = self._machines.console(machine).splitlines()[-_CONSOLE_LINES:]
         except Failure as failure:
             return f"The console of {machine.name} cannot be read: {failure}"
         shown = ["  | " + "".join(filter(str.isprintable, line)) for line in lines]
@@ -113,12 +113,12 @@ class Membership:
                     raise NotYet(f"etcd on {machine}")
 
         if control_planes:
-            persist(attempt, self._progress, self._seconds, _LATE)
-            self._fleet.admit(control_planes)
-            self._fleet.await_healthy(control_planes)
+            poll_until(attempt, self._progress, self._seconds, _LATE)
+            self._machines.admit(control_planes)
+            self._machines.await_healthy(control_planes)
 
     def require_whole_etcd(self, expendable: Collection[Machine]) -> None:
-        self._persist(partial(self._etcd.require_whole, expendable), _UNWELL)
+        self._poll_until(partial(self._etcd.require_whole, expendable), _UNWELL)
 
     def retire(self, machines: Sequence[Machine], expendable: Collection[Machine] = ()) -> None:
         """Nothing that cannot be undone begins until every one of them is drained."""
@@ -130,21 +130,21 @@ class Membership:
             self.require_whole_etcd(expendable)
         if nodes:
             # A pod that was scheduled just before the cordon may have been given a volume since the first check.
-            drain(self._api, nodes, self._progress, confirm=partial(check_volumes, self._api, self._fleet, nodes))
+            drain(self._api, nodes, self._progress, confirm=partial(check_volumes, self._api, self._machines, nodes))
         for warning in warnings:
             self._progress.warn(warning)
         for machine in control_planes:
-            self._fleet.dismiss(machine)
-            self._persist(partial(self._etcd.release, machine, expendable), _UNWELL)
-        self._fleet.terminate(machines)  # first, as a kubelet that restarts registers its node again
+            self._machines.dismiss(machine)
+            self._poll_until(partial(self._etcd.release, machine, expendable), _UNWELL)
+        self._machines.terminate(machines)  # first, as a kubelet that restarts registers its node again
         for machine in nodes:
-            self._persist(partial(self._api.find, f"/api/v1/nodes/{machine.node}", "DELETE"))
+            self._poll_until(partial(self._api.find, f"/api/v1/nodes/{machine.node}", "DELETE"))
             self._progress.note(f"retired {machine}")
 
     def finish(self, version: str, add_ons: Sequence[Any]) -> None:
         if version:
-            self._persist(partial(configuration.upgrade_kube_proxy, self._api, version))
+            self._poll_until(partial(configuration.upgrade_kube_proxy, self._api, version))
         pending = [item for manifest in add_ons for item in configuration.objects_in(manifest)]
-        self._persist(
+        self._poll_until(
             partial(configuration.apply_all, self._api, pending), "Check kubernetes.manifests, and run again."
         )

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from clusterwright.layout.edits import listed
-from clusterwright_provider.fleet import Fleet, Machine
+from clusterwright.changes.review import listed
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.interface.machine_operations import Machine, MachineOperations
 from clusterwright_provider.kubernetes.affinity import follows_its_pods, is_on_node
 from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, is_ready
-from clusterwright_provider.progress import Failure
 
 _MOST_MACHINES_NAMED = 10
 _UNLISTED = "The machine is kept. If it still runs, put back the cluster's tags on it. Then run `pulumi up` again."
@@ -22,7 +22,7 @@ class _Volume:
         return f"volume {self.name} ({f'claim {self.claim}' if self.claim else 'released'})"
 
 
-def check_volumes(api: Kubernetes, fleet: Fleet, machines: Collection[Machine]) -> list[str]:
+def check_volumes(api: Kubernetes, fleet: MachineOperations, machines: Collection[Machine]) -> list[str]:
     """Raises Failure if one of the machines must stay. Otherwise returns a warning for each that takes data along."""
     if not (machines := [machine for machine in machines if machine.node]):
         return []

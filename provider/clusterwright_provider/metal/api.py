@@ -13,7 +13,7 @@ import openstack
 from keystoneauth1 import exceptions as auth_errors
 from openstack.exceptions import SDKException
 
-from clusterwright_provider.progress import Failure, Progress, Wait
+from clusterwright_provider.base.progress import Failure, Progress, Wait
 
 API_VERSION = "1.81"  # Ironic 21.4, the first with a node's inventory
 _HEADERS = {"X-OpenStack-Ironic-API-Version": API_VERSION, "Accept": "application/json"}
@@ -91,7 +91,7 @@ class Ironic:
             # Behind a proxy, the link names a host that we cannot reach.
             query = urlsplit(page.get("next") or "").query
 
-    def persist(self, attempt: Callable[[], _T], wait: Wait) -> _T:
+    def poll_until(self, attempt: Callable[[], _T], wait: Wait) -> _T:
         """Tries until it need not wait."""
         erase: Wait | None = None
         while True:
@@ -112,7 +112,9 @@ class Ironic:
 
     def briefly(self, attempt: Callable[[], _T], progress: Progress | None = None) -> _T:
         progress = progress or Progress(_unheard, _unheard, _unheard)
-        return self.persist(attempt, Wait(progress, _READ_SECONDS, "Check its URL and the route to it, and run again."))
+        return self.poll_until(
+            attempt, Wait(progress, _READ_SECONDS, "Check its URL and the route to it, and run again.")
+        )
 
     def _connected(self) -> Any:
         with self._connecting:

@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 
-from clusterwright.layout import metal_marks as marks
-from clusterwright_provider.cloud import CloudObject, Refused, Standing, receipt_for
+from clusterwright.metal import marks
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.metal.api import Body, Ironic, Waiting, ironic_at
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.nodes import RUNNING, Node, mark_with, read_disks
 from clusterwright_provider.metal.removal import Removal
 from clusterwright_provider.metal.survey import survey_of
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.ownership.objects import CloudObject, Owner, Refused, receipt_for
 
 
 class MetalCloud:
@@ -28,11 +28,11 @@ class MetalCloud:
             CloudObject(
                 "host",
                 node.mark["bootMac"],
-                Standing.OURS,
+                Owner.OURS,
                 slot=marks.slot(node.mark["host"]),
                 layer=0,
                 parent=node.id,
-                owner=f"{node.mark['host']}, {node.state}" + ("" if node.is_enrolled_by_us else f", claimed {node}"),
+                note=f"{node.mark['host']}, {node.state}" + ("" if node.is_enrolled_by_us else f", claimed {node}"),
                 cluster_name=node.mark.get("clusterName", ""),
                 is_machine=True,
                 booted=bool(node.deployment),

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from clusterwright.layout.metal_history import DiskHistory
-from clusterwright.layout.metal_marks import MARK, claim_id, node_name
-from clusterwright.layout.metal_root_disk import Hints
+from clusterwright.metal.disk_history import DiskHistory
+from clusterwright.metal.marks import MARK, claim_id, node_name
+from clusterwright.metal.root_disk import Hints
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.api import Body
 from clusterwright_provider.metal.hints import hints_for_ironic

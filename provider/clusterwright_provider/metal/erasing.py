@@ -1,6 +1,6 @@
 """The full erase of a host that has held the cluster's keys, and keeping it from other users until then."""
 
-from clusterwright.layout.metal_marks import RETIRED_REASON
+from clusterwright.metal.marks import RETIRED_REASON
 from clusterwright_provider.metal.api import Body, Ironic
 from clusterwright_provider.metal.nodes import Node, mark_with, set_to
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from clusterwright.layout.metal_root_disk import Hints
+from clusterwright.metal.root_disk import Hints
 from clusterwright_provider.metal.api import Body
 
 # Ironic's name for each of Metal3's root device hints, and how it is compared.

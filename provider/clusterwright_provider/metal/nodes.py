@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from clusterwright.layout.metal_marks import MARK, PREVIOUS_MARK, claim_id
+from clusterwright.metal.marks import MARK, PREVIOUS_MARK, claim_id
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.api import Body, Ironic
 from clusterwright_provider.metal.hints import hints_from_ironic

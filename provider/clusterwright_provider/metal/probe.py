@@ -4,7 +4,7 @@ Ironic's API shows only the power state that it last saw, and it reads the BMC o
 enrol the BMC a second time, as a node with no port that is never deployed, and delete that node again.
 """
 
-from clusterwright.layout.metal_marks import PROBE_MARK, probe_id
+from clusterwright.metal.marks import PROBE_MARK, probe_id
 from clusterwright_provider.metal.api import Ironic, Waiting
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.nodes import Node, read_node

@@ -3,10 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from clusterwright.layout.metal_history import DiskHistory
-from clusterwright.layout.metal_marks import MARK, PREVIOUS_MARK
-from clusterwright.layout.metal_root_disk import Hints, first_root, identity_in, same_root
+from clusterwright.metal.disk_history import DiskHistory
+from clusterwright.metal.marks import MARK, PREVIOUS_MARK
+from clusterwright.metal.root_disk import Hints, first_root, identity_in, same_root
 from clusterwright.spec import SpecError
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.metal.api import Body, Ironic, Rejected, Waiting, shortened
 from clusterwright_provider.metal.claims import (
     obstacle_to_claiming,
@@ -16,11 +17,10 @@ from clusterwright_provider.metal.claims import (
 )
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.hints import hints_from_ironic
+from clusterwright_provider.metal.host_plan import next_request
 from clusterwright_provider.metal.nodes import OFF, ON, RUNNING, Node, mark_with, read_disks, set_to
-from clusterwright_provider.metal.outlook import next_request
 from clusterwright_provider.metal.survey import survey_of
 from clusterwright_provider.metal.task import Task
-from clusterwright_provider.progress import Failure
 
 _AGAIN = "run `pulumi up` again"
 _FAILURES = {

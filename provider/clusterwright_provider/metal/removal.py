@@ -1,7 +1,8 @@
 """Lets a host go: undeploy, erase, power off, then delete its node, or release one that someone else enrolled."""
 
-from clusterwright.layout.metal_history import DiskHistory
-from clusterwright.layout.metal_marks import MARK
+from clusterwright.metal.disk_history import DiskHistory
+from clusterwright.metal.marks import MARK
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.metal.api import Body, Ironic, Waiting
 from clusterwright_provider.metal.claims import obstacle_to_enrolling
 from clusterwright_provider.metal.declared import Host
@@ -10,7 +11,6 @@ from clusterwright_provider.metal.nodes import OFF, ON, Node, set_to
 from clusterwright_provider.metal.power_off import ATTEMPTS, Then, at_power_off
 from clusterwright_provider.metal.survey import survey_of
 from clusterwright_provider.metal.task import Task
-from clusterwright_provider.progress import Failure
 
 _UNMARK = {"op": "remove", "path": f"/extra/{MARK}"}
 _NOT_WIPED = "was not wiped, so its disk may still hold the cluster's keys"

@@ -5,21 +5,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from clusterwright.layout.metal_history import DiskHistory
-from clusterwright.layout.metal_root_disk import Hints, described
+from clusterwright.metal.disk_history import DiskHistory
+from clusterwright.metal.root_disk import Hints, described
 from clusterwright.spec.cluster import group_field
+from clusterwright_provider.base.progress import Failure, Wait
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, HalfMade, Replacement, Resource, Values
+from clusterwright_provider.base.run import Run
+from clusterwright_provider.base.unknown import is_known
 from clusterwright_provider.metal.api import Body, Ironic, Waiting, ironic_at
 from clusterwright_provider.metal.claims import obstacle_to_claiming, obstacle_to_enrolling, obstacle_to_starting
 from clusterwright_provider.metal.declared import Host
+from clusterwright_provider.metal.host_plan import HostPlan, danger_to_cluster, next_request, plan_for_host
 from clusterwright_provider.metal.nodes import ON, RUNNING, Node, read_inventory
-from clusterwright_provider.metal.outlook import Outlook, danger_to_cluster, next_request, outlook_for
 from clusterwright_provider.metal.provisioning import Orders, Provisioning, root_for_rebuild
 from clusterwright_provider.metal.removal import Removal
 from clusterwright_provider.metal.survey import Survey, survey_of
-from clusterwright_provider.plugin import is_known
-from clusterwright_provider.progress import Failure, Wait
-from clusterwright_provider.resources.base import UNDO_REPLACEMENT, Call, HalfMade, Replacement, Resource, Values
-from clusterwright_provider.resources.run import Run
 
 PROVISION_SECONDS = 2 * 60 * 60  # inspection, cleaning and deployment each restart the host
 _TRANSIENT = ("userData", "afterDestroy", "mayChangeDisk", "recorded")
@@ -64,7 +64,7 @@ class MetalHost(Resource):
             )
         if obstacle := obstacle or danger_to_cluster(host, node, recorded, survey.of_cluster(host.cluster_id)):
             raise Failure(obstacle)
-        if outlook_for(host, node, recorded, history).rebuilds:
+        if plan_for_host(host, node, recorded, history).rebuilds:
             self._root(call, news, node, history)
         return news
 
@@ -99,12 +99,12 @@ class MetalHost(Resource):
             if not olds:
                 _refuse_replacement(host, self._transient[call.urn]["recorded"])
             history = _history(host, node, olds)
-            outlook = outlook_for(host, node, olds.get("onDisk", {}), history)
-            root = self._root(call, news, node, history) if outlook.rebuilds else host.deployment.get("rootDevice", {})
-            if notice := _notice(host, outlook, root, olds, after_destroy=self._orders(call).after_destroy):
+            plan = plan_for_host(host, node, olds.get("onDisk", {}), history)
+            root = self._root(call, news, node, history) if plan.rebuilds else host.deployment.get("rootDevice", {})
+            if notice := _notice(host, plan, root, olds, after_destroy=self._orders(call).after_destroy):
                 call.progress.warn(notice)
             if (
-                outlook.rebuilds
+                plan.rebuilds
                 and history.held_keys
                 and olds.get("onDisk", {}).get("role")
                 and not host.deployment["role"]
@@ -124,7 +124,7 @@ class MetalHost(Resource):
         task = Provisioning(ironic, host, olds, self._orders(call))
         try:
             with _hiding(news["password"]):
-                ironic.persist(task.advance, Wait(call.progress, call.timeout or PROVISION_SECONDS))
+                ironic.poll_until(task.advance, Wait(call.progress, call.timeout or PROVISION_SECONDS))
         except Failure as failure:
             if not (olds or task.node):
                 raise
@@ -164,7 +164,7 @@ class MetalHost(Resource):
         self._has_erased = self._has_erased or task.history.held_keys
         remedy = f"{host.name} stays in state: run the same command again."
         with _hiding(host.password):
-            ironic.persist(task.advance, Wait(call.progress, call.timeout or seconds, remedy))
+            ironic.poll_until(task.advance, Wait(call.progress, call.timeout or seconds, remedy))
         for remark in task.remarks:
             call.progress.warn(_without(host.password, remark))
 
@@ -219,24 +219,24 @@ def _is_settled(host: Host, node: Node | None, history: DiskHistory) -> bool:
     return is_left_to_operator or ((node.is_at_rest or node.state in RUNNING) and not next_request(host, node, history))
 
 
-def _notice(host: Host, outlook: Outlook, root: Hints, olds: Values, *, after_destroy: bool) -> str:
+def _notice(host: Host, plan: HostPlan, root: Hints, olds: Values, *, after_destroy: bool) -> str:
     parts = []
-    if outlook.adopts:
+    if plan.adopts:
         parts.append("adopts it as it runs, since Ironic has lost its record")
-    if outlook.wipes:
+    if plan.wipes:
         disks = ", ".join(olds.get("disks", ()))
         parts.append(f"wipes every disk{disks and f' ({disks})'}")
-    if outlook.erases_fully:
+    if plan.erases_fully:
         parts.append("erases them fully, as it has been a control plane, which can take hours")
-    if outlook.writes:
-        unnamed = "its only disk" if outlook.rebuilds else "the smallest disk (rootDevice chooses another)"
+    if plan.writes:
+        unnamed = "its only disk" if plan.rebuilds else "the smallest disk (rootDevice chooses another)"
         parts.append(
             f"writes {host.deployment['image']['url']} over {f'the disk with {described(root)}' if root else unnamed}"
         )
-    if outlook.rebuilds:
+    if plan.rebuilds:
         parts.append("keeps any other disk")
     doubt = " If an interrupted destroy has left it off, it is deployed again." if after_destroy else ""
-    return f"{host.name}: `up` {', and '.join(parts)}.{doubt if outlook.adopts else ''}" if parts else ""
+    return f"{host.name}: `up` {', and '.join(parts)}.{doubt if plan.adopts else ''}" if parts else ""
 
 
 def _facts(ironic: Ironic, task: Provisioning, olds: Values) -> Body:

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
-from clusterwright.layout.metal_history import DiskHistory
+from clusterwright.metal.disk_history import DiskHistory
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.metal.api import Body, Erasing, Ironic, Rejected, Waiting, shortened
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.erasing import FULL_ERASE, has_been_erased, note_of_erase, retirement
@@ -20,7 +21,6 @@ from clusterwright_provider.metal.nodes import (
 )
 from clusterwright_provider.metal.probe import PowerProbe
 from clusterwright_provider.metal.survey import survey_of
-from clusterwright_provider.progress import Failure
 
 # Ironic accepts each of these at once, and fails later.
 _ENDS_BADLY_IN = {

@@ -20,8 +20,8 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright.spec.powervs_zones import region_of
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.powervs.replies import WrongShape, checked, is_own_error
-from clusterwright_provider.progress import Failure
 
 Item = dict[str, Any]
 _T = TypeVar("_T")

@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from clusterwright.layout import powervs_marks as marks
 from clusterwright.layout.names import CLUSTER_ID, controller_name
-from clusterwright_provider.cloud import CloudObject, Refused
-from clusterwright_provider.parallel import side_by_side
+from clusterwright.powervs import marks
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.ownership.objects import CloudObject, Refused
 from clusterwright_provider.powervs.api import IbmApi, ibm_api
 from clusterwright_provider.powervs.copies import Copies
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
-from clusterwright_provider.powervs.kinds.base import Seen
+from clusterwright_provider.powervs.kinds.base import IbmObject
 from clusterwright_provider.powervs.kinds.dhcp import DhcpServer
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.machine import SshKey
@@ -24,7 +24,7 @@ REGIONAL = (Vpc.name, Subnet.name, SecurityGroup.name, Balancer.name)
 _SERVICE_BALANCER_PREFIX = f"kube-{controller_name('')}"
 
 # What this process has made, or begun to delete. A listing may not show it yet, or no longer with its mark.
-sightings: dict[str, Seen] = {}
+sightings: dict[str, IbmObject] = {}
 
 
 class PowerVsCloud:
@@ -39,7 +39,7 @@ class PowerVsCloud:
         self._api, self._zones, self._borrowed, self._vpc_regions = ibm_api(), zones, borrowed, vpcs
         self._copies = Copies(self._api, cluster_id)
         self._copies.note_homes(vpcs)
-        self._latest: list[Seen] | None = None
+        self._latest: list[IbmObject] | None = None
         self._removal = Removal(self._api, cluster_id, self._find)
         self.receipts = TagReceipts(self._api, lambda: self._find() if self._latest is None else self._latest)
 
@@ -67,7 +67,7 @@ class PowerVsCloud:
         sightings.update({seen.key: seen for seen in self._latest or () if seen.key == target.key})
         self._removal.remove(target)
 
-    def _find(self) -> list[Seen]:
+    def _find(self) -> list[IbmObject]:
         """What carries the mark, and the balancers that the cluster's controller made. Copies are left out."""
         listings = on_gateways(self._api) if self._vpc_regions else []
         listings += [partial(in_region, self._api, region) for region in self._vpc_regions]
@@ -80,15 +80,15 @@ class PowerVsCloud:
         self._latest = list({seen.key: seen for seen in side_by_side(partial(self._now, s) for s in own)}.values())
         return self._latest
 
-    def _now(self, seen: Seen) -> list[Seen]:
+    def _now(self, seen: IbmObject) -> list[IbmObject]:
         return DhcpServer(self._api).remains(seen) if seen.kind == DhcpServer.name else confirmed(self._api, seen)
 
-    def _own(self, listed: list[Seen]) -> list[Seen]:
+    def _own(self, listed: list[IbmObject]) -> list[IbmObject]:
         named = {seen.key: seen for seen in [*list(sightings.values()), *listed] if owner_of(seen) == self.cluster_id}
         return self._copies.left_out(named.values(), self._zones)
 
 
-def owner_of(seen: Seen) -> str:
+def owner_of(seen: IbmObject) -> str:
     """The id of the cluster that made it, or whose controller did."""
     if seen.mark and seen.kind in LISTED:
         return seen.mark.cluster_id
@@ -97,9 +97,9 @@ def owner_of(seen: Seen) -> str:
     return cluster_id if is_a_services and CLUSTER_ID.fullmatch(cluster_id) else ""
 
 
-def in_region(api: IbmApi, region: str) -> list[Seen]:
+def in_region(api: IbmApi, region: str) -> list[IbmObject]:
     return side_by_side(partial(LISTED[kind](api).find, region) for kind in REGIONAL)
 
 
-def on_gateways(api: IbmApi) -> list[Callable[[], list[Seen]]]:
+def on_gateways(api: IbmApi) -> list[Callable[[], list[IbmObject]]]:
     return [partial(Gateway(api).find, ""), partial(Connection(api).find, "")]

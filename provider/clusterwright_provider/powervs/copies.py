@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.powervs import marks
 from clusterwright_provider.powervs.api import IbmApi
 from clusterwright_provider.powervs.kinds import RESOURCES
-from clusterwright_provider.powervs.kinds.base import Seen
+from clusterwright_provider.powervs.kinds.base import IbmObject
 from clusterwright_provider.powervs.kinds.dhcp import Network
 from clusterwright_provider.powervs.kinds.machine import DhcpVm
 from clusterwright_provider.powervs.kinds.vpc import Vpc
@@ -23,10 +23,10 @@ from clusterwright_provider.powervs.receipts import receipted
 class _Memory:
     """A destroy deletes the originals first, so what they proved must last for the rest of the run."""
 
-    proven: dict[str, Seen] = field(default_factory=dict)  # by key: state records it, or it has a receipt
+    proven: dict[str, IbmObject] = field(default_factory=dict)  # by key: state records it, or it has a receipt
     homes: set[str] = field(default_factory=set)  # the groups, regions, VPCs and networks that its objects are in
-    copies: dict[str, Seen] = field(default_factory=dict)  # by key: another object had its name first
-    misplaced: dict[str, Seen] = field(default_factory=dict)
+    copies: dict[str, IbmObject] = field(default_factory=dict)  # by key: another object had its name first
+    misplaced: dict[str, IbmObject] = field(default_factory=dict)
 
 
 _memories: dict[str, _Memory] = {}  # by cluster id
@@ -36,24 +36,24 @@ class Copies:
     def __init__(self, api: IbmApi, cluster_id: str) -> None:
         self._api, self._memory = api, _memories.setdefault(cluster_id, _Memory())
 
-    def note_recorded(self, seen: Seen) -> None:
+    def note_recorded(self, seen: IbmObject) -> None:
         """State has this object by its id, so it is the cluster's whatever else has its name."""
         parts = [seen]
         if seen.kind == marks.DHCP_SERVER.name:
-            parts.append(Seen(DhcpVm.name, seen.place, DhcpVm.key_for(seen.key), seen.name))
+            parts.append(IbmObject(DhcpVm.name, seen.place, DhcpVm.key_for(seen.key), seen.name))
             if network := seen.outputs.get("networkKey"):
-                parts.append(Seen(Network.name, seen.place, network, seen.name))
+                parts.append(IbmObject(Network.name, seen.place, network, seen.name))
         self._memory.proven.update({part.key: part for part in parts})
 
     def note_homes(self, homes: Iterable[str]) -> None:
         self._memory.homes.update(homes)
 
-    def of(self, original: Seen) -> list[Seen]:
+    def of(self, original: IbmObject) -> list[IbmObject]:
         """Those that this run has come across."""
         found = self._memory.copies | self._memory.misplaced
         return [seen for seen in found.values() if seen.name == original.name and seen.key not in self._memory.proven]
 
-    def left_out(self, named: Collection[Seen], zones: Collection[str] | None = None) -> list[Seen]:
+    def left_out(self, named: Collection[IbmObject], zones: Collection[str] | None = None) -> list[IbmObject]:
         """Returns the cluster's own among objects with its id in their names. It makes workspaces only in `zones`."""
         memory = self._memory
         self.note_homes(home for seen in named if self._fits_its_name(seen) for home in self._homes_of(seen))
@@ -65,10 +65,10 @@ class Copies:
                 memory.copies[seen.key] = seen
         return [seen for seen in in_place if seen.key in memory.proven or seen.key not in memory.copies]
 
-    def _fits_its_name(self, seen: Seen) -> bool:
+    def _fits_its_name(self, seen: IbmObject) -> bool:
         return seen.kind in RESOURCES and RESOURCES[seen.kind](self._api).fits_its_name(seen)
 
-    def _homes_of(self, seen: Seen) -> set[str]:
+    def _homes_of(self, seen: IbmObject) -> set[str]:
         if seen.kind not in RESOURCES or not seen.item:
             return set()
         kind = RESOURCES[seen.kind](self._api)
@@ -76,12 +76,12 @@ class Copies:
         # The cloud controller chooses the resource group of a Service's balancer, so only its VPC counts.
         return kind.homes(seen.place, inputs) - (set() if seen.mark else {inputs.get("resourceGroupId")})
 
-    def _is_in_place(self, seen: Seen, zones: Collection[str] | None) -> bool:
+    def _is_in_place(self, seen: IbmObject, zones: Collection[str] | None) -> bool:
         if seen.kind == Workspace.name and zones is not None and seen.place not in zones:
             return False
         return self._homes_of(seen) <= self._memory.homes
 
-    def _is_second(self, seen: Seen, others: Collection[Seen]) -> bool:
+    def _is_second(self, seen: IbmObject, others: Collection[IbmObject]) -> bool:
         """Where IBM does not show which of two came first, neither is proven to be ours, and both are kept."""
         known = dict(self._memory.proven) | {other.key: other for other in others}
         namesakes = [other for other in known.values() if other.name == seen.name]
@@ -97,7 +97,7 @@ class Copies:
         return not all(_is_older(seen, rival) for rival in rivals)
 
 
-def _may_share_a_name(one: Seen, other: Seen) -> bool:
+def _may_share_a_name(one: IbmObject, other: IbmObject) -> bool:
     """The parts of a resource do. So do a workspace and a VPC that were made in the same second."""
     if one.kind == other.kind:
         return False
@@ -105,12 +105,12 @@ def _may_share_a_name(one: Seen, other: Seen) -> bool:
     return are_parts or {one.kind, other.kind} == {Workspace.name, Vpc.name}
 
 
-def _is_older(one: Seen, other: Seen) -> bool:
+def _is_older(one: IbmObject, other: IbmObject) -> bool:
     try:
         return _created(one) < _created(other)
     except (TypeError, ValueError):
         return False
 
 
-def _created(seen: Seen) -> datetime:
+def _created(seen: IbmObject) -> datetime:
     return datetime.fromisoformat(seen.item.get("created_at") or seen.item.get("creationDate") or "")

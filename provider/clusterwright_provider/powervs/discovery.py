@@ -4,23 +4,23 @@ from collections.abc import Callable
 from functools import partial
 
 from clusterwright.spec.powervs_zones import VPC_REGIONS
-from clusterwright_provider.cloud import CloudObject, Standing
-from clusterwright_provider.parallel import side_by_side
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.powervs.api import IbmApi, ibm_api
 from clusterwright_provider.powervs.cloud import REGIONAL, PowerVsCloud, in_region, on_gateways, owner_of
 from clusterwright_provider.powervs.copies import Copies
-from clusterwright_provider.powervs.kinds.base import Seen
+from clusterwright_provider.powervs.kinds.base import IbmObject
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.workspace import Workspace, contents_unless_gone, inside
 from clusterwright_provider.powervs.receipts import receipted
-from clusterwright_provider.progress import Failure
 
 
 def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, str]]:
     """Each with the foreign objects that have its names. Also returns the places that could not be read, and why."""
     api, unread = ibm_api(), {}
 
-    def search(where: str, listing: Callable[[], list[Seen]]) -> list[Seen]:
+    def search(where: str, listing: Callable[[], list[IbmObject]]) -> list[IbmObject]:
         try:
             return listing()
         except Failure as failure:
@@ -28,7 +28,7 @@ def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, st
             return []
 
     workspaces = Workspace(api).find("")
-    searches: dict[str, Callable[[], list[Seen]]] = {
+    searches: dict[str, Callable[[], list[IbmObject]]] = {
         f"workspace {seen.key}": partial(contents_unless_gone, api, inside(seen)) for seen in workspaces
     }
     searches |= {region: partial(in_region, api, region) for region in VPC_REGIONS}
@@ -47,14 +47,14 @@ def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, st
         shown = {zone for seen in own or named if (zone := _zone(seen))} or regions
         cloud = PowerVsCloud(cluster_id, ", ".join(sorted(shown)), zones=zones, borrowed=places, vpcs=regions)
         clusters[cloud] = [
-            CloudObject(seen.kind, seen.key, Standing.FOREIGN, owner=f"a copy of the name {seen.name}, in {seen.place}")
+            CloudObject(seen.kind, seen.key, Owner.FOREIGN, note=f"a copy of the name {seen.name}, in {seen.place}")
             for seen in named
             if seen not in own
         ]
     return clusters, unread
 
 
-def _where_recorded(api: IbmApi, candidates: list[Seen], named: list[Seen]) -> list[Seen]:
+def _where_recorded(api: IbmApi, candidates: list[IbmObject], named: list[IbmObject]) -> list[IbmObject]:
     """Without a state, receipts tell where the cluster is. It has one workspace, one zone and one VPC region."""
     keys = receipted(api, candidates)
     recorded = [seen for seen in candidates if seen.key in keys]
@@ -70,11 +70,11 @@ def _where_recorded(api: IbmApi, candidates: list[Seen], named: list[Seen]) -> l
     return own
 
 
-def _zone(seen: Seen) -> str:
+def _zone(seen: IbmObject) -> str:
     return seen.place.partition("/")[0] if seen.kind == Workspace.name or "/" in seen.place else ""
 
 
-def _vpc_region(seen: Seen) -> str:
+def _vpc_region(seen: IbmObject) -> str:
     if seen.kind == Gateway.name:
         return str(seen.item["location"])
     return seen.place if seen.kind in REGIONAL else ""

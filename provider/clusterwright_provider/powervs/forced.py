@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from clusterwright.layout import powervs_marks as marks
-from clusterwright_provider.powervs.kinds.base import Kind, Phase, Seen
-from clusterwright_provider.progress import Failure, Progress
-from clusterwright_provider.resources.base import UNDO_REPLACEMENT
+from clusterwright.powervs import marks
+from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT
+from clusterwright_provider.powervs.kinds.base import IbmObject, Kind, Phase
 
 PEER_SECONDS = 30  # how long a control plane waits for the engine to check the others, which --target may skip
 
@@ -68,7 +68,9 @@ class ForcedReplacements:
         if kind.name not in _NEVER_REPLACED and recorded.peers is None:
             return
         # The program may have read the state before a refresh dropped the object. It is then simply made again.
-        seen = Seen(kind.name, recorded.place, recorded.key, recorded.name, outputs={"networkKey": recorded.network})
+        seen = IbmObject(
+            kind.name, recorded.place, recorded.key, recorded.name, outputs={"networkKey": recorded.network}
+        )
         if all(part.phase is Phase.LEAVING for part in kind.remains(seen)):
             return
         if recorded.peers is None:

@@ -4,19 +4,19 @@ import time
 from dataclasses import replace
 from functools import cached_property
 
-from clusterwright.layout.powervs_marks import read_mark
-from clusterwright_provider.clouds import check_account
-from clusterwright_provider.plugin import is_known
+from clusterwright.powervs.marks import read_mark
+from clusterwright_provider.base.progress import Failure, Wait
+from clusterwright_provider.base.resource import Call, HalfMade, Replacement, Resource, Values
+from clusterwright_provider.base.run import Run
+from clusterwright_provider.base.unknown import is_known
+from clusterwright_provider.clouds.backends import check_account
 from clusterwright_provider.powervs.api import ibm_api
 from clusterwright_provider.powervs.cloud import sightings
 from clusterwright_provider.powervs.copies import Copies
+from clusterwright_provider.powervs.create_or_adopt import SETTLE_SECONDS, CreateOrAdopt, remove
 from clusterwright_provider.powervs.forced import ForcedReplacements, Recorded
 from clusterwright_provider.powervs.kinds import confirmed
-from clusterwright_provider.powervs.kinds.base import Kind, Phase, Seen
-from clusterwright_provider.powervs.making import SETTLE_SECONDS, Making, remove
-from clusterwright_provider.progress import Failure, Wait
-from clusterwright_provider.resources.base import Call, HalfMade, Replacement, Resource, Values
-from clusterwright_provider.resources.run import Run
+from clusterwright_provider.powervs.kinds.base import IbmObject, Kind, Phase
 
 DELETE_SECONDS = 90 * 60  # outside a destroy, which has teardown.timeout
 # What the program tells the plugin about this run. None of it is stored.
@@ -120,7 +120,7 @@ class Lifecycle(Resource):
         else:
             if recorded := self._review_if_forced(call):
                 self._forced.await_peers(recorded, call.progress)
-            making = Making(self._kind, news | self._transient[call.urn], wait)
+            making = CreateOrAdopt(self._kind, news | self._transient[call.urn], wait)
             seen = making.run()
             seen = replace(seen, name=seen.name or making.name)
         sightings[seen.key] = seen
@@ -134,7 +134,7 @@ class Lifecycle(Resource):
             untouched = {key: olds.get(key) for key in self._kind.mutable}  # so that the next `up` tries again
             raise HalfMade(str(failure), state | untouched | {"failed": isinstance(failure, _Failed)}) from None
 
-    def _await(self, seen: Seen, wait: Wait) -> Seen:
+    def _await(self, seen: IbmObject, wait: Wait) -> IbmObject:
         visible_by = time.monotonic() + SETTLE_SECONDS
         while True:
             current = self._current(seen)
@@ -149,10 +149,10 @@ class Lifecycle(Resource):
                 raise _Failed(f"{seen} was deleted before it got ready. Run `pulumi up` again to make a new one.")
             wait.pause(f"{seen} ({current.words if current else 'not shown yet'})")
 
-    def _current(self, seen: Seen) -> Seen | None:
+    def _current(self, seen: IbmObject) -> IbmObject | None:
         return next((self._kind.inspect(current) for current in confirmed(self._kind.api, seen)), None)
 
-    def _state_of(self, seen: Seen) -> Values:
+    def _state_of(self, seen: IbmObject) -> Values:
         return {"key": seen.key, "name": seen.name, "crn": seen.crn, "account": self._kind.api.account, **seen.outputs}
 
     def read(self, call: Call, state: Values) -> Values | None:
@@ -200,9 +200,9 @@ class Lifecycle(Resource):
         remove(self._kind, cluster_id, [seen], quietly, deadline, remedy)
 
 
-def _recorded(kind: Kind, state: Values) -> Seen:
+def _recorded(kind: Kind, state: Values) -> IbmObject:
     outputs = {key: state[key] for key in ("networkKey",) if state.get(key)}
-    return Seen(kind.name, state["place"], state["key"], state["name"], crn=state["crn"], outputs=outputs)
+    return IbmObject(kind.name, state["place"], state["key"], state["name"], crn=state["crn"], outputs=outputs)
 
 
 def check_recorded_account(state: Values) -> None:

@@ -7,10 +7,13 @@ from typing import ClassVar
 
 from clusterwright.spec import Problem
 from clusterwright.spec.powervs_zones import closest_zone
-from clusterwright_provider.parallel import side_by_side
-from clusterwright_provider.plugin import UNKNOWN, is_known
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.base.progress import Failure, refusal, refuse
+from clusterwright_provider.base.ranges import overlaps
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, Values
+from clusterwright_provider.base.unknown import UNKNOWN, is_known
 from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError, ibm_api, unless_gone
-from clusterwright_provider.powervs.kinds.base import Phase, Seen
+from clusterwright_provider.powervs.kinds.base import IbmObject, Phase
 from clusterwright_provider.powervs.kinds.dhcp import Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.image import Image
@@ -18,9 +21,6 @@ from clusterwright_provider.powervs.kinds.vpc import Subnet, Vpc
 from clusterwright_provider.powervs.kinds.workspace import Workspace, inside
 from clusterwright_provider.powervs.references import Unresolved, resolve
 from clusterwright_provider.powervs.router import router_state
-from clusterwright_provider.progress import Failure, refusal, refuse
-from clusterwright_provider.ranges import overlaps
-from clusterwright_provider.resources.base import UNDO_REPLACEMENT, Call, Resource, Values
 
 
 class _Lookup(Resource, ABC):
@@ -103,7 +103,7 @@ def _check_zone(api: IbmApi, zone: str, *, needs_router: bool) -> None:
         refuse([Problem("powervs.zone", message, zone)])
 
 
-def _check_workspace(api: IbmApi, workspace: Seen, *, needs_router: bool) -> None:
+def _check_workspace(api: IbmApi, workspace: IbmObject, *, needs_router: bool) -> None:
     if workspace.phase is Phase.BROKEN:
         refuse([Problem("powervs.workspace", f"has failed ({workspace.words}); borrow another", workspace.key)])
     if needs_router and (state := router_state(api, workspace.place, workspace.key)) in ("", "error", "inactive"):
@@ -111,11 +111,11 @@ def _check_workspace(api: IbmApi, workspace: Seen, *, needs_router: bool) -> Non
         refuse([Problem("powervs.workspace", f"{message}; borrow another, or use api.vip", workspace.key)])
 
 
-def _networks(api: IbmApi, place: str) -> list[Seen]:
+def _networks(api: IbmApi, place: str) -> list[IbmObject]:
     return unless_gone(lambda: Network(api).find(place)) or []
 
 
-def _foreign(found: list[Seen], cluster_id: str) -> list[Seen]:
+def _foreign(found: list[IbmObject], cluster_id: str) -> list[IbmObject]:
     """After `pulumi state delete` a look-up is new to a cluster that exists, whose ranges must not count against it."""
     return [seen for seen in found if not seen.mark or seen.mark.cluster_id != cluster_id]
 
@@ -177,7 +177,7 @@ class GatewayLookup(_Lookup):
         return {"gatewayId": gateway.key}
 
 
-def _routed(api: IbmApi, connection: Seen, cluster_id: str) -> dict[str, str]:
+def _routed(api: IbmApi, connection: IbmObject, cluster_id: str) -> dict[str, str]:
     """The ranges that a connection brings, as far as this key can see them."""
     item = connection.item
     if item.get("prefix_filters") or item["network_type"] not in ("vpc", "power_virtual_server"):
@@ -222,7 +222,7 @@ def _key_names(api: IbmApi, zone: str, workspace: str) -> set[str]:
     return {key["name"] for reply in replies for key in reply.get("sshKeys") or ()}
 
 
-def _images(api: IbmApi, place: str, name: str | None) -> list[Seen]:
+def _images(api: IbmApi, place: str, name: str | None) -> list[IbmObject]:
     """The workspace's own, and then IBM's, unless the workspace has one of that name."""
     own, stock = (api.power("GET", place, path).get("images") or [] for path in ("~/images", "~/stock-images"))
     items = {item["imageID"]: item for item in own + ([] if any(i["name"] == name for i in own) else stock)}

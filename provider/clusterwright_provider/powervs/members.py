@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from clusterwright.layout.firewall import API_SERVER_PORT
+from clusterwright_provider.base.progress import Failure, Wait
+from clusterwright_provider.base.resource import Call, Resource, Values
 from clusterwright_provider.powervs.api import IbmError, Item, ibm_api, unless_gone
 from clusterwright_provider.powervs.kinds.base import Phase
 from clusterwright_provider.powervs.kinds.vpc import Balancer
 from clusterwright_provider.powervs.lifecycle import check_recorded_account
-from clusterwright_provider.progress import Failure, Wait
-from clusterwright_provider.resources.base import Call, Resource, Values
 
 SECONDS = 30 * 60
 _MOST_FAILURES = 5

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.powervs import marks
+from clusterwright_provider.interface.quotas import Quota
 from clusterwright_provider.powervs.api import ibm_api
 from clusterwright_provider.powervs.kinds.gateway import Gateway
 from clusterwright_provider.powervs.kinds.vpc import Vpc
-from clusterwright_provider.quotas import Quota
 
 _VPCS_IN_A_REGION, _GATEWAYS_IN_A_REGION, _GATEWAYS_IN_AN_ACCOUNT = 10, 5, 10
 

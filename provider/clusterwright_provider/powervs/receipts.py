@@ -3,18 +3,18 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
-from clusterwright.layout.powervs_marks import BY_NAME, RECEIPT_TAG
-from clusterwright_provider.cloud import receipt_for
-from clusterwright_provider.parallel import side_by_side
+from clusterwright.powervs.marks import BY_NAME, RECEIPT_TAG
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.ownership.objects import receipt_for
 from clusterwright_provider.powervs.api import IbmApi
-from clusterwright_provider.powervs.kinds.base import Seen
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.powervs.kinds.base import IbmObject
 
 _BATCH = 100
 
 
 class TagReceipts:
-    def __init__(self, api: IbmApi, marked: Callable[[], list[Seen]]) -> None:
+    def __init__(self, api: IbmApi, marked: Callable[[], list[IbmObject]]) -> None:
         self._api, self._marked = api, marked
         self._last_read: set[str] | None = None
 
@@ -55,7 +55,7 @@ class TagReceipts:
             self.add(set(digests) - self.read(), tags)
 
 
-def receipted(api: IbmApi, objects: Collection[Seen]) -> set[str]:
+def receipted(api: IbmApi, objects: Collection[IbmObject]) -> set[str]:
     """The keys of those that have a receipt."""
 
     def tagged(crn: str) -> list[str]:
@@ -67,6 +67,6 @@ def receipted(api: IbmApi, objects: Collection[Seen]) -> set[str]:
     return {key for key, crn in carriers.items() if crn in found}
 
 
-def _carriers(objects: Collection[Seen]) -> dict[str, str]:
+def _carriers(objects: Collection[IbmObject]) -> dict[str, str]:
     crns = {seen.key: seen.crn for seen in objects}
     return {seen.key: crn for seen in objects if (crn := crns.get(seen.outputs.get("networkKey", seen.key)))}

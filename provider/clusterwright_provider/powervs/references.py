@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from clusterwright.spec import Problem, SpecError
-from clusterwright_provider.powervs.kinds.base import Phase, Seen
-from clusterwright_provider.progress import Failure
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.powervs.kinds.base import IbmObject, Phase
 
 
 class Unresolved(Failure):
@@ -16,9 +16,9 @@ def resolve(
     field: str,
     reference: Mapping[str, str],
     where: str,
-    listing: Callable[[], Iterable[Seen]],
+    listing: Callable[[], Iterable[IbmObject]],
     before: str = "",
-) -> Seen:
+) -> IbmObject:
     """`before` is the id that earlier runs found. A namesake that appears later does not take its place."""
     ((how, value),) = reference.items()
     found = [

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 
-from clusterwright.layout import powervs_marks as marks
-from clusterwright_provider.cloud import CloudObject, Refused, Standing
-from clusterwright_provider.parallel import side_by_side
+from clusterwright.powervs import marks
+from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.ownership.objects import CloudObject, Owner, Refused
 from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
-from clusterwright_provider.powervs.kinds.base import Phase, Seen
+from clusterwright_provider.powervs.kinds.base import IbmObject, Phase
 
 MOST_REFUSALS = 14
 UNSEEN_DELETE_SECONDS = 10 * 60  # how long an accepted delete is trusted, for a kind that does not show it
@@ -18,17 +18,17 @@ _DENIED = (401, 403)
 
 
 class Removal:
-    def __init__(self, api: IbmApi, cluster_id: str, find: Callable[[], list[Seen]]) -> None:
+    def __init__(self, api: IbmApi, cluster_id: str, find: Callable[[], list[IbmObject]]) -> None:
         """`find` gives what may be deleted, as it is now."""
         self._api, self._id, self._find = api, cluster_id, find
-        self._seen: dict[str, Seen] = {}
+        self._seen: dict[str, IbmObject] = {}
         self._accepted: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
         self._last_words: dict[str, str] = {}
 
     def survey(self) -> list[CloudObject]:
         self._seen = {seen.key: seen for seen in self._find()}
-        others: dict[str, Seen] = {}
+        others: dict[str, IbmObject] = {}
         uses: dict[str, set[str]] = defaultdict(set)
         for holder, held in side_by_side(partial(self._holders, seen) for seen in self._seen.values()):
             uses[holder.key].add(held.key)
@@ -57,42 +57,42 @@ class Removal:
                 self._refuse(seen, error.cause)
         self._accepted[seen.key] = time.monotonic()
 
-    def _refuse(self, seen: Seen, words: str) -> None:
+    def _refuse(self, seen: IbmObject, words: str) -> None:
         self._refusals[seen.key] += seen.phase is not Phase.PENDING  # IBM is still working on it
         self._last_words[seen.key] = words
         raise Refused(words, may_pass=True)
 
-    def _holders(self, seen: Seen) -> list[tuple[Seen, Seen]]:
+    def _holders(self, seen: IbmObject) -> list[tuple[IbmObject, IbmObject]]:
         return [(holder, seen) for holder in LISTED[seen.kind](self._api).holders(seen)]
 
-    def _goes_unseen(self, seen: Seen) -> bool:
+    def _goes_unseen(self, seen: IbmObject) -> bool:
         if LISTED[seen.kind].shows_deletion or seen.key not in self._accepted:
             return False
         return time.monotonic() < self._accepted[seen.key] + UNSEEN_DELETE_SECONDS
 
-    def _outsider(self, seen: Seen, uses: set[str]) -> CloudObject:
+    def _outsider(self, seen: IbmObject, uses: set[str]) -> CloudObject:
         whose = f", of cluster {seen.mark.cluster_id}" if seen.mark else ""
         return CloudObject(
             seen.kind,
             seen.key,
-            Standing.FOREIGN,
+            Owner.FOREIGN,
             uses=frozenset(uses),
-            owner=(seen.name or f"nameless, {seen.words}") + whose,
+            note=(seen.name or f"nameless, {seen.words}") + whose,
             leaving=seen.phase is Phase.LEAVING,
         )
 
 
-def describe(seen: Seen, cluster_id: str, uses: set[str] | None = None, *, leaving: bool = False) -> CloudObject:
+def describe(seen: IbmObject, cluster_id: str, uses: set[str] | None = None, *, leaving: bool = False) -> CloudObject:
     """For what is the cluster's own, or else its controllers'."""
     plain = partial(
         CloudObject, seen.kind, seen.key, uses=frozenset(uses or ()), leaving=leaving or seen.phase is Phase.LEAVING
     )
     if not (mark := seen.mark) or mark.cluster_id != cluster_id:
-        return plain(Standing.CONTROLLERS, owner=f"made by a controller, {seen.name}")
+        return plain(Owner.CONTROLLERS, note=f"made by a controller, {seen.name}")
     kind = marks.BY_NAME[seen.kind]
     is_machine = kind is marks.MACHINE
     return plain(
-        Standing.OURS,
+        Owner.OURS,
         slot=kind.slot(mark.label),
         layer=marks.LAYERS.index(kind.layer),
         cluster_name=mark.label if kind in marks.NAMED_AFTER_CLUSTER else "",

@@ -1,12 +1,12 @@
 """The plugin's PowerVS resources, by the last part of their type token."""
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.powervs import marks
+from clusterwright_provider.base.resource import Resource
+from clusterwright_provider.base.run import Run
 from clusterwright_provider.powervs import lookups
 from clusterwright_provider.powervs.kinds import RESOURCES
 from clusterwright_provider.powervs.lifecycle import Lifecycle
 from clusterwright_provider.powervs.members import BalancerMembers
-from clusterwright_provider.resources.base import Resource
-from clusterwright_provider.resources.run import Run
 
 
 def powervs_resources(run: Run) -> dict[str, Resource]:

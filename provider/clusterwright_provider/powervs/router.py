@@ -1,7 +1,7 @@
 """A workspace is `active` before its Power Edge Router is, and a network made in between fails."""
 
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.powervs.api import IbmApi, unless_gone
-from clusterwright_provider.progress import Failure
 
 
 def router_state(api: IbmApi, zone: str, workspace: str) -> str:

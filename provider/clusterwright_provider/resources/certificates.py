@@ -3,9 +3,9 @@
 from datetime import UTC, date, datetime, timedelta
 
 from clusterwright.boot.pki import validity
-from clusterwright_provider.plugin import is_known
-from clusterwright_provider.progress import Failure
-from clusterwright_provider.resources.base import Call, Errand, Values, require
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.base.resource import Call, Errand, Values, require
+from clusterwright_provider.base.unknown import is_known
 
 KUBEADM_LIFE = timedelta(days=365)
 NOTICE = timedelta(days=90)

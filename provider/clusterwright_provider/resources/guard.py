@@ -9,16 +9,15 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from clusterwright_provider.cloud import Cloud, CloudObject, Standing, receipt_for
-from clusterwright_provider.clouds import open_cloud, quotas_for
-from clusterwright_provider.plugin import is_known
-from clusterwright_provider.progress import Failure
-from clusterwright_provider.quotas import quota_warnings
-from clusterwright_provider.resources.base import UNDO_REPLACEMENT, Call, Resource, Values, require
-from clusterwright_provider.resources.identity import Identity
-from clusterwright_provider.resources.run import Run
-from clusterwright_provider.strays import (
-    Knowledge,
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, Values, require
+from clusterwright_provider.base.run import Run
+from clusterwright_provider.base.unknown import is_known
+from clusterwright_provider.clouds.backends import open_cloud, quotas_for
+from clusterwright_provider.interface.quotas import quota_warnings
+from clusterwright_provider.ownership.objects import Cloud, CloudObject, Owner, receipt_for
+from clusterwright_provider.ownership.strays import (
+    RecordedKeys,
     awaits_adoption,
     doubles,
     forgotten,
@@ -27,7 +26,8 @@ from clusterwright_provider.strays import (
     teardown_goal,
     unwanted,
 )
-from clusterwright_provider.sweep import Goal, sweep
+from clusterwright_provider.ownership.sweep import Goal, sweep
+from clusterwright_provider.resources.identity import Identity
 
 STRAY_SECONDS = 15 * 60  # a NAT gateway takes minutes to go
 SETTLE_SECONDS = 5  # how long a listing is given to show what a killed run has just made
@@ -98,7 +98,7 @@ class Guard(Resource):
         began = self._run.begin_teardown(cluster_id, timeout)
         if position == len(cloud.layers):
             return
-        known = Knowledge(frozenset(), cloud.receipts.read())
+        known = RecordedKeys(frozenset(), cloud.receipts.read())
         data_too = state["volumes"] == "delete"
         # Controllers' leftovers wait until the costly layers are gone, as one of them may be a blocker.
         controllers_too = position < len(cloud.layers) - 1
@@ -129,7 +129,7 @@ def _is_all_gone(cloud: Cloud, guard: Values) -> bool:
     """Never where the resources are our own, as those take "not found" for done."""
     if not guard["members"] or cloud.names_own_blockers:
         return False
-    return not any(item.standing is Standing.OURS and not item.leaving for item in cloud.marked())
+    return not any(item.owner is Owner.OURS and not item.leaving for item in cloud.marked())
 
 
 def _check_quotas(call: Call, site: Values, slots: dict[str, bool], marked: list[CloudObject]) -> None:
@@ -144,7 +144,7 @@ def _check_quotas(call: Call, site: Values, slots: dict[str, bool], marked: list
 
 def _inspect(call: Call, cloud: Cloud, findings: _Findings) -> list[CloudObject]:
     """Returns what carries the mark."""
-    listed, known = cloud.marked(), Knowledge(findings.recorded, cloud.receipts.read())
+    listed, known = cloud.marked(), RecordedKeys(findings.recorded, cloud.receipts.read())
     lost = forgotten(listed, known)
     if stale := [item for item in lost if item.slot in findings.slots]:
         by_import = "put those back with `pulumi import`, " if all(item.adoptable for item in stale) else ""
@@ -166,7 +166,7 @@ def _inspect(call: Call, cloud: Cloud, findings: _Findings) -> list[CloudObject]
             "replacing it, another copy of this state made it: use one state only, then drain and delete this machine."
         )
     for item in listed:
-        if item.standing is Standing.FOREIGN:
+        if item.owner is Owner.FOREIGN:
             call.progress.warn(f"{item} is not the cluster's, and is left alone. Remove the cluster's tags from it.")
     if strays := strays_before_up(listed, known, findings.slots):
         listed = cloud.survey()
@@ -192,15 +192,15 @@ def _fate(stray: CloudObject, doomed: list[CloudObject], slots: dict[str, bool])
     return "it may be a node, so drain and delete it by hand" if stray.booted else "it is kept, as something uses it"
 
 
-def _receipts_due(listed: list[CloudObject], known: Knowledge) -> frozenset[str]:
-    ours = {item.key for item in listed if item.standing is Standing.OURS and item.takes_receipt}
+def _receipts_due(listed: list[CloudObject], known: RecordedKeys) -> frozenset[str]:
+    ours = {item.key for item in listed if item.owner is Owner.OURS and item.takes_receipt}
     present = {receipt_for(key) for key in ours}
     keeps = known.receipts & (present | {receipt_for(key) for key in known.recorded})
     return keeps | {receipt_for(key) for key in ours & known.recorded}
 
 
 def _open(call: Call, cloud: Cloud, findings: _Findings, tags: dict[str, str]) -> None:
-    listed, known = cloud.marked(), Knowledge(findings.recorded, cloud.receipts.read())
+    listed, known = cloud.marked(), RecordedKeys(findings.recorded, cloud.receipts.read())
     cloud.receipts.replace(_receipts_due(listed, known), tags)
     _remove_strays(
         call, cloud, listed, lambda now: unwanted(strays_before_up(now, known, findings.slots), findings.slots)
@@ -209,7 +209,7 @@ def _open(call: Call, cloud: Cloud, findings: _Findings, tags: dict[str, str]) -
 
 def _close(call: Call, cloud: Cloud, findings: _Findings, members: dict[str, str], tags: dict[str, str]) -> None:
     marked = cloud.marked()
-    known = Knowledge(findings.recorded.union(members.values()), cloud.receipts.read())
+    known = RecordedKeys(findings.recorded.union(members.values()), cloud.receipts.read())
     cloud.receipts.add({receipt_for(key) for key in members.values()} - known.receipts, tags)
 
     def duplicates(listed: list[CloudObject]) -> list[CloudObject]:

@@ -1,11 +1,11 @@
 """The cluster's random id, which everything that it owns carries."""
 
 from clusterwright.layout.names import new_cluster_id
-from clusterwright_provider.cloud import Cloud, CloudObject, Standing
-from clusterwright_provider.clouds import check_account, current_account, open_cloud
-from clusterwright_provider.plugin import UNKNOWN, is_known
-from clusterwright_provider.progress import Failure
-from clusterwright_provider.resources.base import Call, Resource, Values
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.base.resource import Call, Resource, Values
+from clusterwright_provider.base.unknown import UNKNOWN, is_known
+from clusterwright_provider.clouds.backends import check_account, current_account, open_cloud
+from clusterwright_provider.ownership.objects import Cloud, CloudObject, Owner
 
 _LABELS = {"ironic": "URL of Ironic, from metal.ironic.url or OS_ENDPOINT,"}
 
@@ -62,7 +62,7 @@ class Identity(Resource):
 
 
 def _owned(cloud: Cloud) -> list[CloudObject]:
-    return [item for item in cloud.marked() if item.standing is Standing.OURS and not item.leaving]
+    return [item for item in cloud.marked() if item.owner is Owner.OURS and not item.leaving]
 
 
 def _whereabouts(inputs: Values) -> Values:

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 
 from clusterwright.boot import pki
-from clusterwright_provider.cloud import CloudObject, Standing
-from clusterwright_provider.clouds import open_cloud
-from clusterwright_provider.plugin import is_known
-from clusterwright_provider.progress import Failure
-from clusterwright_provider.resources.base import Call, Errand, Resource, Values, require
-from clusterwright_provider.strays import Knowledge
+from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.base.resource import Call, Errand, Resource, Values, require
+from clusterwright_provider.base.unknown import is_known
+from clusterwright_provider.clouds.backends import open_cloud
+from clusterwright_provider.ownership.objects import CloudObject, Owner
+from clusterwright_provider.ownership.strays import RecordedKeys
 
 
 class Pki(Resource):
@@ -38,8 +38,8 @@ class Pki(Resource):
 def _machines_with_keys(scope: Values) -> list[CloudObject]:
     """A host gets a receipt even as a spare, so of a machine that can be adopted only its boot tells."""
     cloud = open_cloud(scope)
-    machines = [i for i in cloud.marked() if i.is_machine and i.standing is Standing.OURS and not i.leaving]
-    known = Knowledge(frozenset(), cloud.receipts.read() if machines else frozenset())
+    machines = [i for i in cloud.marked() if i.is_machine and i.owner is Owner.OURS and not i.leaving]
+    known = RecordedKeys(frozenset(), cloud.receipts.read() if machines else frozenset())
     return [item for item in machines if item.booted or (known.was_recorded(item) and not item.adoptable)]
 
 

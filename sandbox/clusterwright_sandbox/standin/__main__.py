@@ -22,7 +22,7 @@ def main() -> None:
     binary, tools = map(Path, sys.argv[1:3])
     process = launch(binary)
     try:
-        from clusterwright_provider.plugin import serve
+        from clusterwright_provider.rpc.process import serve
         from clusterwright_sandbox.standin.catalogue import shapes_for
         from clusterwright_sandbox.standin.servicer import StandIn
         from clusterwright_sandbox.standin.terraform import Terraform

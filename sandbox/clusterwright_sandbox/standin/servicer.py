@@ -13,7 +13,7 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from clusterwright_provider.plugin import as_secret, from_wire, report_half_made, to_wire
+from clusterwright_provider.rpc.wire import as_secret, from_wire, report_half_made, to_wire
 from clusterwright_sandbox.standin import shapes
 from clusterwright_sandbox.standin.catalogue import PROVIDER, TERRAFORM_TYPES
 from clusterwright_sandbox.standin.terraform import Result, State, Terraform, TerraformError

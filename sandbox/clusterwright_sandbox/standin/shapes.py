@@ -9,7 +9,7 @@ from typing import Any
 
 from pulumi import _types
 
-from clusterwright_provider.plugin import UNKNOWN
+from clusterwright_provider.base.unknown import UNKNOWN
 
 _SINGLE_BLOCK, _SET_BLOCK = 1, 3
 

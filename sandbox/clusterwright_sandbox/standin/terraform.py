@@ -10,7 +10,8 @@ import msgpack
 from tfplugin_proto import tfplugin5_5_pb2 as protocol
 from tfplugin_proto import tfplugin5_5_pb2_grpc as protocol_grpc
 
-from clusterwright_provider.plugin import LARGE_MESSAGES, UNKNOWN
+from clusterwright_provider.base.unknown import UNKNOWN
+from clusterwright_provider.rpc.process import LARGE_MESSAGES
 
 State = dict[str, Any]
 

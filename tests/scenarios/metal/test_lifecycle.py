@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from clusterwright.boot import metal_payload
 from clusterwright.boot.cloud_config import ClusterBoot
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG
+from clusterwright.clouds.plan import make_plan
 from clusterwright.layout.names import controller_name
-from clusterwright.plan import make_plan
+from clusterwright.metal import payload as metal_payload
 from clusterwright.spec import parse_spec
 from clusterwright_sandbox.metal import rack
 from tests.support.boot import HOSTILE, SSH_KEY

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from clusterwright_provider.audit import delete_cluster, find_on_powervs
-from clusterwright_provider.cloud import Refused, Standing, receipt_for
-from clusterwright_provider.strays import removable
+from clusterwright_provider.clouds.audit import delete_cluster, find_on_powervs
+from clusterwright_provider.ownership.objects import Owner, Refused, receipt_for
+from clusterwright_provider.ownership.strays import removable
 from clusterwright_sandbox.session import running
 from tests.support.account import objects
 from tests.support.ibm_account import IbmAccount
@@ -22,7 +22,7 @@ def quick():
 
 
 def keys(listed):
-    return {item.key for item in listed if item.standing is not Standing.FOREIGN}
+    return {item.key for item in listed if item.owner is not Owner.FOREIGN}
 
 
 def leave_receipts(plugin):
@@ -66,7 +66,7 @@ def test_only_the_originals_are_the_clusters(quick, command):
     if command == "audit":
         (found,), _ = find_on_powervs(plugin.cluster_id)
         assert keys(found.objects) == own
-        assert sum("a copy of the name" in item.owner for item in found.objects if item.kind == "workspace") == 3
+        assert sum("a copy of the name" in item.note for item in found.objects if item.kind == "workspace") == 3
         delete_cluster(found.cloud, plugin.progress, 60, data_too=False)
     else:
         assert keys(plugin.cloud().survey()) == own

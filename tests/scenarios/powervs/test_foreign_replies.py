@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.powervs.api import ibm_api
-from clusterwright_provider.progress import Failure
 from clusterwright_sandbox.session import running
 from tests.support.ibm_account import IbmAccount
 from tests.support.ibm_plugin import EVERY_KIND, TIME_SCALE, Plugin, logged_in

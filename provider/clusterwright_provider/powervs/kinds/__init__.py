@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clusterwright_provider.powervs.api import IbmApi
-from clusterwright_provider.powervs.kinds.base import Kind, Listed, Seen
+from clusterwright_provider.powervs.kinds.base import IbmObject, Kind, Listed
 from clusterwright_provider.powervs.kinds.dhcp import DhcpServer, Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.image import Image, ImportJob
@@ -16,7 +16,7 @@ RESOURCES: dict[str, type[Kind]] = {kind.name: kind for kind in _RESOURCES}
 LISTED: dict[str, type[Listed]] = {**RESOURCES, Network.name: Network, DhcpVm.name: DhcpVm, ImportJob.name: ImportJob}
 
 
-def confirmed(api: IbmApi, seen: Seen) -> list[Seen]:
+def confirmed(api: IbmApi, seen: IbmObject) -> list[IbmObject]:
     """As it is now, or nothing if it is gone: listings lag. A DHCP server that has lost its network keeps its name."""
     if seen.kind not in LISTED:
         return [seen]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, ClassVar
 
-from clusterwright.layout.powervs_marks import Mark, fingerprint, read_mark
+from clusterwright.powervs.marks import Mark, fingerprint, read_mark
+from clusterwright_provider.base.progress import Wait
 from clusterwright_provider.powervs.api import IbmApi, Item, unless_gone
-from clusterwright_provider.progress import Wait
 
 Inputs = Mapping[str, Any]
 
@@ -21,7 +21,7 @@ class Phase(Enum):
 
 
 @dataclass(frozen=True)
-class Seen:
+class IbmObject:
     """One object, as IBM last showed it."""
 
     kind: str
@@ -48,7 +48,7 @@ def phase_of(status: str, *, ready: Collection[str], broken: Collection[str], le
     return next((phase for phase, statuses in matches.items() if status in statuses), Phase.PENDING)
 
 
-def group_of(seen: Seen) -> Inputs:
+def group_of(seen: IbmObject) -> Inputs:
     return {"resourceGroupId": seen.item.get("resource_group_id") or seen.item.get("resource_group", {}).get("id", "")}
 
 
@@ -62,7 +62,7 @@ class Listed(ABC):
         self.api = api
 
     @abstractmethod
-    def seen(self, place: str, item: Item) -> Seen: ...
+    def seen(self, place: str, item: Item) -> IbmObject: ...
 
     @abstractmethod
     def fetch_all(self, place: str) -> list[Item]: ...
@@ -71,22 +71,22 @@ class Listed(ABC):
     def fetch(self, place: str, key: str) -> Item | None: ...
 
     @abstractmethod
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         """Starts the delete. `refusals` counts those so far."""
 
-    def find(self, place: str) -> list[Seen]:
+    def find(self, place: str) -> list[IbmObject]:
         """A listing may lag. `get` does not."""
         return [self.seen(place, item) for item in self.fetch_all(place)]
 
-    def get(self, place: str, key: str) -> Seen | None:
+    def get(self, place: str, key: str) -> IbmObject | None:
         item = unless_gone(lambda: self.fetch(place, key))
         return self.seen(place, item) if item else None
 
-    def holders(self, seen: Seen) -> list[Seen]:
+    def holders(self, seen: IbmObject) -> list[IbmObject]:
         """What must be gone first: IBM would refuse the delete, or take that along."""
         return []
 
-    def remains(self, seen: Seen) -> list[Seen]:
+    def remains(self, seen: IbmObject) -> list[IbmObject]:
         """What exists of an object and of its parts. Its delete is done when nothing does."""
         return [current] if (current := self.get(seen.place, seen.key)) else []
 
@@ -102,16 +102,16 @@ class Kind(Listed):
     names_are_unique: ClassVar[bool] = True  # IBM refuses a second one with the same name in the same place
 
     @abstractmethod
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen: ...
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject: ...
 
     def fingerprint(self, inputs: Inputs) -> str:
         return fingerprint([inputs[key] for key in (*self.fixed, *self.born_with)])
 
-    def shown_inputs(self, seen: Seen) -> Inputs:
+    def shown_inputs(self, seen: IbmObject) -> Inputs:
         """The inputs that would make this object, as far as IBM shows them."""
         return {}
 
-    def fits_its_name(self, seen: Seen) -> bool:
+    def fits_its_name(self, seen: IbmObject) -> bool:
         """Whether its name's fingerprint is that of the object itself, which a copy made elsewhere cannot have."""
         shown = self.shown_inputs(seen) if seen.item else {}
         is_shown = shown.keys() >= {*self.fixed, *self.born_with}
@@ -128,21 +128,21 @@ class Kind(Listed):
         """What to wait for before looking and creating, if anything."""
         return ""
 
-    def candidates(self, place: str) -> list[Seen]:
+    def candidates(self, place: str) -> list[IbmObject]:
         """Where an earlier create may have left something."""
         return self.find(place)
 
-    def borrow(self, place: str, inputs: Inputs, wait: Wait) -> Seen | None:
+    def borrow(self, place: str, inputs: Inputs, wait: Wait) -> IbmObject | None:
         """Someone else's object that makes ours needless."""
         return None
 
-    def inspect(self, seen: Seen) -> Seen:
+    def inspect(self, seen: IbmObject) -> IbmObject:
         """Its true phase and its outputs, where `get` does not show them."""
         return seen
 
-    def update(self, seen: Seen, inputs: Inputs) -> None:
+    def update(self, seen: IbmObject, inputs: Inputs) -> None:
         """Applies the mutable inputs."""
 
-    def remarks(self, seen: Seen) -> list[str]:
+    def remarks(self, seen: IbmObject) -> list[str]:
         """What the user should know when it is deleted."""
         return []

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.powervs import marks
+from clusterwright_provider.base.progress import Wait
 from clusterwright_provider.powervs.api import IbmApi, IbmError, Item, unless_gone
-from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Listed, Phase, Seen, phase_of
+from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, Listed, Phase, phase_of
 from clusterwright_provider.powervs.kinds.machine import DhcpVm, Machine
 from clusterwright_provider.powervs.router import awaited_router
-from clusterwright_provider.progress import Wait
 
 # Detaching the server's own VM can strand it, so the plain delete gets most of a minute first.
 REFUSALS_BEFORE_DETACH = 8
@@ -19,8 +19,10 @@ class Network(Listed):
     name = marks.NETWORK.name
     shows_deletion = False
 
-    def seen(self, place: str, item: Item) -> Seen:
-        return Seen(self.name, place, item["networkID"], _server_name(item["name"]), crn=item.get("crn", ""), item=item)
+    def seen(self, place: str, item: Item) -> IbmObject:
+        return IbmObject(
+            self.name, place, item["networkID"], _server_name(item["name"]), crn=item.get("crn", ""), item=item
+        )
 
     def fetch_all(self, place: str) -> list[Item]:
         return list(self.api.power("GET", place, "~/networks").get("networks") or ())
@@ -28,11 +30,11 @@ class Network(Listed):
     def fetch(self, place: str, key: str) -> Item:
         return dict(self.api.power("GET", place, "~/networks/{}", key))
 
-    def holders(self, seen: Seen) -> list[Seen]:
+    def holders(self, seen: IbmObject) -> list[IbmObject]:
         servers = [server for server in DhcpServer(self.api).find(seen.place) if _network_id(server) == seen.key]
         return servers + _attached(self.api, seen.place, seen.key, but={server.key for server in servers})
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         self.api.power("DELETE", seen.place, "~/networks/{}", seen.key)
 
 
@@ -42,12 +44,12 @@ class DhcpServer(Kind):
     names_are_unique = False
     shows_deletion = False
 
-    def seen(self, place: str, item: Item) -> Seen:
+    def seen(self, place: str, item: Item) -> IbmObject:
         network = item.get("network") or {}
         phase = phase_of(item["status"], ready=["ACTIVE"] if network.get("id") else [], broken=["ERROR"], leaving=[])
         outputs = {"networkKey": network["id"]} if network.get("id") else {}
         name = _server_name(network.get("name") or "")
-        return Seen(self.name, place, item["id"], name, phase, item["status"], item=item, outputs=outputs)
+        return IbmObject(self.name, place, item["id"], name, phase, item["status"], item=item, outputs=outputs)
 
     def fetch_all(self, place: str) -> list[Item]:
         return list(self.api.power("GET", place, "~/services/dhcp") or ())
@@ -66,23 +68,23 @@ class DhcpServer(Kind):
         unnamed = [server for server in self.find(place) if not server.name and server.words == "BUILD"]
         return f"DHCP server {unnamed[0].key} to show whose it is" if unnamed else ""
 
-    def candidates(self, place: str) -> list[Seen]:
+    def candidates(self, place: str) -> list[IbmObject]:
         return self.find(place) + Network(self.api).find(place)
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         body = {"name": name, "cidr": inputs["cidr"], "dnsServer": inputs["dnsServer"], "snatEnabled": inputs["snat"]}
         return self.seen(place, self.api.power("POST", place, "~/services/dhcp", body=body))
 
-    def inspect(self, seen: Seen) -> Seen:
+    def inspect(self, seen: IbmObject) -> IbmObject:
         if seen.phase is Phase.BROKEN and (vm := Machine(self.api).get(seen.place, seen.key)):
             return replace(seen, words=vm.words)
         return seen
 
-    def holders(self, seen: Seen) -> list[Seen]:
+    def holders(self, seen: IbmObject) -> list[IbmObject]:
         network = _network_id(seen)
         return _attached(self.api, seen.place, network, but={seen.key}) if network else []
 
-    def remains(self, seen: Seen) -> list[Seen]:
+    def remains(self, seen: IbmObject) -> list[IbmObject]:
         """The server leaves the list before its VM and its network go, and they may never."""
         networks, server = Network(self.api), self.get(seen.place, seen.key)
         keys = {_network_id(seen), _network_id(server) if server else ""} - {""}
@@ -93,7 +95,7 @@ class DhcpServer(Kind):
         parts += [networks.get(seen.place, key) for key in sorted(keys)]
         return [replace(part, name=seen.name) for part in parts if part]
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         place, network = seen.place, _network_id(seen)
         try:
             self.api.power("DELETE", place, "~/services/dhcp/{}", seen.key)
@@ -106,7 +108,7 @@ class DhcpServer(Kind):
                 unless_gone(lambda: self.api.power("DELETE", place, path, seen.key, network, body={}))
             raise
 
-    def remarks(self, seen: Seen) -> list[str]:
+    def remarks(self, seen: IbmObject) -> list[str]:
         return [
             f"DHCP server {other.key} in this workspace is in ERROR and has no network, so nothing says whose it is. "
             "It is kept. If a failed create of yours left it, delete it by hand."
@@ -120,11 +122,11 @@ def _server_name(network_name: str) -> str:
     return found[1] if found and marks.read_mark(found[1]) else network_name
 
 
-def _network_id(server: Seen) -> str:
+def _network_id(server: IbmObject) -> str:
     return str(server.outputs.get("networkKey", ""))
 
 
-def _attached(api: IbmApi, place: str, network: str, but: set[str]) -> list[Seen]:
+def _attached(api: IbmApi, place: str, network: str, but: set[str]) -> list[IbmObject]:
     reply = unless_gone(lambda: api.power("GET", place, "/v1/networks/{}/network-interfaces", network)) or {}
     found = []
     for interface in reply.get("interfaces") or ():
@@ -133,5 +135,7 @@ def _attached(api: IbmApi, place: str, network: str, but: set[str]) -> list[Seen
             machine = Machine(api).get(place, instance) if instance else None
             # A deleted machine keeps its port for a while. One that never had a machine is someone's reservation.
             phase = Phase.LEAVING if instance else Phase.READY
-            found.append(machine or Seen("interface", place, interface["id"], interface.get("ipAddress", ""), phase))
+            found.append(
+                machine or IbmObject("interface", place, interface["id"], interface.get("ipAddress", ""), phase)
+            )
     return found

@@ -1,9 +1,9 @@
 """Imported images. The create answers with a job, and a workspace runs one such job at a time."""
 
-from clusterwright.layout import powervs_marks as marks
+from clusterwright.powervs import marks
+from clusterwright_provider.base.progress import Failure, Wait
 from clusterwright_provider.powervs.api import Item
-from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Listed, Phase, Seen, phase_of
-from clusterwright_provider.progress import Failure, Wait
+from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, Listed, Phase, phase_of
 
 _ENDED = ("completed", "failed")
 
@@ -13,10 +13,10 @@ class ImportJob(Listed):
 
     name = marks.IMPORT_JOB.name
 
-    def seen(self, place: str, item: Item) -> Seen:
+    def seen(self, place: str, item: Item) -> IbmObject:
         status = item["status"]
         words = f"{status['state']}, {status.get('progress') or 'no progress yet'}"
-        return Seen(self.name, place, item["id"], item["operation"]["id"], Phase.LEAVING, words, item=item)
+        return IbmObject(self.name, place, item["id"], item["operation"]["id"], Phase.LEAVING, words, item=item)
 
     def fetch_all(self, place: str) -> list[Item]:
         listed = self.api.power("GET", place, "~/jobs").get("jobs") or ()
@@ -26,7 +26,7 @@ class ImportJob(Listed):
         item: Item = self.api.power("GET", place, "~/jobs/{}", key)
         return None if item["status"]["state"] in _ENDED else item
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         self.api.power("DELETE", seen.place, "~/jobs/{}", seen.key)
 
 
@@ -38,9 +38,11 @@ class Image(Kind):
     shows_deletion = False
     create_seconds = 12 * 60 * 60  # one was seen to take ten hours
 
-    def seen(self, place: str, item: Item) -> Seen:
+    def seen(self, place: str, item: Item) -> IbmObject:
         phase = phase_of(item["state"], ready=["active"], broken=["error", "failed", "killed"], leaving=["deleting"])
-        return Seen(self.name, place, item["imageID"], item["name"], phase, item["state"], item.get("crn", ""), item)
+        return IbmObject(
+            self.name, place, item["imageID"], item["name"], phase, item["state"], item.get("crn", ""), item
+        )
 
     def fetch_all(self, place: str) -> list[Item]:
         """A stock image is IBM's, although a workspace that has used one lists it."""
@@ -53,7 +55,7 @@ class Image(Kind):
     def busy(self, place: str, inputs: Inputs) -> str:
         return next((f"the job for {job.name} ({job.words})" for job in ImportJob(self.api).find(place)), "")
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         body = {
             "imageName": name,
             "bucketName": inputs["bucket"],
@@ -75,5 +77,5 @@ class Image(Kind):
                 return found[0]
             wait.pause(f"the import of {inputs['object']} ({status['state']})")
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         self.api.power("DELETE", seen.place, "~/images/{}", seen.key)

@@ -3,13 +3,13 @@
 import base64
 from dataclasses import replace
 
-from clusterwright.boot.powervs_payload import USER_DATA_LIMIT
-from clusterwright.layout import powervs_marks as marks
-from clusterwright_provider.plugin import is_known
+from clusterwright.powervs import marks
+from clusterwright.powervs.payload import USER_DATA_LIMIT
+from clusterwright_provider.base.progress import Failure, Wait
+from clusterwright_provider.base.resource import require
+from clusterwright_provider.base.unknown import is_known
 from clusterwright_provider.powervs.api import Item
-from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Listed, Phase, Seen, phase_of
-from clusterwright_provider.progress import Failure, Wait
-from clusterwright_provider.resources.base import require
+from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, Listed, Phase, phase_of
 
 _DHCP_VM_PREFIX = "DHCPSERVER"
 
@@ -21,7 +21,7 @@ class Machine(Kind):
     transient = ("userData", "imageId", "keyName")
     create_seconds = 150 * 60
 
-    def seen(self, place: str, item: Item) -> Seen:
+    def seen(self, place: str, item: Item) -> IbmObject:
         status = item.get("status") or "BUILD"
         phase = phase_of(status, ready=["ACTIVE"], broken=["ERROR"], leaving=["DELETING"])
         if str(item.get("taskState")).lower() == "deleting":
@@ -30,8 +30,8 @@ class Machine(Kind):
         words = f"{status}: {fault}" if fault and phase is Phase.BROKEN else status
         key, name = item["pvmInstanceID"], item.get("serverName", "")
         if name.startswith(_DHCP_VM_PREFIX) and marks.read_mark(server := name.removeprefix(_DHCP_VM_PREFIX)):
-            return Seen(DhcpVm.name, place, DhcpVm.key_for(key), server, phase, words, item=item)
-        return Seen(self.name, place, key, name, phase, words, item.get("crn", ""), item)
+            return IbmObject(DhcpVm.name, place, DhcpVm.key_for(key), server, phase, words, item=item)
+        return IbmObject(self.name, place, key, name, phase, words, item.get("crn", ""), item)
 
     def fetch_all(self, place: str) -> list[Item]:
         """A DHCP server's VM may be listed. It is not a machine."""
@@ -49,7 +49,7 @@ class Machine(Kind):
         if is_known(text) and (size := len(text.encode())) > USER_DATA_LIMIT:
             raise Failure(f"Its user data has {size} bytes, and IBM takes {USER_DATA_LIMIT}. Shorten its files.")
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         user_data = inputs["userData"].replace(marks.name_placeholder(inputs["clusterId"]), name)
         body = {
             "serverName": name,
@@ -65,7 +65,7 @@ class Machine(Kind):
         }
         return self.seen(place, self.api.power("POST", place, "~/pvm-instances", body=body)[0])
 
-    def inspect(self, seen: Seen) -> Seen:
+    def inspect(self, seen: IbmObject) -> IbmObject:
         if seen.phase is not Phase.READY:
             return seen
         interface = next(iter(seen.item.get("networks") or ()), None)
@@ -84,7 +84,7 @@ class Machine(Kind):
     def _dhcp_servers(self, place: str) -> list[Item]:
         return list(self.api.power("GET", place, "~/services/dhcp") or ())
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         """Its data volumes are detached and kept."""
         self.api.power("DELETE", seen.place, "~/pvm-instances/{}", seen.key)
 
@@ -99,7 +99,7 @@ class DhcpVm(Listed):
     def key_for(cls, server_id: str) -> str:
         return server_id + cls._SUFFIX
 
-    def seen(self, place: str, item: Item) -> Seen:
+    def seen(self, place: str, item: Item) -> IbmObject:
         key = self.key_for(item["pvmInstanceID"])
         return replace(Machine(self.api).seen(place, item), kind=self.name, key=key, crn="")
 
@@ -109,7 +109,7 @@ class DhcpVm(Listed):
     def fetch(self, place: str, key: str) -> Item:
         return Machine(self.api).fetch(place, key.removesuffix(self._SUFFIX))
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         self.api.power("DELETE", seen.place, "~/pvm-instances/{}", seen.key.removesuffix(self._SUFFIX))
 
 
@@ -117,8 +117,8 @@ class SshKey(Kind):
     name = marks.SSH_KEY.name
     fixed = ("publicKey",)
 
-    def seen(self, place: str, item: Item) -> Seen:
-        return Seen(self.name, place, item["id"], item["name"], item=item)
+    def seen(self, place: str, item: Item) -> IbmObject:
+        return IbmObject(self.name, place, item["id"], item["name"], item=item)
 
     def fetch_all(self, place: str) -> list[Item]:
         """The listing also has keys that the workspace can only see."""
@@ -128,9 +128,9 @@ class SshKey(Kind):
     def fetch(self, place: str, key: str) -> Item:
         return dict(self.api.power("GET", place, "/v1/ssh-keys/{}", key))
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         body = {"name": name, "sshKey": inputs["publicKey"], "visibility": "workspace"}
         return self.seen(place, self.api.power("POST", place, "/v1/ssh-keys", body=body))
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         self.api.power("DELETE", seen.place, "/v1/ssh-keys/{}", seen.key)

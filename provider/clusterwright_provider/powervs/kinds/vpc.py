@@ -5,12 +5,12 @@ import json
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from clusterwright.layout import powervs_marks as marks
 from clusterwright.layout.firewall import API_SERVER_PORT
+from clusterwright.powervs import marks
+from clusterwright_provider.base.progress import Wait
 from clusterwright_provider.powervs.api import IbmError, Item, unless_gone
-from clusterwright_provider.powervs.kinds.base import Inputs, Kind, Seen, group_of, phase_of
+from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, group_of, phase_of
 from clusterwright_provider.powervs.kinds.gateway import Connection
-from clusterwright_provider.progress import Wait
 
 _RULE_PREFIX = "clusterwright-"
 _RULE_PASSES = 3
@@ -19,12 +19,12 @@ _RULE_PASSES = 3
 class _InVpcApi(Kind):
     noun: ClassVar[str]
 
-    def seen(self, place: str, item: Item) -> Seen:
+    def seen(self, place: str, item: Item) -> IbmObject:
         status = item.get("provisioning_status") or item.get("status") or "available"
         phase = phase_of(
             status, ready=["available", "active"], broken=["failed"], leaving=["deleting", "delete_pending"]
         )
-        return Seen(self.name, place, item["id"], item["name"], phase, status, item["crn"], item)
+        return IbmObject(self.name, place, item["id"], item["name"], phase, status, item["crn"], item)
 
     def fetch_all(self, place: str) -> list[Item]:
         return self._items(place, f"list_{self.noun}s", f"{self.noun}s")
@@ -32,7 +32,7 @@ class _InVpcApi(Kind):
     def fetch(self, place: str, key: str) -> Item:
         return self._call(place, f"get_{self.noun}", key)
 
-    def delete(self, seen: Seen, refusals: int) -> None:
+    def delete(self, seen: IbmObject, refusals: int) -> None:
         self._call(seen.place, f"delete_{self.noun}", seen.key)
 
     def _call(self, region: str, operation: str, *arguments: Any, **keywords: Any) -> Item:
@@ -46,18 +46,18 @@ class Vpc(_InVpcApi):
     name, noun = marks.VPC.name, "vpc"
     fixed = ("resourceGroupId",)
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         group = {"id": inputs["resourceGroupId"]}
         made = self._call(place, "create_vpc", name=name, resource_group=group, address_prefix_management="manual")
         return self.seen(place, made)
 
-    def shown_inputs(self, seen: Seen) -> Inputs:
+    def shown_inputs(self, seen: IbmObject) -> Inputs:
         return group_of(seen)
 
     def prefixes(self, region: str, vpc_id: str) -> list[str]:
         return [item["cidr"] for item in self._items(region, "list_vpc_address_prefixes", "address_prefixes", vpc_id)]
 
-    def holders(self, seen: Seen) -> list[Seen]:
+    def holders(self, seen: IbmObject) -> list[IbmObject]:
         """Security groups would be deleted with it."""
         default = seen.item["default_security_group"]["id"]
         found = Subnet(self.api).find(seen.place) + SecurityGroup(self.api).find(seen.place)
@@ -69,7 +69,7 @@ class Subnet(_InVpcApi):
     name, noun = marks.SUBNET.name, "subnet"
     fixed = ("resourceGroupId", "vpcId", "zone", "cidr")
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         """Its address prefix goes with the VPC."""
         vpc, zone, cidr = inputs["vpcId"], {"name": inputs["zone"]}, inputs["cidr"]
         if cidr not in Vpc(self.api).prefixes(place, vpc):
@@ -78,12 +78,12 @@ class Subnet(_InVpcApi):
         made = self._call(place, "create_subnet", subnet | {"resource_group": {"id": inputs["resourceGroupId"]}})
         return self.seen(place, made)
 
-    def shown_inputs(self, seen: Seen) -> Inputs:
+    def shown_inputs(self, seen: IbmObject) -> Inputs:
         item = seen.item
         where = {"vpcId": item["vpc"]["id"], "zone": item["zone"]["name"], "cidr": item.get("ipv4_cidr_block", "")}
         return {**group_of(seen), **where}
 
-    def holders(self, seen: Seen) -> list[Seen]:
+    def holders(self, seen: IbmObject) -> list[IbmObject]:
         balancers = Balancer(self.api).find(seen.place)
         addresses = unless_gone(lambda: self._items(seen.place, "list_subnet_reserved_ips", "reserved_ips", seen.key))
         targets = [target for address in addresses or () if (target := address.get("target"))]
@@ -98,18 +98,18 @@ class SecurityGroup(_InVpcApi):
     fixed = ("resourceGroupId", "vpcId")
     mutable = ("rules",)
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         more = {"resource_group": {"id": inputs["resourceGroupId"]}, "rules": list(map(_prototype, inputs["rules"]))}
         return self.seen(place, self._call(place, "create_security_group", {"id": inputs["vpcId"]}, name=name, **more))
 
-    def shown_inputs(self, seen: Seen) -> Inputs:
+    def shown_inputs(self, seen: IbmObject) -> Inputs:
         return {**group_of(seen), "vpcId": seen.item["vpc"]["id"]}
 
-    def inspect(self, seen: Seen) -> Seen:
+    def inspect(self, seen: IbmObject) -> IbmObject:
         rules = sorted(_our_rules(seen.item).values(), key=lambda rule: (rule["direction"], rule["cidr"]))
         return replace(seen, outputs={"rules": rules})
 
-    def update(self, seen: Seen, inputs: Inputs) -> None:
+    def update(self, seen: IbmObject, inputs: Inputs) -> None:
         """A failed call may have taken effect, so each pass starts with a look."""
         for passes_left in reversed(range(_RULE_PASSES)):
             try:
@@ -119,14 +119,14 @@ class SecurityGroup(_InVpcApi):
                     raise
         return None
 
-    def _set_rules(self, seen: Seen, wanted: list[Item]) -> None:
+    def _set_rules(self, seen: IbmObject, wanted: list[Item]) -> None:
         present = _our_rules(self.fetch(seen.place, seen.key))
         for key in [key for key, rule in present.items() if rule not in wanted]:
             self._call(seen.place, "delete_security_group_rule", seen.key, key)
         for rule in [rule for rule in wanted if rule not in present.values()]:
             self._call(seen.place, "create_security_group_rule", seen.key, _prototype(rule))
 
-    def holders(self, seen: Seen) -> list[Seen]:
+    def holders(self, seen: IbmObject) -> list[IbmObject]:
         return [_target(seen.place, target) for target in seen.item.get("targets", ())]
 
 
@@ -135,7 +135,7 @@ class Balancer(_InVpcApi):
     fixed = ("resourceGroupId", "subnetIds", "securityGroupId", "public", "port")
     create_seconds = 60 * 60
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> Seen:
+    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
         monitor = {"type": "https", "url_path": "/readyz", "delay": 5, "timeout": 2, "max_retries": 2}
         pool = {"name": "api", "protocol": "tcp", "algorithm": "round_robin"}
         # The longest that IBM allows, as watches and `kubectl exec` are silent for long stretches.
@@ -153,7 +153,7 @@ class Balancer(_InVpcApi):
         )
         return self.seen(place, made)
 
-    def shown_inputs(self, seen: Seen) -> Inputs:
+    def shown_inputs(self, seen: IbmObject) -> Inputs:
         return {**group_of(seen), "subnetIds": [subnet["id"] for subnet in seen.item["subnets"]]}
 
     def homes(self, place: str, inputs: Inputs) -> set[str]:
@@ -161,14 +161,14 @@ class Balancer(_InVpcApi):
         subnet = Subnet(self.api).get(place, inputs["subnetIds"][0]) if inputs["subnetIds"] else None
         return super().homes(place, inputs) | {subnet.item["vpc"]["id"] if subnet else "an unknown VPC"}
 
-    def inspect(self, seen: Seen) -> Seen:
+    def inspect(self, seen: IbmObject) -> IbmObject:
         pool = next((pool["id"] for pool in seen.item["pools"] if pool["name"] == "api"), "")
         return replace(seen, outputs={"hostname": seen.item["hostname"], "poolId": pool})
 
 
-def _target(region: str, target: Item) -> Seen:
+def _target(region: str, target: Item) -> IbmObject:
     kind = target.get("resource_type", "target")
-    return Seen(Balancer.name if kind == Balancer.noun else kind, region, target["id"], target.get("name", ""))
+    return IbmObject(Balancer.name if kind == Balancer.noun else kind, region, target["id"], target.get("name", ""))
 
 
 def _prototype(rule: Item) -> Item:

@@ -1,0 +1,41 @@
+"""On AWS, user data is readable by anyone who may describe the instance. So it only fetches the real cloud-config."""
+
+import base64
+import gzip
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from clusterwright.addons.manifests import Manifest
+from clusterwright.aws.layout import AwsLayout
+from clusterwright.boot.cloud_config import render, script_file, users_texts
+from clusterwright.spec import Problem
+from clusterwright.spec.cluster import group_field
+
+SECRET_LIMIT = 65_536
+USER_DATA_LIMIT = 16_384
+_OUR_SHARE_OF_SECRET = 20_000  # keys, scripts and kubeadm's configuration, packed
+_OUR_SHARE_OF_USER_DATA = 6_000
+
+
+def pack(cloud_config: str) -> str:
+    return base64.b64encode(gzip.compress(cloud_config.encode(), mtime=0)).decode()
+
+
+def user_data(region: str, secret_prefix: str, ssh_keys: Sequence[str]) -> str:
+    fetch = script_file("fetch_payload.py")
+    keys = {"ssh_authorized_keys": [key.strip() for key in ssh_keys]} if ssh_keys else {}
+    return render({**keys, "write_files": [fetch], "runcmd": [["python3", fetch["path"], region, secret_prefix]]})
+
+
+def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Mapping[str, str]) -> Iterator[Problem]:
+    """Found before a machine is launched, as its payload is written only afterwards."""
+    room = SECRET_LIMIT - _OUR_SHARE_OF_SECRET
+    for name, group in layout.groups.items():
+        if (size := len(pack(json.dumps(users_texts(layout.spec, group, manifests, secrets))))) > room:
+            yield Problem(
+                group_field(name),
+                f"its files, commands and manifests pack into {size} bytes, and a boot payload has room for {room}; "
+                "give large manifests as {url, sha256}, and download large files in preKubeadm",
+            )
+        if len(json.dumps(group.machine.ssh_keys)) > (most := USER_DATA_LIMIT - _OUR_SHARE_OF_USER_DATA):
+            yield Problem(f"{group_field(name)}.machine.sshKeys", f"user data has room for {most} bytes; list fewer")

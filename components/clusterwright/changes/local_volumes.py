@@ -1,0 +1,32 @@
+"""Whether the spec gives up the volumes on the disks of a machine that leaves, and how it could."""
+
+from typing import Any
+
+from clusterwright.changes.existing import Existing, MachineInstance
+from clusterwright.layout.cluster import Layout
+from clusterwright.spec.cluster import group_field
+
+
+def ignores_volumes(old: Existing, layout: Layout[Any], leaving: MachineInstance) -> bool:
+    group = layout.groups.get(leaving.group)
+    return bool(group and group.settings.rollout.local_volumes == "ignore") or _is_requested(old, layout, leaving)
+
+
+def _is_requested(old: Existing, layout: Layout[Any], leaving: MachineInstance) -> bool:
+    """An entry under `replace` is spent once a machine was made with it, and must not give up that one's data too."""
+    numbers = [group.settings.replace.get(leaving.machine, 0) for group in layout.groups.values()]
+    if not (any(numbers) and (made_with := old.settings_of(leaving))):
+        return False
+    spent = [int(number) for field, number in made_with.items() if field.endswith(f".replace.{leaving.machine}")]
+    return max(numbers) > max(spent, default=0)
+
+
+def volumes_remedy(layout: Layout[Any], leaving: MachineInstance) -> str:
+    """Completes "To give that data up,"."""
+    field, setting = group_field(leaving.group), "rollout.localVolumes: ignore"
+    if leaving.group not in layout.groups:
+        empty = "hosts: []" if layout.rebuilds_in_place else "count: 0"
+        return f"put {field} back with `{empty}` and `{setting}`, and remove it after that `up`"
+    if leaving.machine not in layout.groups[leaving.group].zones:
+        return f"set `{field}.{setting}`"
+    return f"raise the number at {field}.replace.{leaving.machine}, or set `{field}.{setting}`"

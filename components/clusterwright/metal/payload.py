@@ -1,0 +1,54 @@
+"""What a host's config drive holds: its whole cloud-config, and its network data."""
+
+import json
+from pathlib import Path
+
+from clusterwright.boot.cloud_config import ClusterBoot, whole_user_data
+from clusterwright.boot.kubeadm import Node
+from clusterwright.layout.cluster import Group
+from clusterwright.metal.layout import NetworkData
+from clusterwright.spec import MetalCluster, Problem, SpecError
+from clusterwright.spec.metal import MetalMachine
+from clusterwright.spec.project_files import read_project_file
+
+_LARGEST_NETWORK_DATA = 256 * 1024
+
+
+def user_data(cluster: ClusterBoot, group: Group[MetalMachine], host: str, *, founder: bool) -> str:
+    spec = cluster.spec
+    assert isinstance(spec, MetalCluster)
+    node = Node(
+        host,
+        address=str(spec.metal.hosts[host].address or ""),
+        has_cloud_controller=False,
+    )
+    return whole_user_data(cluster, group, node, founder=founder)
+
+
+def read_network_data(spec: MetalCluster, project: Path) -> dict[str, NetworkData]:
+    found, problems = {}, []
+    for name, host in spec.metal.hosts.items():
+        if host.network_data is not None:
+            try:
+                text = read_project_file(project, host.network_data, _LARGEST_NETWORK_DATA, "is too large for this")
+                found[name] = _network_data(text)
+            except ValueError as error:
+                problems.append(Problem(f"metal.hosts.{name}.networkData", str(error), host.network_data))
+    if problems:
+        raise SpecError(problems)
+    return found
+
+
+def _network_data(text: str) -> NetworkData:
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not JSON ({error.msg}, line {error.lineno}); correct it") from None
+    except RecursionError:
+        data = None
+    parts = [data.get(key) for key in ("links", "networks")] if isinstance(data, dict) else [None]
+    if not all(isinstance(part, list) and part and all(isinstance(item, dict) for item in part) for part in parts):
+        raise ValueError("must be OpenStack's network_data.json, with its lists of links and networks")
+    if bare := [str(link.get("id")) for link in data["links"] if link.get("mtu") is None]:
+        raise ValueError(f"gives no mtu for {', '.join(bare)}, so Ironic would discard the file; add one, such as 1500")
+    return dict(data)

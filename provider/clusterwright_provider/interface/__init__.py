@@ -1,0 +1,1 @@
+"""What the shared resources need from a cloud. Each cloud's `backend.py` supplies it."""

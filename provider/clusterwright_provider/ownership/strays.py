@@ -1,0 +1,109 @@
+"""Tells a stray from what must be kept. Pure, so that every rule can be read and tested on its own."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from clusterwright_provider.ownership.objects import CloudObject, Owner, receipt_for
+from clusterwright_provider.ownership.sweep import Goal, holders
+
+
+@dataclass(frozen=True)
+class RecordedKeys:
+    recorded: frozenset[str]  # the keys that state holds
+    receipts: frozenset[str]
+
+    def was_recorded(self, item: CloudObject) -> bool:
+        """A payload is written only after state has its machine, so it is as good as a receipt."""
+        return item.live or receipt_for(item.key) in self.receipts
+
+    def is_stray(self, item: CloudObject) -> bool:
+        is_accounted_for = item.key in self.recorded or self.was_recorded(item) or item.has_machine
+        return item.owner is Owner.OURS and not is_accounted_for
+
+
+def removable(strays: Collection[CloudObject], listed: Collection[CloudObject]) -> list[CloudObject]:
+    """Those that nothing but other strays uses, however indirectly."""
+    doomed = list(strays)
+    while True:
+        keys = {item.key for item in doomed}
+        in_use = {key for item in listed if item.key not in keys and not item.leaving for key in item.uses}
+        if not keys & in_use:
+            return doomed
+        doomed = [item for item in doomed if item.key not in in_use]
+
+
+def strays_before_up(
+    listed: Collection[CloudObject], known: RecordedKeys, slots: Mapping[str, bool]
+) -> list[CloudObject]:
+    """`slots` says whether state has each declared slot.
+
+    A link has no mark, and the user may have made it. It is a stray only where we are about to make the same.
+    """
+    return [item for item in listed if known.is_stray(item) and (not item.is_link or slots.get(item.slot) is False)]
+
+
+def awaits_adoption(stray: CloudObject, slots: Mapping[str, bool]) -> bool:
+    return stray.adoptable and slots.get(stray.slot) is False
+
+
+def unwanted(strays: Collection[CloudObject], slots: Mapping[str, bool]) -> list[CloudObject]:
+    """Those that an `up` may remove."""
+    return [item for item in strays if not item.booted and not awaits_adoption(item, slots)]
+
+
+def forgotten(listed: Collection[CloudObject], known: RecordedKeys) -> list[CloudObject]:
+    """What some state once recorded, in slots for which this state has nothing that exists.
+
+    An object that awaits deletion after its replacement shares a slot with that, and so does not count.
+    """
+    return [item for item, slot_is_filled in _recorded_elsewhere(listed, known) if not slot_is_filled]
+
+
+def doubles(listed: Collection[CloudObject], known: RecordedKeys) -> list[CloudObject]:
+    """Machines that some state once recorded, in slots where this state has another."""
+    return [item for item, slot_is_filled in _recorded_elsewhere(listed, known) if slot_is_filled and item.is_machine]
+
+
+def _recorded_elsewhere(listed: Collection[CloudObject], known: RecordedKeys) -> list[tuple[CloudObject, bool]]:
+    present = [item for item in listed if item.owner is Owner.OURS and not item.leaving]
+    filled = {item.slot for item in present if item.key in known.recorded}
+    return [(i, i.slot in filled) for i in present if i.key not in known.recorded and known.was_recorded(i)]
+
+
+def teardown_goal(
+    listed: Sequence[CloudObject],
+    known: RecordedKeys,
+    position: int,
+    *,
+    controllers_too: bool,
+    data_too: bool,
+    clear_next_layer: bool = True,
+) -> Goal:
+    """For the guard at `position`: the engine has deleted that layer, and is about to delete the one before."""
+    ours = [item for item in listed if item.owner is Owner.OURS]
+    opened = [item for item in ours if item.layer >= position]
+    blockers = {
+        item: "was recorded by some state, but not by this one"
+        for item in opened
+        if not known.is_stray(item) and not item.leaving
+    }
+    remove = [item for item in opened if item not in blockers]
+    if blockers:  # this state is stale, so something may be running on what looks like a stray
+        return Goal(removable([item for item in remove if item.takes_receipt and not item.lingers], listed), blockers)
+    # While a machine runs, its controllers may be using what they made, and would make it again.
+    if controllers_too and not any(item.is_machine for item in ours):
+        remove += leftovers(listed, data_too=data_too)
+    needed = [*remove, *(item for item in ours if clear_next_layer and item.layer == position - 1)]
+    return Goal(remove, outsiders_holding(needed, remove, listed))
+
+
+def leftovers(listed: Sequence[CloudObject], *, data_too: bool) -> list[CloudObject]:
+    return [item for item in listed if item.owner is Owner.CONTROLLERS and (data_too or not item.is_data)]
+
+
+def outsiders_holding(
+    needed: Sequence[CloudObject], remove: Sequence[CloudObject], listed: Sequence[CloudObject]
+) -> dict[CloudObject, str]:
+    going = set(remove)
+    outsiders = [item for item in listed if item.owner is not Owner.OURS and item not in going]
+    return {user: f"is using {held}" for user, held in holders(needed, outsiders).items()}

@@ -1,0 +1,38 @@
+"""A roll's calls to IBM. Members change one by one, so that the others go on serving. There is no console log."""
+
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
+
+from clusterwright_provider.base.progress import Wait
+from clusterwright_provider.interface.machine_operations import BALANCER_SECONDS, CloudMachineOperations, Machine
+from clusterwright_provider.powervs.api import ibm_api
+from clusterwright_provider.powervs.members import change_pool, member_at, members_of
+
+
+class PowerVsMachineOperations(CloudMachineOperations):
+    def admit(self, control_planes: Collection[Machine]) -> None:
+        for pool in self._balancers:
+            for address in filter(None, (machine.address for machine in control_planes)):
+                change_pool(pool, Wait(self._progress, BALANCER_SECONDS), partial(_addition, pool, address))
+
+    def await_healthy(self, control_planes: Collection[Machine]) -> None:
+        wait = Wait(self._progress, BALANCER_SECONDS)
+        for pool in self._balancers:
+            for machine in control_planes:
+                while members_of(pool).get(machine.address, {}).get("health") != "ok":
+                    wait.pause(f"{machine} to pass the balancer's health check")
+
+    def dismiss(self, control_plane: Machine) -> None:
+        for pool in self._balancers:
+            change_pool(pool, Wait(self._progress, BALANCER_SECONDS), partial(_removal, pool, control_plane.address))
+
+
+def _addition(pool: Mapping[str, str], address: str) -> partial[Any] | None:
+    create, member = ibm_api().vpc(pool["region"]).create_load_balancer_pool_member, member_at(address)
+    return None if address in members_of(pool) else partial(create, member["port"], member["target"])
+
+
+def _removal(pool: Mapping[str, str], address: str) -> partial[Any] | None:
+    member = members_of(pool).get(address)
+    return partial(ibm_api().vpc(pool["region"]).delete_load_balancer_pool_member, member["id"]) if member else None
