@@ -14,14 +14,7 @@ from clusterwright.spec.powervs import deployers_api_key
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.tables import table
 from clusterwright_provider.base.progress import Failure, Progress
-from clusterwright_provider.clouds.audit import (
-    Found,
-    Unread,
-    delete_cluster,
-    find_on_aws,
-    find_on_metal,
-    find_on_powervs,
-)
+from clusterwright_provider.ownership.audit import Found, Unread, delete_cluster
 from clusterwright_provider.ownership.objects import Owner
 
 DELETE_SECONDS = {"aws": 30 * 60, "powervs": 90 * 60, "metal": 90 * 60}
@@ -99,11 +92,18 @@ def _find(search: Search) -> tuple[list[Found], str]:
 
 
 def _finder(cloud: str, search: Search) -> tuple[str, Callable[[str | None], tuple[list[Found], Unread]]]:
+    """Returns where the search looks, and the search itself. Only that cloud's libraries are imported."""
     if cloud == "aws":
+        from clusterwright_provider.aws.discovery import find_on_aws
+
         regions = _aws_regions(search.regions)
         return ", ".join(search.regions or ()) or f"{len(regions)} AWS regions", partial(find_on_aws, regions)
     if cloud == "powervs":
+        from clusterwright_provider.powervs.discovery import find_on_powervs
+
         return "IBM Cloud", find_on_powervs
+    from clusterwright_provider.metal.cloud import find_on_metal
+
     try:
         url = ironic_url(ironic_in_environment() or "")
     except ValueError as error:
@@ -125,7 +125,7 @@ def _clouds(search: Search) -> list[str]:
 
 
 def _aws_regions(wanted: list[str] | None) -> list[str]:
-    from clusterwright_provider.aws.cloud import enabled_regions
+    from clusterwright_provider.aws.discovery import enabled_regions
 
     enabled = enabled_regions(os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1")
     if unknown := sorted(set(wanted or ()) - set(enabled)):

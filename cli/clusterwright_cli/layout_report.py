@@ -1,13 +1,15 @@
-"""What `validate` says of a valid stack file: as data."""
+"""What `validate` says of a valid stack file, as data. The text, Markdown and JSON reports are made from it."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from clusterwright.aws.layout import AwsLayout
-from clusterwright.clouds.plan import AnyLayout, Plan
+from clusterwright.changes.plan import Plan
+from clusterwright.layout.cluster import Layout
 from clusterwright.metal.layout import MetalLayout
 from clusterwright.powervs.layout import PowerVsLayout
-from clusterwright.spec import Spec, aws, powervs
+from clusterwright.spec import aws, powervs
+from clusterwright.spec.cluster import ClusterSpec
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs_zones import SYSTEMS_BY_ZONE, closest_zone, needs_global_routing
 
@@ -32,15 +34,18 @@ def report_of(plan: Plan, *, compared: bool) -> Report:
             for group in layout.groups.values()
             for name, zone in group.zones.items()
         },
-        "notices": changes.notices,
+        "notices": plan.notices,
         "warnings": plan.warnings + (list(_doubts(layout)) if isinstance(layout, PowerVsLayout) else []),
     } | ({"changes": edits} if compared else {})
 
 
-def _cloud(layout: AnyLayout) -> Report:
+def _cloud(layout: Layout[Any]) -> Report:
     if isinstance(layout, MetalLayout):
         return _metal(layout)
-    return _aws(layout) if isinstance(layout, AwsLayout) else _powervs(layout)
+    if isinstance(layout, AwsLayout):
+        return _aws(layout)
+    assert isinstance(layout, PowerVsLayout)
+    return _powervs(layout)
 
 
 def _metal(layout: MetalLayout) -> Report:
@@ -111,7 +116,7 @@ def _powervs(layout: PowerVsLayout) -> Report:
 
 
 def _doubts(layout: PowerVsLayout) -> Iterator[str]:
-    """Our table of zones ages, so only preview refuses these."""
+    """Our table of zones may be out of date, so `validate` only warns of these. Preview asks IBM."""
     zone = layout.spec.powervs.zone
     if zone not in SYSTEMS_BY_ZONE:
         yield f"powervs.zone {zone} is unknown here; did you mean {closest_zone(zone)}? `pulumi preview` asks IBM."
@@ -128,8 +133,8 @@ def wiped_hosts(report: Report) -> list[str]:
     return sorted(name for verb, names in changes.items() if verb != "rolled" for name in names)
 
 
-def edited_keys(old: Spec, new: Spec) -> list[str]:
-    """Without their values, which the pull request's own diff shows."""
+def edited_keys(old: ClusterSpec[Any], new: ClusterSpec[Any]) -> list[str]:
+    """Returns the keys whose values differ. The pull request's own diff shows the values."""
 
     def walk(was: object, now: object, path: str) -> Iterator[str]:
         if isinstance(was, dict) and isinstance(now, dict):

@@ -1,10 +1,10 @@
-"""What `validate` says of an edit, for a pull request. Only checked names stand outside a code block."""
+"""What `validate` says of an edit, for a pull request. Any text that a user typed freely goes in a code block."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from clusterwright.changes.review import listed
+from clusterwright.layout.names import listed
 from clusterwright.spec import Problem
 from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.layout_report import Report, wiped_hosts
@@ -19,7 +19,9 @@ def markdown_of(report: Report) -> Iterator[str]:
     yield from changed or ["No machine is added, removed or moved. None rolls."]
     if wiped := wiped_hosts(report):
         yield f"- **Every disk is wiped in: {listed(wiped, _MOST_NAMED)}**"
-    yield from _section("Keys that change", report.get("edited", [])[:_MOST_NAMED])
+    effects = report.get("effects", {})
+    edited = [f"{key}  ({effects[key]})" if key in effects else key for key in report.get("edited", [])]
+    yield from _section("Keys that change", edited[:_MOST_NAMED])
     yield from _section("What `up` does", report["notices"])
     yield from _section("Warnings", [f"warning: {warning}" for warning in report["warnings"]])
     yield from ["", "### Layout", "", "```mermaid", *_picture(report), "```"]
@@ -39,7 +41,7 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 
 def _verbatim(lines: list[str]) -> list[str]:
-    """No text can close a fence that is longer than its own longest run of backticks."""
+    """Uses a fence that is longer than any run of backticks in the text, so that the text cannot close it."""
     fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
     return [f"{fence}text", *lines, fence]
 
@@ -67,6 +69,6 @@ def _picture(report: Report) -> Iterator[str]:
 
 
 def _label(*lines: str) -> str:
-    """With Mermaid's own entities for whatever might mean something to it."""
+    """Escapes every character that could mean something to Mermaid."""
     escaped = (re.sub(r"[^A-Za-z0-9 .,:/-]", lambda found: f"#{ord(found[0])};", line) for line in lines)
     return '"' + "<br/>".join(escaped) + '"'

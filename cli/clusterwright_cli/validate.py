@@ -9,7 +9,10 @@ import yaml
 
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.changes.existing import Existing
-from clusterwright.clouds.plan import Plan, make_plan
+from clusterwright.changes.keys import row_for
+from clusterwright.changes.plan import Plan
+from clusterwright.changes.record import Record
+from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import Problem, SpecError, parse_spec
 from clusterwright.spec.config_keys import secret_problems, stack_problems
 from clusterwright.spec.placeholders import placeholders_in
@@ -32,20 +35,23 @@ def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdow
     old = None
     try:
         old = older_plan(against) if against else None
-        plan, unfinished = _plan(file, _existing(old) if old else None)
+        plan, unfinished = _plan(file, as_existing(old) if old else None)
     except SpecError as error:
         if as_json:
             problems = [{"field": p.field, "value": p.shown_value, "message": p.message} for p in error.problems]
             print(json.dumps({"valid": False, "problems": problems}, indent=2))
         else:
             print(error, file=sys.stderr)
-            was_judged = old is not None or against is None  # a bad older file says nothing against the edit
-            if as_markdown and was_judged and not sys.stdout.isatty():  # a terminal has just shown it
+            was_judged = (
+                old is not None or against is None
+            )  # If only the older file is invalid, the edit is not refused.
+            if as_markdown and was_judged and not sys.stdout.isatty():  # A terminal already shows the error.
                 print(*markdown_of_refusal(error.problems), sep="\n")
         return INVALID
     report = report_of(plan, compared=against is not None)
     if old:
         report["edited"] = edited_keys(old.layout.spec, plan.layout.spec)
+        report["effects"] = {key: row.text for key in report["edited"] if (row := row_for(key))}
     report["warnings"] += [f"{problem}. `pulumi preview` stops at it." for problem in unfinished]
     report["warnings"] += [OUTDATED] if outdated else []
     print(json.dumps(report, indent=2) if as_json else "\n".join((markdown_of if as_markdown else lines_of)(report)))
@@ -53,7 +59,7 @@ def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdow
 
 
 def _project_of(file: Path) -> tuple[Path, str]:
-    """The folder that manifests are read from, and the namespace of bare config keys."""
+    """Returns the folder that manifests are read from, and the project's name, which prefixes bare config keys."""
     for folder in [*file.absolute().parents, Path.cwd()]:
         try:
             return folder, str(yaml.safe_load((folder / "Pulumi.yaml").read_bytes())["name"])
@@ -63,7 +69,7 @@ def _project_of(file: Path) -> tuple[Path, str]:
 
 
 def _plan(file: Path, existing: Existing | None, *, is_older: bool = False) -> tuple[Plan, list[Problem]]:
-    """With the placeholders that `convert` has left."""
+    """Also returns the placeholders that `convert` has left for the user to fill in."""
     stack = read_stack_file(file)
     folder, project = _project_of(file)
     problems = list(stack_problems(stack.plain_keys, stack.secret_keys, project))
@@ -88,8 +94,14 @@ def older_plan(file: Path) -> Plan:
         raise SpecError(Problem(f"(--against) {p.field}", p.message, p.value) for p in error.problems) from None
 
 
-def _existing(old: Plan) -> Existing:
+def as_existing(old: Plan) -> Existing:
+    """Returns the cluster that a finished `up` of the older file would have left."""
     layout = old.layout
     nat = set(layout.nat.values()) if isinstance(layout, AwsLayout) else set()
-    founded = bool(layout.spec.control_plane)
-    return Existing(old.settings, layout.machines, nat, founded, groups=layout.membership)
+    return Existing(
+        machines=layout.machines,
+        groups=layout.membership,
+        initialised=bool(layout.spec.control_plane),
+        nat_zones=nat,
+        record=Record(old.settings),
+    )

@@ -7,15 +7,20 @@ from typing import Any
 
 import pulumi
 
-from clusterwright.clouds.plan import Plan, make_plan
+from clusterwright.changes.plan import Plan
+from clusterwright.changes.stored import write_record
+from clusterwright.clouds.builders import builder_for
+from clusterwright.clouds.plan import make_plan
 from clusterwright.common.builder import Builder
 from clusterwright.common.conditions import certificates_condition, conditions
-from clusterwright.common.history import record_of, with_history
-from clusterwright.common.initialisation import Initialisation, refuse_lost_records
-from clusterwright.common.steps import Steps
-from clusterwright.engine.resources import CLUSTER_TYPE, PluginResource, if_known
+from clusterwright.common.history import CLUSTER_TYPE, ClusterOutputs, refuse_lost_records, with_history
+from clusterwright.common.holds import Holds
+from clusterwright.common.initialisation import Initialisation
+from clusterwright.common.steps import declare_steps
+from clusterwright.contract.record import SETTINGS
+from clusterwright.engine.resources import PluginResource, later, only_made
 from clusterwright.layout.names import controller_name
-from clusterwright.spec import AwsCluster, MetalCluster, Problem, Spec, SpecError, parse_spec
+from clusterwright.spec import Problem, Spec, SpecError, parse_spec
 from clusterwright.spec.parse import cross_check
 from clusterwright.spec.placeholders import placeholders_in
 
@@ -36,29 +41,30 @@ class Cluster(pulumi.ComponentResource):
             spec = _checked_spec(spec, secrets)
         super().__init__(CLUSTER_TYPE, name, None, opts)
         with _without_traceback():
-            builder = _builder_for(name, spec, self)
+            builder = builder_for(name, spec, self)
             plan = _checked_plan(name, spec, secrets, project or Path.cwd(), builder)
         for warning in plan.warnings:
             pulumi.warn(warning, self)
-        for notice in plan.changes.notices:
+        for notice in plan.notices:
             pulumi.info(notice, self)
-        if plan.changes.removed:  # the engine does not tell a program of --target, so this cannot wait for the error
+        # The engine does not tell a program of --target, so we have to say this whether or not it was given.
+        if plan.changes.removed:
             pulumi.info('Remove machines without --target, or an older Pulumi stops with "registered twice".', self)
 
         ledger = builder.ledger
-        lasting = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
-        rolling = any(step.admits_control_plane for step in plan.roll.steps)
-        initialisation = Initialisation(name, spec.name, lasting, ledger, rolling=rolling)
+        after_identity = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
+        initialisation = Initialisation(name, spec.name, after_identity, ledger, rolling=plan.roll.adds_control_planes)
         ledger.leaving = [machine.id for machine in plan.roll.change.leaving if machine.id]
         with ledger, _without_traceback():
-            ledger.require(PluginResource("Settings", name, record_of(plan, ledger.recorded, name), lasting))
-            steps = Steps(name, plan, ledger, self)
-            built = builder.build(plan, initialisation, secrets, steps)
+            # The change is recorded before any machine is touched, so that the next `up` can resume it.
+            ledger.require(PluginResource(SETTINGS, name, write_record(plan.record()), after_identity))
+            holds = Holds(name, plan)
+            built = builder.build(plan, initialisation, secrets, holds)
             self.kubeconfig = initialisation.kubeconfig
             last: pulumi.CustomResource = ledger.guards[-1]
             if self.kubeconfig is not None and spec.kubernetes.wait_for_ready:
-                last = steps.declare(built, self.kubeconfig)
-            expiry = [] if built.boot is None else [certificates_condition(name, plan, built, lasting)]
+                last = declare_steps(name, plan, ledger, built, holds, self.kubeconfig, self)
+            expiry = [] if built.boot is None else [certificates_condition(name, plan, built, after_identity)]
 
         self.cluster_id = ledger.cluster_id
         self.endpoint = built.endpoint
@@ -69,9 +75,8 @@ class Cluster(pulumi.ComponentResource):
             for machine, zone in group.zones.items()
         }
         self.conditions = pulumi.Output.all(last.id, *expiry).apply(lambda known: [*conditions(spec), *known[1:]])
-        # Later runs read these back, when `destroy --exclude` or `state delete` has taken the resources that held them.
-        initialised = plan.existing.initialised or (spec.control_plane is not None and last.id.apply(bool))
-        self.register_outputs({"scope": ledger.scope, "initialised": initialised})
+        initialised = plan.existing.initialised or (spec.control_plane is not None and later(last.id.apply(bool)))
+        self.register_outputs(ClusterOutputs(scope=later(ledger.scope), initialised=initialised))
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -80,7 +85,7 @@ class Cluster(pulumi.ComponentResource):
             "clusterId": self.cluster_id,
             "endpoint": self.endpoint,
             "network": self.network,
-            "machines": if_known(self.machines),
+            "machines": only_made(self.machines),
             "conditions": self.conditions,
             **({} if self.kubeconfig is None else {"kubeconfig": self.kubeconfig}),
         }
@@ -92,21 +97,6 @@ def _without_traceback() -> Iterator[None]:
         yield
     except SpecError as error:
         raise pulumi.RunError(str(error)) from None
-
-
-def _builder_for(name: str, spec: Spec, parent: pulumi.Resource) -> Builder:
-    """A stack imports only its own cloud's libraries."""
-    if isinstance(spec, AwsCluster):
-        from clusterwright.aws.builder import AwsBuilder
-
-        return AwsBuilder(name, spec, parent)
-    if isinstance(spec, MetalCluster):
-        from clusterwright.metal.builder import MetalBuilder
-
-        return MetalBuilder(name, spec, parent)
-    from clusterwright.powervs.builder import PowerVsBuilder
-
-    return PowerVsBuilder(name, spec, parent)
 
 
 def _checked_spec(given: Spec | Mapping[str, Any], secrets: Mapping[str, object]) -> Spec:

@@ -6,9 +6,9 @@ import signal
 from pathlib import Path
 
 import pulumi
-from pulumi.runtime import config
 
 from clusterwright.cluster import Cluster
+from clusterwright.engine.private import stack_config
 from clusterwright.spec import Problem, Spec, SpecError, parse_spec
 from clusterwright.spec.config_keys import find_key, margin_problems, secret_problems, stack_problems
 from clusterwright.spec.parse import CONFIG_KEY
@@ -19,21 +19,20 @@ _ALREADY_REPORTED = 32  # the exit status to which Pulumi adds no error of its o
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # the SDKs define thousands of classes, and each collection walks them all
-    # A current engine ends the program of a failed run with this signal. Python would bury the error in a traceback.
+    gc.set_threshold(100_000)  # The SDKs define thousands of classes, and each collection would walk them all.
+    # When a run fails, a current engine ends the program with SIGINT. Python's traceback would hide the real error.
     signal.signal(signal.SIGINT, lambda *_: os._exit(_ALREADY_REPORTED))
     try:
         spec, secrets = _read_stack()
     except SpecError as error:
         raise pulumi.RunError(str(error)) from None
-    # Not the spec's name: that would make an edit of it look like a new cluster, and delete the old one.
+    # The resource is not named after the spec. If it were, an edit of `name` would delete the cluster and make another.
     for key, value in Cluster("cluster", spec, secrets=secrets).outputs.items():
         pulumi.export(key, value)
 
 
 def _read_stack() -> tuple[Spec, dict[str, str]]:
-    values = config.CONFIG.get()
-    secret = {key for key in values if config.is_config_secret(key)}
+    values, secret = stack_config()
     plain = values.keys() - secret
     document = _as_written(stack := Path("stacks", f"Pulumi.{pulumi.get_stack()}.yaml"))
     if CONFIG_KEY not in values:
@@ -49,7 +48,10 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
 
 
 def _as_written(stack: Path) -> object:
-    """The engine hands over 8 for `010`, and no trace of it. Only a warning, as `--config-file` may name another."""
+    """Reads the stack file itself, because the engine hides how a value was written: it passes `010` on as 8.
+
+    A file that cannot be read is only a warning, because `--config-file` may have named another file.
+    """
     try:
         return load_yaml(read_limited(stack), str(stack)) if stack.exists() else None
     except SpecError as error:

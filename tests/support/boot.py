@@ -1,11 +1,12 @@
 """Boot files for a cluster that uses every setting."""
 
-from clusterwright.addons.cloud_controller import aws_cloud_controller, powervs_cloud_controller
 from clusterwright.aws import layout as aws
+from clusterwright.aws.cloud_controller import aws_cloud_controller
 from clusterwright.boot.cloud_config import ClusterBoot, node_config, whole_user_data
 from clusterwright.boot.kubeadm import BOOT_FOLDER, Node
 from clusterwright.boot.pki import new_pki
 from clusterwright.powervs import layout as powervs
+from clusterwright.powervs.cloud_controller import powervs_cloud_controller
 from clusterwright.spec import parse_spec
 from tests.support.specs import powervs_spec, spec
 
@@ -30,7 +31,7 @@ def cloud_config(role, **kubernetes):
     parsed = parse_spec(spec(3, 1, kubernetes=arguments | kubernetes, api=api, pools={"general": pool}))
     name = "clusterwright-0123456789ab"
     manifests = [aws_cloud_controller(parsed.kubernetes.version, name), *parsed.kubernetes.manifests]
-    cluster = ClusterBoot(parsed, KEYS, ["api.elb.example.com"], name, manifests, {})
+    cluster = ClusterBoot(parsed, KEYS, ["api.elb.example.com"], name, {"manifests": manifests}, {})
     node = Node("ip-10-0-0-4.us-west-2.compute.internal", "10.0.0.4", "aws:///us-west-2a/i-0123")
     return node_config(cluster, aws.lay_out(parsed).groups[ROLES[role]], node, founder=role == "founder")
 
@@ -41,6 +42,8 @@ def powervs_user_data(role, **overrides):
     parsed = parse_spec(powervs_spec(3, 1, powervs=block, api={"vip": {"address": "172.30.0.9"}}, **overrides))
     settings = dict.fromkeys(("accountID", "g2VpcName", "g2VpcSubnetNames", "powerVSCloudInstanceID"), "x" * 250)
     controller = powervs_cloud_controller(settings | {"g2ResourceGroupName": 'a "b"\n[c]'}, "k" * 44)
-    cluster = ClusterBoot(parsed, KEYS, ["172.30.0.9"], "clusterwright-0123456789ab", [controller], {}, holds_vip=True)
+    cluster = ClusterBoot(
+        parsed, KEYS, ["172.30.0.9"], "clusterwright-0123456789ab", {"controller": [controller]}, {}, holds_vip=True
+    )
     group = powervs.lay_out(parsed).groups[ROLES[role]]
     return whole_user_data(cluster, group, Node("n" * 47), founder=role == "founder")

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from clusterwright.addons.manifests import cni_of
+from clusterwright.addons.cni import cni_of
 from clusterwright.spec import parse_spec
 from clusterwright_cli.init import write_project
 from clusterwright_sandbox.control import MACHINES_VARIABLE

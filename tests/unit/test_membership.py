@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusterwright.addons.cloud_controller import aws_image
+from clusterwright.aws.cloud_controller import aws_image
 from clusterwright.spec.values import OLDEST_MINOR, Version
 from clusterwright_provider.base.progress import Failure
 from tests.support.steps import Plugin, machine

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from clusterwright.changes.existing import Existing, MachineInstance
+from clusterwright.changes.existing import Existing
 from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
+from clusterwright.changes.record import MachineInstance
 from clusterwright.clouds.plan import make_plan
 from clusterwright.common.history import record_of, step_name, with_history
-from clusterwright.engine.resources import type_token
+from clusterwright.contract.base import type_token
 from clusterwright.engine.state import Recorded
 from clusterwright.spec import SpecError, parse_spec
 from tests.support.account import A, B

@@ -2,41 +2,18 @@
 
 from collections.abc import Iterator
 
+from clusterwright.changes.keys import row_for
+from clusterwright.changes.rows import Preview
 from clusterwright.spec import MetalCluster, Spec
 
 KeyPath = tuple[str, ...]
 
-_MACHINE = (
-    "type image rootDisk securityGroupIds instanceProfile sshKeys keyName "
-    "processors processorType memoryGiB storageTier"
-)
-_GROUP = "count hosts version zones labels taints rollout replace revision kubeletArgs files preKubeadm postKubeadm"
-# By block, the keys that decide neither where a preview connects nor whose credentials it uses. A key that is not
-# listed gets no preview, so add a new one here once you have checked that. `*` stands for any name.
-_PREVIEWABLE = {
-    "": "name protect teardown",
-    "api": "internal port allowedCidrs extraNames",
-    "kubernetes": (
-        "version podCidr serviceCidr waitForReady readyTimeout mirrors cni manifests "
-        "apiServerArgs controllerManagerArgs schedulerArgs"
-    ),
-    "aws": "zones network tags iam.permissionsBoundary",
-    "metal": "network cleaning bmc",
-    "metal.hosts.*": "bootMac bmc address bootMode rootDevice networkData inspect wipeIfRunning",
-    "machineDefaults": _MACHINE,
-    "controlPlane": _GROUP,
-    "controlPlane.machine": _MACHINE,
-    "pools.*": _GROUP,
-    "pools.*.machine": _MACHINE,
-}
-_PATTERNS = [f"{block}.{key}".strip(".").split(".") for block, keys in _PREVIEWABLE.items() for key in keys.split()]
-
 
 def objections_to(old: Spec, new: Spec) -> Iterator[str]:
-    """Each says why this edit has to be merged before it may run with secrets."""
+    """Yields each reason why this edit must be merged before it may be previewed with the stack's credentials."""
     before, after = dict(_leaves(_stated(old))), dict(_leaves(_stated(new)))
     for path in sorted(before.keys() | after.keys()):
-        if before.get(path) != after.get(path) and not any(_is_below(path, pattern) for pattern in _PATTERNS):
+        if before.get(path) != after.get(path) and not _is_safe(".".join(path)):
             yield f"{'.'.join(path)} changes, which can decide where credentials are sent"
     known = {use for _, use in _uses_of_secrets(old)}
     for field, use in _uses_of_secrets(new):
@@ -56,12 +33,13 @@ def _leaves(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object
         yield path, value
 
 
-def _is_below(path: KeyPath, pattern: list[str]) -> bool:
-    return len(path) >= len(pattern) and all(wanted in ("*", part) for wanted, part in zip(pattern, path, strict=False))
+def _is_safe(key: str) -> bool:
+    row = row_for(key)
+    return row is not None and row.preview is Preview.BEFORE_MERGE
 
 
 def _uses_of_secrets(spec: Spec) -> Iterator[tuple[str, object]]:
-    """Each field that uses a secret, with what that use amounts to. Another pool may repeat a use that exists."""
+    """Yields each field that uses a secret, and where the secret then goes. A new pool may repeat an existing use."""
     for field, key in spec.secret_references():
         yield field, (field.rpartition(".")[2], key)
     if isinstance(spec, MetalCluster):

@@ -1,4 +1,4 @@
-"""Writes YAML in which text stays text."""
+"""Writes YAML in which no string can be read back as a number or a boolean."""
 
 from collections.abc import Iterable
 

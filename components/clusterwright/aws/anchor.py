@@ -4,7 +4,8 @@ from typing import Literal
 
 import pulumi
 
-from clusterwright.engine.resources import PluginResource, type_token
+from clusterwright.contract.base import type_token
+from clusterwright.engine.resources import PluginResource
 from clusterwright.engine.state import Outputs, Recorded
 
 Part = Literal["infrastructure", "controlPlanes"]

@@ -11,10 +11,10 @@ from clusterwright.aws.ledger import AwsLedger
 from clusterwright.aws.marks import INSTANCE
 from clusterwright.aws.nodes import Nodes
 from clusterwright.changes.existing import Existing
-from clusterwright.clouds.plan import Plan
+from clusterwright.changes.plan import Plan
 from clusterwright.common.builder import Built
+from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
-from clusterwright.common.steps import Steps
 from clusterwright.spec import AwsCluster, SpecError
 from clusterwright.spec.groups import CONTROL_PLANE
 
@@ -39,12 +39,12 @@ class AwsBuilder:
         return existing_cluster(self._name, self.ledger.recorded, self.ledger.recorded_ids)
 
     def build(
-        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], steps: Steps
+        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], holds: Holds
     ) -> Built:
         layout = plan.layout
         assert isinstance(layout, AwsLayout)
         infrastructure = Infrastructure(self._name, self.ledger, layout, self._parent)
-        nodes = Nodes(self._name, self.ledger, layout, infrastructure, steps, self._parent)
+        nodes = Nodes(self._name, self.ledger, layout, infrastructure, holds, self._parent)
         endpoint = pulumi.Output.concat("https://", infrastructure.balancer.host, f":{self._spec.api.port}")
         boot = None
         if self._spec.control_plane:

@@ -6,9 +6,10 @@ import pulumi
 
 from clusterwright.aws import marks
 from clusterwright.aws.network import gateway_name
-from clusterwright.changes.existing import Existing, MachineInstance
-from clusterwright.engine.resources import type_token
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.record import MachineInstance
 from clusterwright.engine.state import Outputs, Recorded
+from clusterwright.layout.firewall import Role
 from clusterwright.spec import AwsCluster, Problem
 from clusterwright.spec.aws import OwnedNetwork
 from clusterwright.spec.cluster import group_field
@@ -33,10 +34,9 @@ def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Exi
             "Run `pulumi refresh`, then `pulumi up`."
         )
     return Existing(
-        settings={},
         machines={machine: outputs["availabilityZone"] for machine, outputs in instances.items()},
-        nat_gateways=list(ours(marks.NAT_GATEWAY_TYPE, gateway_name(name, ""))),
-        initialised=recorded.get(type_token("Founder"), name) is not None,
+        nat_zones=list(ours(marks.NAT_GATEWAY_TYPE, gateway_name(name, ""))),
+        api_sources=_api_sources(name, recorded),
         instances={
             machine: MachineInstance(
                 machine,
@@ -48,6 +48,19 @@ def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Exi
             for machine, out in instances.items()
         },
     )
+
+
+def _api_sources(name: str, recorded: Recorded) -> list[str]:
+    """Returns the ranges that the recorded rules let reach the API's balancer."""
+    cluster_id = recorded.cluster_id(name)
+    return [
+        outputs["cidrIpv4"]
+        for token, resource, outputs in recorded
+        if token == marks.INGRESS_RULE_TYPE
+        and resource.startswith(f"{name}-{Role.API}-from-")
+        and (outputs.get("tags") or {}).get(marks.ID_TAG) == cluster_id
+        and outputs.get("cidrIpv4")
+    ]
 
 
 def groups_outside_new_vpc(name: str, spec: AwsCluster, recorded: Recorded) -> Iterator[Problem]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
+from clusterwright.contract.record import Values
 from clusterwright.layout.addresses import nat_zones, subnet_ranges
 from clusterwright.layout.cluster import Layout, groups_of
 from clusterwright.layout.firewall import VPC, Rule, api_rules, cluster_rules
 from clusterwright.spec import AwsCluster, Problem, SpecError
 from clusterwright.spec.aws import AwsMachine, OwnedNetwork, ZoneSubnets
-from clusterwright.spec.values import shown
 
 _TAKEN_IN_A_SUBNET = 5 + 8  # AWS keeps five addresses, and a balancer wants eight free
 
@@ -21,14 +20,9 @@ class AwsLayout(Layout[AwsMachine]):
     nat: dict[str, str]  # for each zone, the zone of its NAT gateway
     rules: tuple[Rule, ...]
 
-    def fixed(self) -> dict[str, Any]:
-        network = self.spec.aws.network
-        return {
-            "aws.region": self.spec.aws.region,
-            "aws.network": str(network.cidr) if isinstance(network, OwnedNetwork) else shown(network.vpc_id),
-            "aws.network (kind)": "owned" if isinstance(network, OwnedNetwork) else "borrowed",
-            **{f"aws.network.subnets.{zone}": f"{s.private} {s.public}" for zone, s in self.subnets.items()},
-        }
+    def worked_out(self) -> Values:
+        ranges = {f"aws.network.subnets.{zone}": pair.model_dump(mode="json") for zone, pair in self.subnets.items()}
+        return {"aws.network": "owned" if isinstance(self.spec.aws.network, OwnedNetwork) else "borrowed", **ranges}
 
     def cautions(self) -> list[str]:
         network = self.spec.aws.network

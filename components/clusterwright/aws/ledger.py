@@ -11,7 +11,8 @@ from clusterwright.aws import marks
 from clusterwright.aws.anchor import Anchor
 from clusterwright.aws.foreign_tags import ForeignTags
 from clusterwright.common.ledger import Ledger
-from clusterwright.engine.resources import if_made, type_token
+from clusterwright.contract.base import type_token
+from clusterwright.engine.resources import if_made
 from clusterwright.engine.state import Outputs
 from clusterwright.layout.names import cloud_name
 from clusterwright.spec.cluster import Teardown

@@ -12,7 +12,9 @@ from clusterwright.aws import payload as aws_payload
 from clusterwright.aws.foreign_tags import tag_path
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.engine.resources import PluginResource, detached, type_token
+from clusterwright.contract.base import type_token
+from clusterwright.engine.private import detached
+from clusterwright.engine.resources import PluginResource
 from clusterwright.spec.aws import AwsMachine
 
 # A newer image, a new release of ours, a moved key alias or an added address must not replace or reboot a machine.

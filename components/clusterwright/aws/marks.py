@@ -71,6 +71,7 @@ TARGET = Kind("target", "machines", tagged=False, key=None, replaced="create-fir
 VPC_TYPE = "aws:ec2/vpc:Vpc"
 INSTANCE_TYPE = "aws:ec2/instance:Instance"
 NAT_GATEWAY_TYPE = "aws:ec2/natGateway:NatGateway"
+INGRESS_RULE_TYPE = "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule"
 TARGET_TYPE = "aws:lb/targetGroupAttachment:TargetGroupAttachment"
 # A state of format 1 holds each boot payload as these two stock resources, until its first `up` deletes them.
 SECRET_TYPE = "aws:secretsmanager/secret:Secret"
@@ -90,7 +91,7 @@ KINDS = {
     "aws:iam/rolePolicy:RolePolicy": ROLE_POLICY,
     "aws:ec2/routeTableAssociation:RouteTableAssociation": ASSOCIATION,
     "aws:ec2/route:Route": ROUTE,
-    "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule": RULE,
+    INGRESS_RULE_TYPE: RULE,
     "aws:vpc/securityGroupEgressRule:SecurityGroupEgressRule": RULE,
     NAT_GATEWAY_TYPE: NAT_GATEWAY,
     "aws:lb/loadBalancer:LoadBalancer": BALANCER,

@@ -7,8 +7,8 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from clusterwright.addons.cloud_controller import aws_cloud_controller
-from clusterwright.addons.manifests import Manifest
+from clusterwright.addons.manifests import AddOns, Manifest
+from clusterwright.aws.cloud_controller import aws_cloud_controller
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.infrastructure import Infrastructure
 from clusterwright.aws.layout import AwsLayout
@@ -17,7 +17,7 @@ from clusterwright.aws.machines import BootPayload, Machines
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
-from clusterwright.common.steps import Steps
+from clusterwright.common.holds import Holds
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.firewall import Role
 from clusterwright.layout.names import controller_name
@@ -34,7 +34,7 @@ class Nodes:
         ledger: AwsLedger,
         layout: AwsLayout,
         infrastructure: Infrastructure,
-        steps: Steps,
+        holds: Holds,
         parent: pulumi.Resource,
     ) -> None:
         self._name, self._ledger, self._layout, self._infrastructure = name, ledger, layout, infrastructure
@@ -53,7 +53,7 @@ class Nodes:
         self._machines: dict[str, Machines] = {}
         self.instances: dict[str, aws.ec2.Instance] = {}  # by machine name
         self.started: dict[str, list[pulumi.Output[str]]] = {}
-        replacing = steps.replacing()
+        replacing = holds.replacing()
         for group in layout.groups.values():
             roles = [Role.NODE, Role.CONTROLLERS, *([Role.CONTROL_PLANE] if group.is_control_plane else [])]
             self._machines[group.name] = machines = Machines(
@@ -68,7 +68,7 @@ class Nodes:
                 target_group_arn=infrastructure.balancer.target_group_arn if group.is_control_plane else None,
                 field=f"{group_field(group.name)}.machine",
                 replacing=replacing,
-                holds=steps.holds(group.zones),
+                holds=holds.by_resource_name(group.zones),
                 opts=opts,
             )
             self.instances |= {machine: machines.instances[f"{name}-{machine}"] for machine in group.zones}
@@ -94,7 +94,8 @@ class Nodes:
         def shared(known: Sequence[Any]) -> ClusterBoot:
             keys, host, cluster_id, secret_values = known
             controller = aws_cloud_controller(spec.kubernetes.version, controller_name(cluster_id))
-            return ClusterBoot(spec, keys, [host], controller_name(cluster_id), [controller, *manifests], secret_values)
+            add_ons: AddOns = {"controller": [controller], "manifests": manifests}
+            return ClusterBoot(spec, keys, [host], controller_name(cluster_id), add_ons, secret_values)
 
         host = self._infrastructure.balancer.host
         cluster = pulumi.Output.all(pki, host, self._ledger.cluster_id, dict(secrets)).apply(shared)

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
+from clusterwright.addons.cni import cni_of
 from clusterwright.addons.documents import to_yaml
-from clusterwright.addons.manifests import Manifest, cni_of
+from clusterwright.addons.manifests import AddOns, Manifest
 from clusterwright.boot import kubeadm
 from clusterwright.boot.kube_vip import kube_vip_pod
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, Node
@@ -19,7 +21,7 @@ from clusterwright.spec import Spec
 from clusterwright.spec.node import SecretRef
 
 WrittenFile = dict[str, str]
-# Where a machine can take hours to build, and may first wait for a free slot in the engine.
+# For PowerVS and bare metal, where a machine can take hours to build, and may first have to wait for its turn.
 SLOW_JOIN_LIFE = timedelta(hours=24)
 
 
@@ -29,16 +31,16 @@ class ClusterBoot:
 
     spec: Spec
     pki: Pki
-    hosts: Sequence[str]  # the API's names. Nodes use the first
+    hosts: Sequence[str]  # the API's host names or addresses, of which nodes use the first
     controller_name: str
-    manifests: Sequence[Manifest]  # applied in order, after the CNI
+    add_ons: AddOns  # the first control plane applies these after the CNI
     secrets: Mapping[str, str]
     join_life: timedelta = JOIN_LIFE
-    holds_vip: bool = False  # whether the control planes themselves answer at the first host
+    holds_vip: bool = False  # true if the first host is a virtual IP that the control planes hold themselves
 
 
 def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder: bool, **modules: object) -> str:
-    """`modules` are more of cloud-init's own keys."""
+    """Returns one machine's cloud-config. The founder runs `kubeadm init`. `modules` are extra cloud-config keys."""
     settings, mirrors = group.settings, cluster.spec.kubernetes.mirrors
     written = [
         *(_image_mirror(registry, url) for registry, url in mirrors.images.items()),
@@ -64,19 +66,19 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
 
 
 def whole_user_data(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder: bool) -> str:
-    """For a machine that has nowhere to fetch its configuration from. A control plane's holds the CA keys."""
+    """Returns the user data for a cloud where machines cannot fetch a payload. A control plane's holds the CA keys."""
     keys = [key.strip() for key in group.machine.ssh_keys]
     # A cloud controller finds a machine by its node's name.
     modules = {"hostname": node.name, **({"ssh_authorized_keys": keys} if keys else {})}
-    # The endpoint may not answer until a second `up` has finished.
+    # If this `up` fails, the endpoint may not answer until the next one has finished, so the machine waits long.
     node = replace(node, patience_minutes=SLOW_JOIN_LIFE // timedelta(minutes=1))
-    if cluster.holds_vip:  # no balancer leads from one port to another
+    if cluster.holds_vip:  # With no balancer to translate ports, the API server must listen on api.port itself.
         node = replace(node, api_server_port=cluster.spec.api.port)
     return node_config(cluster, group, node, founder=founder, **modules)
 
 
 def users_texts(spec: Spec, group: Group[Any], manifests: Sequence[Manifest], secrets: Mapping[str, str]) -> list[str]:
-    """What the user adds to a group's configuration, for checking its size before anything exists."""
+    """Returns what the user adds to a group's cloud-config, so that its size can be checked before anything exists."""
     settings = group.settings
     texts = [settings.model_dump_json(exclude={"machine", "rollout", "replace", "revision"})]
     texts += [secrets.get(f.content.secret, "") for f in settings.files if isinstance(f.content, SecretRef)]
@@ -98,7 +100,8 @@ def script_file(name: str) -> WrittenFile:
 
 
 def _image_mirror(registry: str, url: str) -> WrittenFile:
-    """containerd falls back on the registry itself. It adds /v2 to a URL, unless told that the path is whole."""
+    """If the mirror fails, containerd falls back on the registry itself."""
+    # containerd appends /v2 to a mirror's URL, unless it is told that the path is complete.
     whole = "override_path = true\n" if "v2" in urlsplit(url).path.split("/") else ""
     path = f"/etc/containerd/certs.d/{'_default' if registry == '*' else registry}/hosts.toml"
     return written_file(path, f'[host."{url}"]\ncapabilities = ["pull", "resolve"]\n{whole}', "0644")
@@ -122,7 +125,7 @@ def _founder_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Itera
     if cni := cni_of(spec):
         pod_range = [cni.shipped_pod_range, str(spec.kubernetes.pod_cidr)] if cni.shipped_pod_range else []
         steps.append(["apply_download", cni.download.url, cni.download.sha256, *pod_range])
-    for index, manifest in enumerate(cluster.manifests):
+    for index, manifest in enumerate(chain.from_iterable(cluster.add_ons.values())):
         if isinstance(manifest, str):
             yield written_file(path := f"{BOOT_FOLDER}/manifests/{index}.yaml", manifest)
             steps.append(["apply_file", path])

@@ -1,58 +1,27 @@
-"""A cluster as it was last applied, with what an unfinished change has left to do."""
+"""A cluster as the last run left it."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from clusterwright.changes.settings import Fields, settings_of_machine
-from clusterwright.spec.groups import CONTROL_PLANE
-
-
-@dataclass(frozen=True)
-class MachineInstance:
-    """One life of a machine: an instance in a cloud, or one deployment of a host."""
-
-    machine: str
-    group: str
-    id: str = ""  # empty if the state has lost it
-    node: str = ""  # empty if a later machine has taken the name
-    address: str = ""
-    retired: bool = False  # it has left Kubernetes and etcd
-
-    @property
-    def key(self) -> str:
-        return self.id or self.node
-
-    @property
-    def is_control_plane(self) -> bool:
-        return self.group == CONTROL_PLANE
-
-
-@dataclass(frozen=True)
-class Change:
-    """Work that needs the API. It is recorded before any machine is touched, as state soon hides a replaced one."""
-
-    number: int = 0
-    leaving: tuple[MachineInstance, ...] = ()
-    awaited: tuple[str, ...] = ()  # machines
-    add_ons: tuple[str, ...] = ()  # "controller" and "manifests"
-
-    @property
-    def has_work(self) -> bool:
-        return bool(self.leaving or self.awaited or self.add_ons)
+from clusterwright.changes.record import Change, MachineInstance, Record
+from clusterwright.contract.record import Values
 
 
 @dataclass(frozen=True)
 class Existing:
-    settings: Mapping[str, Fields]
-    machines: Mapping[str, str]  # zone by machine name
-    nat_gateways: Collection[str]  # their zones, on AWS
-    initialised: bool
-    groups: Mapping[str, str] = field(default_factory=dict)  # of the machines whose names do not tell
+    """A cloud's builder fills in the first part from its own resources, and `with_history` adds the rest."""
+
+    machines: Mapping[str, str] = field(default_factory=dict)  # the zone of each machine, by name
     instances: Mapping[str, MachineInstance] = field(default_factory=dict)  # by machine name
-    made_with: Mapping[str, Fields] = field(default_factory=dict)  # by id, where that is not what `settings` say
-    change: Change = field(default_factory=Change)  # once finished: its number, and what is yet to be deleted
+    groups: Mapping[str, str] = field(default_factory=dict)  # for machines whose names do not show their group
+    initialised: bool = False  # `kubeadm init` has run
+    nat_zones: Collection[str] = ()  # on AWS, the zones that have a NAT gateway
+    api_sources: Collection[str] = ()  # the ranges that the recorded firewall rules let reach a public API
     joined: Collection[tuple[str, str]] = ()  # machines with their nodes, as other resources last recorded them
-    api_sources: Collection[str] = ()  # the ranges that the recorded firewall rules let reach the API
+
+    record: Record = field(default_factory=Record)
+    # The record's change as it stands now. Once it is finished, only its number and the undeleted instances are left.
+    change: Change = field(default_factory=Change)
 
     def group_of(self, machine: str) -> str:
         return self.groups.get(machine) or machine.rpartition("-")[0]
@@ -61,26 +30,41 @@ class Existing:
         return [machine for machine in self.machines if self.group_of(machine) == group]
 
     def current(self, machine: str) -> MachineInstance:
+        """`validate --against` knows no instances, so there the machine's name stands in for its id and its node."""
         known = self.instances.get(machine) or MachineInstance(machine, self.group_of(machine), machine, machine)
-        return replace(known, retired=any(gone.retired and gone.id == known.id for gone in self.change.leaving))
+        return replace(known, retired=any(left.retired and left.id == known.id for left in self.change.leaving))
 
-    def settings_of(self, one: MachineInstance) -> Fields:
-        """Settings are recorded before any machine is made from them."""
-        return self.made_with.get(one.id) or settings_of_machine(self.settings, one.group, one.machine)
+    def made_with(self, instance: MachineInstance) -> Values:
+        """Settings are recorded before any machine is made from them, so they apply unless `made_with` differs."""
+        own = self.record.made_with.get(instance.id)
+        return own or self.record.settings.of_machine(instance.group, instance.machine)
+
+    def known_ids(self, machine: str) -> list[str]:
+        known = [*self.instances.values(), *self.change.leaving]
+        return sorted({instance.id for instance in known if instance.machine == machine and instance.id})
 
     def superseded(self) -> list[MachineInstance]:
-        """Those that the state no longer lists: replaced by an unfinished run, or deleted by hand."""
+        """Returns the instances that may still be in the cluster, although the state no longer lists them.
+
+        An unfinished run has replaced them, or they were deleted by hand and a refresh has dropped them.
+        """
         current = [self.current(machine) for machine in self.machines]
-        ids, nodes, addresses = ({getattr(one, key) for one in current} for key in ("id", "node", "address"))
-        known = nodes | {one.node for one in self.change.leaving}
-        lost = [
-            MachineInstance(m, self.group_of(m), node=node) for m, node in sorted(set(self.joined)) if node not in known
-        ]
-        earlier = [
+        ids, nodes = {instance.id for instance in current}, {instance.node for instance in current}
+        addresses = {instance.address for instance in current}
+        # A name or an address that a current instance has taken over is blanked, so that we never retire that one.
+        replaced = [
             replace(
-                one, node="" if one.node in nodes else one.node, address="" if one.address in addresses else one.address
+                instance,
+                node="" if instance.node in nodes else instance.node,
+                address="" if instance.address in addresses else instance.address,
             )
-            for one in self.change.leaving
-            if one.id not in ids
+            for instance in self.change.leaving
+            if instance.id not in ids
         ]
-        return [one for one in earlier if one.key] + lost
+        known_nodes = nodes | {instance.node for instance in self.change.leaving}
+        lost = [
+            MachineInstance(machine, self.group_of(machine), node=node)
+            for machine, node in sorted(set(self.joined))
+            if node not in known_nodes
+        ]
+        return [instance for instance in replaced if instance.key] + lost

@@ -1,8 +1,10 @@
-"""Whether the spec gives up the volumes on the disks of a machine that leaves, and how it could."""
+"""Tells whether the spec gives up the volumes on a leaving machine's own disks, and how the user could do so."""
 
 from typing import Any
 
-from clusterwright.changes.existing import Existing, MachineInstance
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.record import MachineInstance
+from clusterwright.changes.values import as_number
 from clusterwright.layout.cluster import Layout
 from clusterwright.spec.cluster import group_field
 
@@ -13,16 +15,16 @@ def ignores_volumes(old: Existing, layout: Layout[Any], leaving: MachineInstance
 
 
 def _is_requested(old: Existing, layout: Layout[Any], leaving: MachineInstance) -> bool:
-    """An entry under `replace` is spent once a machine was made with it, and must not give up that one's data too."""
+    """A number under `replace` gives up the data only of an instance that was made before the number was raised."""
     numbers = [group.settings.replace.get(leaving.machine, 0) for group in layout.groups.values()]
-    if not (any(numbers) and (made_with := old.settings_of(leaving))):
+    if not (any(numbers) and (made_with := old.made_with(leaving))):
         return False
-    spent = [int(number) for field, number in made_with.items() if field.endswith(f".replace.{leaving.machine}")]
-    return max(numbers) > max(spent, default=0)
+    used = [as_number(number) for key, number in made_with.items() if key.endswith(f".replace.{leaving.machine}")]
+    return max(numbers) > max(used, default=0)
 
 
 def volumes_remedy(layout: Layout[Any], leaving: MachineInstance) -> str:
-    """Completes "To give that data up,"."""
+    """Returns the end of the sentence "To give that data up, …"."""
     field, setting = group_field(leaving.group), "rollout.localVolumes: ignore"
     if leaving.group not in layout.groups:
         empty = "hosts: []" if layout.rebuilds_in_place else "count: 0"

@@ -1,131 +1,113 @@
-"""A cluster's settings as they are recorded: flat text, not a spec, so that no later check can refuse to read them.
+"""The values of a spec that a later run must compare with. They include defaults, so a new default changes no record.
 
-Values at their default are left out, so that a release which adds a key changes no record.
+They are plain values and not a spec, so that a check which a later release adds cannot refuse to read them.
 """
 
-import hashlib
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from clusterwright.layout.cluster import Group, Layout
+from clusterwright.changes.keys import keys_in
+from clusterwright.changes.rows import Effect, Stored
+from clusterwright.changes.values import UNSET, as_number, digest, plain
+from clusterwright.contract.record import Value, Values
+from clusterwright.layout.cluster import Layout
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE
-from clusterwright.spec.values import COMPUTED, Version
+from clusterwright.spec.values import Version
 
-Fields = Mapping[str, str]
-Settings = dict[str, dict[str, str]]  # section, then field, then value
+_OF_THE_CLUSTER = (Effect.FIXED, Effect.FIXED_ONCE_INITIALISED, Effect.REAPPLIED)
+_OF_MACHINES = (Effect.ROLLS, Effect.ROLLS_IF_RAISED, Effect.ROLLS_CONTROL_PLANES)
 
-FIXED = "fixed"  # for the cluster's life
-FOUNDED = "founded"  # once a control plane has existed
-ADD_ONS = "addOns"
-RESTRICTED = "restricted"  # present while a list keeps part of the internet from a public API
-DEFAULT = "its default"
-_VERSION = " (Kubernetes version)"
-_LONGEST_VALUE = 60
+
+@dataclass(frozen=True)
+class Settings:
+    cloud: str = ""
+    api_restricted: bool = False  # api.allowedCidrs keeps part of the internet away from a public API
+    cluster: Values = field(default_factory=dict)  # the keys that are fixed, or that are applied again if they change
+    groups: Mapping[str, Values] = field(default_factory=dict)  # what every machine of each group is made with
+    machines: Mapping[str, Values] = field(default_factory=dict)  # what is set for one machine alone
+    # The keys that the spec leaves at their default. This is not stored. It lets us compare with an older record that
+    # does not know such a key yet.
+    at_default: frozenset[str] = field(default=frozenset(), compare=False)
+
+    def of_machine(self, group: str, machine: str) -> Values:
+        """Returns everything that the machine is made with, or nothing if these settings do not have its group."""
+        return {**self.groups[group], **self.machines.get(machine, {})} if group in self.groups else {}
+
+    def replace_number(self, group: str, machine: str) -> int:
+        return as_number(self.of_machine(group, machine).get(replace_key(group, machine), UNSET))
+
+
+def version_key(group: str) -> str:
+    """Under this key a group records the version that it runs, whether that is its own or kubernetes.version."""
+    return f"{group_field(group)}.version"
+
+
+def replace_key(group: str, machine: str) -> str:
+    return f"{group_field(group)}.replace.{machine}"
+
+
+def version_in(values: Values, group: str) -> Version | None:
+    found = values.get(version_key(group))
+    return Version(*map(int, found.split("."))) if isinstance(found, str) else None
 
 
 def settings_of(layout: Layout[Any], manifests: Sequence[str]) -> Settings:
     """`manifests` holds each manifest's text, or the checksum of its download."""
-    spec, kubernetes = layout.spec, layout.spec.kubernetes
-    sections: dict[str, dict[str, Any]] = {
-        FIXED: {
-            "name": spec.name,
-            "cloud": spec.cloud,
-            "api.internal": spec.api.internal,
-            "api.port": spec.api.port,
-            **layout.fixed(),
-        },
-        FOUNDED: {
-            **layout.founded(),
-            "kubernetes.podCidr": str(kubernetes.pod_cidr),
-            "kubernetes.serviceCidr": str(kubernetes.service_cidr),
-            "kubernetes.cni": kubernetes.cni if isinstance(kubernetes.cni, str) else kubernetes.cni.sha256,
-        },
-        ADD_ONS: {"kubernetes.manifests": _digest(json.dumps(list(manifests))) if manifests else "none"},
-        **{group_field(name): _group_settings(layout, group) for name, group in layout.groups.items()},
-        **{
-            _own_section(machine): own
-            for group in layout.groups.values()
-            for machine in group.zones
-            if (own := _own_settings(layout, group, machine))
-        },
+    spec, cni = layout.spec, layout.spec.kubernetes.cni
+    cluster: dict[str, Value] = {
+        "kubernetes.cni": cni if isinstance(cni, str) else cni.sha256,
+        "kubernetes.manifests": digest(list(manifests)) if manifests else UNSET,
+        **layout.worked_out(),
     }
+    groups = {name: dict[str, Value]({version_key(name): str(group.version)}) for name, group in layout.groups.items()}
+    machines = {machine: _own_values(layout, group, machine) for machine, group in layout.membership.items()}
+
+    at_default = set[str]()
+    stated = {key for key, _, _ in keys_in(_dump(layout, exclude_defaults=True))}
+    for key, row, dumped in keys_in(_dump(layout, exclude_defaults=False)):
+        if row.stored is Stored.ELSEWHERE or row.effect not in (*_OF_THE_CLUSTER, *_OF_MACHINES):
+            continue
+        value = plain(dumped)
+        if row.stored is Stored.DIGEST:
+            value = digest(value) if value else UNSET
+        if key not in stated:
+            at_default.add(key)
+        if row.effect in _OF_THE_CLUSTER:
+            cluster[key] = value
+        elif (machine := layout.machine_of_key(key)) is not None:
+            machines.get(machine, {})[key] = value  # A spare host is no machine, so its keys are not recorded.
+        else:
+            for group in _groups_using(key, row.effect, layout):
+                groups[group][key] = value
+
     allowed = [str(cidr) for cidr in spec.api.allowed_cidrs or ()]
-    if allowed and ANYWHERE not in allowed and not spec.api.internal:
-        sections[RESTRICTED] = {"api.allowedCidrs": "set"}
-    return {name: {field: _text(value) for field, value in fields.items()} for name, fields in sections.items()}
+    api_restricted = bool(allowed) and ANYWHERE not in allowed and not spec.api.internal
+    own = {machine: values for machine, values in machines.items() if values}
+    return Settings(spec.cloud, api_restricted, cluster, groups, own, frozenset(at_default))
 
 
-def _group_settings(layout: Layout[Any], group: Group[Any]) -> dict[str, Any]:
-    def stated(model: Any, prefix: str, **selection: Any) -> dict[str, Any]:
-        values = model.model_dump(mode="json", by_alias=True, exclude_defaults=True, **selection)
-        return {f"{prefix}.{key}": value for key, value in values.items()}
-
-    field, spec = group_field(group.name), layout.spec
-    settings = {
-        field + _VERSION: str(group.version),
-        **stated(group.machine, f"{field}.machine"),
-        **stated(
-            group.settings, field, exclude={"count", "machine", "zones", "version", "hosts", "rollout", "replace"}
-        ),
-    }
-    if group.is_control_plane:
-        arguments = {"api_server_args", "controller_manager_args", "scheduler_args"}
-        settings |= stated(spec.kubernetes, "kubernetes", include=arguments)
-        settings |= stated(spec.api, "api", include={"extra_names"})
-    # Files and commands are the user's own text, which has no place in a preview or an error.
-    private = (".files", ".preKubeadm", ".postKubeadm")
-    return {key: _digest(_json(value)) if key.endswith(private) else value for key, value in settings.items()}
+def _dump(layout: Layout[Any], *, exclude_defaults: bool) -> dict[str, Any]:
+    """Returns the spec as plain data, with `machineDefaults` merged into each group's `machine`."""
+    options: dict[str, Any] = {"mode": "json", "by_alias": True, "exclude_defaults": exclude_defaults}
+    dumped = layout.spec.model_dump(exclude={"machine_defaults"}, **options)
+    for name, group in layout.groups.items():
+        block = dumped["controlPlane"] if group.is_control_plane else dumped["pools"][name]
+        block["machine"] = group.machine.model_dump(**options)
+    return dumped
 
 
-def boot_digest(settings: Settings, group: str) -> str:
-    """Of the user's settings that a group's machines boot with."""
-    sections = [group_field(group), FOUNDED, *([ADD_ONS] if group == CONTROL_PLANE else [])]
-    return _digest(_json([settings[section] for section in sections]))
+def _own_values(layout: Layout[Any], group: str, machine: str) -> dict[str, Value]:
+    values = dict(layout.worked_out_for(machine))
+    if number := layout.groups[group].settings.replace.get(machine):
+        values[replace_key(group, machine)] = number
+    return values
 
 
-def _json(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
-
-
-def _digest(text: str) -> str:
-    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()[:16]}"
-
-
-def _text(value: Any) -> str:
-    text = _json(value)
-    return text if len(text) <= _LONGEST_VALUE or COMPUTED in text else _digest(text)
-
-
-def settings_of_machine(settings: Mapping[str, Fields], group: str, machine: str) -> dict[str, str]:
-    """All that the user has said of it. Empty if its group is unknown."""
-    shared = settings.get(group_field(group))
-    return {**shared, **settings.get(_own_section(machine), {})} if shared else {}
-
-
-def digest_of(fields: Fields) -> str:
-    return _digest(_json(fields))
-
-
-def version_in(fields: Fields) -> Version | None:
-    found = next((value for field, value in fields.items() if field.endswith(_VERSION)), None)
-    return Version(*map(int, found.split("."))) if found else None
-
-
-def differences(before: Fields, after: Fields) -> Iterator[tuple[str, str, str]]:
-    """Each field with its old and new value. A value that only another resource knows cannot be compared."""
-    for field in sorted(before.keys() | after.keys()):
-        was, now = before.get(field, DEFAULT), after.get(field, DEFAULT)
-        if was != now and COMPUTED not in was + now:
-            yield field, was, now
-
-
-def _own_section(machine: str) -> str:
-    return f"machine {machine}"
-
-
-def _own_settings(layout: Layout[Any], group: Group[Any], machine: str) -> dict[str, Any]:
-    number = group.settings.replace.get(machine)
-    return layout.particulars(machine) | ({f"{group_field(group.name)}.replace.{machine}": number} if number else {})
+def _groups_using(key: str, effect: Effect, layout: Layout[Any]) -> list[str]:
+    """A key inside a group is that group's. Any other key is used by the control plane, or by every group."""
+    if effect is Effect.ROLLS_CONTROL_PLANES:
+        return [CONTROL_PLANE] if CONTROL_PLANE in layout.groups else []
+    return [name for name in layout.groups if key.startswith(f"{group_field(name)}.")] or list(layout.groups)

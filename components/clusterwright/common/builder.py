@@ -2,41 +2,50 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 import pulumi
 
 from clusterwright.boot.cloud_config import ClusterBoot
 from clusterwright.changes.existing import Existing
-from clusterwright.clouds.plan import Plan
+from clusterwright.changes.plan import Plan
+from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
 from clusterwright.common.ledger import Ledger
-from clusterwright.common.steps import Steps
+from clusterwright.contract.steps import ApiBackends
+
+
+class BuiltMachine(TypedDict):
+    id: pulumi.Output[str]
+    address: pulumi.Output[str]
+    node: pulumi.Output[str]
 
 
 @dataclass(frozen=True)
 class Built:
+    """What a builder has declared. Each mapping of machines is by machine name."""
+
     endpoint: pulumi.Output[str]
-    network: dict[str, Any]
-    machines: dict[str, dict[str, pulumi.Output[str]]]  # id, address and node, by machine name
-    boot: pulumi.Output[ClusterBoot] | None = None  # with a control plane
+    network: dict[str, Any]  # the stack's `network` output
+    machines: Mapping[str, BuiltMachine]
+    boot: pulumi.Output[ClusterBoot] | None = None  # None if the spec has no control plane
     has_cloud_controller: bool = False
-    balancers: Sequence[
-        Mapping[str, pulumi.Input[str]]
-    ] = ()  # as the cloud's `MachineOperations` in the plugin names them
-    started: Mapping[str, Sequence[pulumi.Output[str]]] = field(default_factory=dict)  # what else a machine needs
-    builds: Mapping[str, str] = field(default_factory=dict)  # where a machine that is made again keeps its id
+    backends: Sequence[ApiBackends] = ()
+    # The ids of the other resources that a machine needs before it can boot and join, such as its boot payload.
+    started: Mapping[str, Sequence[pulumi.Output[str]]] = field(default_factory=dict)
+    # For machines that keep their id when they are rebuilt: a text that changes with each rebuild.
+    builds: Mapping[str, str] = field(default_factory=dict)
 
 
 class Builder(Protocol):
-    """Wires a cloud's components together. It is not one itself, so it adds nothing to URNs."""
+    """Wires a cloud's components together. It is not a component itself, so it adds nothing to URNs."""
 
     @property
     def ledger(self) -> Ledger: ...
 
     def existing(self) -> Existing:
-        """What the recorded state holds. Raises SpecError for what that rules out."""
+        """Returns the machines that the state has. Raises SpecError if the spec cannot be applied to them."""
 
     def build(
-        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], steps: Steps
+        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], holds: Holds
     ) -> Built: ...

@@ -1,75 +1,95 @@
-"""The record of a cluster's settings, of what its machines were made with, and of a change under way."""
+"""Completes what a cloud's builder knows of an existing cluster with what the shared resources have recorded."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
+from typing import TypedDict, cast
 
-from clusterwright.changes.existing import Change, Existing, MachineInstance
-from clusterwright.changes.settings import Fields, digest_of, settings_of_machine
-from clusterwright.clouds.plan import Plan
-from clusterwright.common.recorded_firewall import recorded_api_sources
-from clusterwright.engine.resources import type_token
-from clusterwright.engine.state import Outputs, Recorded
+import pulumi
+
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.record import Change, Record
+from clusterwright.changes.stored import FORMAT, format_of, read_record
+from clusterwright.contract.control_plane import FIRST_BOOT, FOUNDER, PKI
+from clusterwright.contract.ownership import Scope
+from clusterwright.contract.record import SETTINGS
+from clusterwright.contract.steps import GATE, STEP, StepOutputs
+from clusterwright.engine.state import Recorded
+
+CLUSTER_TYPE = "clusterwright:index:Cluster"
+
+
+class ClusterOutputs(TypedDict, total=False):
+    """The outputs of the Cluster component itself.
+
+    The engine keeps a component for as long as any of its children. So these outputs are still there after
+    `destroy --exclude` or `state delete` has removed the resources that hold the same facts. Either may be the engine's
+    placeholder for an unknown value, if the last run skipped the resource that it comes from.
+    """
+
+    scope: Scope
+    initialised: bool
+
+
+def own_outputs(name: str, recorded: Recorded) -> ClusterOutputs:
+    return cast(ClusterOutputs, recorded.get_raw(CLUSTER_TYPE, name) or {})
 
 
 def step_name(cluster: str, index: int) -> str:
     return f"{cluster}-step-{index + 1}"
 
 
-def recorded_steps(recorded: Recorded, name: str) -> dict[str, Outputs]:
-    found = {resource: outputs for token, resource, outputs in recorded if token == type_token("Step")}
-    return {step: outputs for step, outputs in found.items() if step.rpartition("-step-")[0] == name}
+def recorded_steps(name: str, recorded: Recorded) -> dict[str, StepOutputs]:
+    return {step: outputs for step, outputs in recorded.all(STEP) if step.rpartition("-step-")[0] == name}
 
 
 def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
-    record, gate, founder = (recorded.get(type_token(kind), name) or {} for kind in ("Settings", "Gate", "Founder"))
-    written = record.get("change", {})
-    number, leaving = int(written.get("number", 0)), [MachineInstance(**one) for one in written.get("leaving", ())]
-    if gate.get("change", 0) == number:  # the gate is the last step of a change, but the engine deletes after it
-        ids = {one.id for one in existing.instances.values()}
-        change = Change(number, tuple(replace(one, retired=True) for one in leaving if one.id in ids))
-    else:
-        steps = [step for step in recorded_steps(recorded, name).values() if step["change"] == number]
-        retired = {key for step in steps for key in step["retired"]}
-        change = Change(
-            number,
-            tuple(replace(one, retired=one.retired or one.key in retired) for one in leaving),
-            tuple(written.get("awaited", ())),
-            tuple(written.get("addOns", ())),
+    """The result's `initialised` is the one answer to whether `kubeadm init` has run. All later code goes by it."""
+    stored, gate, founder = recorded.get(SETTINGS, name), recorded.get(GATE, name), recorded.get(FOUNDER, name)
+    if stored and format_of(stored) > FORMAT:
+        raise pulumi.RunError(
+            f"A newer release of Clusterwright has updated this stack: its record has format {format_of(stored)}, and "
+            f"this release reads formats up to {FORMAT}. Nothing was changed. Upgrade Clusterwright, and run again."
         )
-    return replace(
-        existing,
-        settings=record.get("sections", {}),
-        made_with={key: entry["settings"] for entry in record.get("madeWith", ()) for key in entry["ids"]},
-        change=change,
-        api_sources=recorded_api_sources(recorded, name),
-        joined=[*existing.joined, *gate.get("nodes", {}).items(), *founder.get("nodes", {}).items()],
+    record = read_record(stored) if stored else Record()
+    if record.change.number == (gate.get("change", 0) if gate else 0):
+        change = _finished(record.change, existing)
+    else:
+        change = _unfinished(record.change, recorded_steps(name, recorded))
+    joined = [
+        *existing.joined,
+        *(gate["nodes"] if gate else {}).items(),
+        *(founder["nodes"] if founder else {}).items(),
+    ]
+    initialised = existing.initialised or _records_founder(name, recorded)
+    return replace(existing, initialised=initialised, record=record, change=change, joined=joined)
+
+
+def _finished(change: Change, existing: Existing) -> Change:
+    """The gate has passed, so every leaving machine is retired. The engine may not have deleted them all yet."""
+    ids = {instance.id for instance in existing.instances.values()}
+    left = tuple(replace(instance, retired=True) for instance in change.leaving if instance.id in ids)
+    return Change(change.number, left)
+
+
+def _unfinished(change: Change, steps: dict[str, StepOutputs]) -> Change:
+    retired = {key for step in steps.values() if step["change"] == change.number for key in step["retired"]}
+    leaving = (replace(instance, retired=instance.retired or instance.key in retired) for instance in change.leaving)
+    return replace(change, leaving=tuple(leaving))
+
+
+def _records_founder(name: str, recorded: Recorded) -> bool:
+    return recorded.get(FOUNDER, name) is not None or recorded.get(FIRST_BOOT, name) is not None
+
+
+def refuse_lost_records(name: str, recorded: Recorded, *, initialised: bool) -> None:
+    own = own_outputs(name, recorded)
+    was_initialised = own.get("initialised") is True and own["scope"]["clusterId"] == recorded.cluster_id(name)
+    if initialised and recorded.get(PKI, name) is None:
+        lost = "certificate authorities, and new ones would lock everyone out"
+    elif was_initialised and not _records_founder(name, recorded):
+        lost = "record of its first control plane, so `up` would initialise a second cluster in its place"
+    else:
+        return
+    raise pulumi.RunError(
+        f"The state has lost this cluster's {lost}. Nothing was changed. If the cluster still runs, import an earlier "
+        "state with `pulumi stack import`. If a destroy has removed part of it, finish that with `pulumi destroy`."
     )
-
-
-def record_of(plan: Plan, recorded: Recorded, name: str) -> dict[str, Any]:
-    """What has served its purpose stays until something else changes, so that a second `up` is empty."""
-    old, change = plan.existing, plan.roll.change
-    earlier = recorded.get(type_token("Settings"), name) or {}
-    record = {"sections": plan.settings} | {key: earlier[key] for key in ("madeWith", "change") if key in earlier}
-    exceptions = {
-        one.id: fields
-        for one in [*map(old.current, old.machines), *change.leaving]
-        if one.id and (fields := old.settings_of(one)) != settings_of_machine(plan.settings, one.group, one.machine)
-    }
-    if not exceptions.keys() <= old.made_with.keys():
-        record["madeWith"] = _by_settings(exceptions)
-    if change.number != old.change.number:
-        leaving = [asdict(one) for one in change.leaving]
-        work = {"leaving": leaving, "awaited": list(change.awaited), "addOns": list(change.add_ons)}
-        record["change"] = {"number": change.number, **work}
-    elif change.number and not plan.layout.spec.kubernetes.wait_for_ready:  # the gate that finished it is going
-        record["change"] = {"number": change.number}
-    return record
-
-
-def _by_settings(made_with: Mapping[str, Fields]) -> list[dict[str, Any]]:
-    entries: dict[str, dict[str, Any]] = {}
-    for key, fields in sorted(made_with.items()):
-        entries.setdefault(digest_of(fields), {"settings": dict(fields), "ids": []})["ids"].append(key)
-    return list(entries.values())

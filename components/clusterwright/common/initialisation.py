@@ -1,40 +1,62 @@
-"""What is decided once in a cluster's life: its keys, and the machine that runs `kubeadm init`."""
+"""What is decided once in a cluster's life: its keys, and the founder, the machine that runs `kubeadm init`."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import pulumi
 
 from clusterwright.boot.pki import Pki
 from clusterwright.common.ledger import Ledger
-from clusterwright.engine.resources import CLUSTER_TYPE, PluginResource, detached, type_token
-from clusterwright.engine.state import Recorded
+from clusterwright.contract.control_plane import (
+    FIRST_BOOT,
+    FOUNDER,
+    KUBECONFIG,
+    PKI,
+    EarlierKubeconfig,
+    FirstBootValues,
+    FounderInputs,
+    FounderWork,
+    KubeconfigInputs,
+    KubeconfigWork,
+    PkiInputs,
+)
+from clusterwright.engine.private import detached
+from clusterwright.engine.resources import PluginResource, later
 
 
 class Initialisation:
-    """Both outlive any one balancer or machine, so they depend on neither."""
+    """Its resources outlive any one balancer or machine, so in the state they depend on neither."""
 
     def __init__(
         self, name: str, cluster_name: str, opts: pulumi.ResourceOptions, ledger: Ledger, *, rolling: bool
     ) -> None:
-        """`rolling` says that control planes are replaced in turn, each only once its successor has joined."""
+        """`rolling` says that this run replaces control planes, each only once its replacement has joined."""
         self._name, self._cluster_name, self._opts, self._ledger = name, cluster_name, opts, ledger
-        self._recorded, self._rolling = ledger.recorded.get(type_token("Founder"), name), rolling
-        self._keys_recorded = pulumi.Output.from_input("")
+        self._recorded_founder, self._rolling = ledger.recorded.get(FOUNDER, name), rolling
+        self._keys_saved = pulumi.Output.from_input("")
         self.kubeconfig: pulumi.Output[str] | None = None
 
     def pki(self, endpoint: pulumi.Output[str]) -> pulumi.Output[Pki]:
-        """Everything in the cloud comes after the keys, so the engine deletes them only after the last machine."""
-        recorded = self._ledger.recorded.get(type_token("Pki"), self._name)
-        inputs: dict[str, object] = {"scope": self._ledger.scope, "inState": recorded is not None}
-        pki = PluginResource("Pki", self._name, inputs, self._with_secret("files"), outputs=["files"])
+        """Declares the keys and the admin's kubeconfig, and returns the keys."""
+        recorded, inputs = self._ledger.recorded.get(PKI, self._name), PkiInputs(scope=later(self._ledger.scope))
+        pki = PluginResource(PKI, self._name, inputs, self._with_secret("files"), never_replace=recorded is not None)
+        # Every cloud object comes after the keys, so a destroy deletes the keys only after the last machine.
         self._ledger.require(pki)
-        files, self._keys_recorded = pki.output("files"), pki.id
-        # A state of format 1 holds the kubeconfig beside the keys. Carrying it over keeps the output the same.
-        earlier = {key: value for key, value in (recorded or {}).items() if key in ("server", "kubeconfig")}
-        work = pulumi.Output.secret({"files": files, "earlier": earlier})
-        inputs = {"cluster": self._cluster_name, "server": detached(endpoint), "work": work}
-        admin = PluginResource("Kubeconfig", self._name, inputs, self._with_secret("kubeconfig"), ["kubeconfig"])
-        self.kubeconfig = admin.output("kubeconfig")
+        files, self._keys_saved = pki.output(lambda out: out["files"]), pki.id
+        # Release 0.1.0 stored the kubeconfig beside the keys. Passing it on keeps the stack's output the same.
+        earlier = {key: value for key, value in (recorded or {}).items() if key in EarlierKubeconfig.__annotations__}
+        secret_files: pulumi.Output[dict[str, str]] = pulumi.Output.secret(files)
+        admin = PluginResource(
+            KUBECONFIG,
+            self._name,
+            KubeconfigInputs(cluster=self._cluster_name, server=later(detached(endpoint))),
+            self._with_secret("kubeconfig"),
+            work=KubeconfigWork(
+                files=later(secret_files),
+                earlier=later(pulumi.Output.secret(cast(EarlierKubeconfig, earlier))),
+            ),
+        )
+        self.kubeconfig = admin.output(lambda out: out["kubeconfig"])
         return files
 
     def _with_secret(self, output: str) -> pulumi.ResourceOptions:
@@ -43,41 +65,30 @@ class Initialisation:
     def founder(
         self, members: Sequence[pulumi.Output[str]], server: pulumi.Output[str], nodes: Mapping[str, pulumi.Output[str]]
     ) -> pulumi.Output[str]:
-        """The first of the first `members` ever given. Refuses a run that loses them all, or moves `server`.
+        """Returns the founder's id, which is the first of the `members` that the very first run gave. Call `pki` first.
 
-        Their `nodes` are recorded, so that one that is deleted by hand can be found in etcd. Call `pki` first.
+        The plugin refuses a run that would lose every member, or change `server`. The members' `nodes` are recorded so
+        that a control plane which is deleted by hand can still be found in etcd.
         """
-        # Its first record says that the cluster exists. Without the keys, it would say that they are lost.
-        if not self._recorded:
-            server = pulumi.Output.all(server, self._keys_recorded, *members).apply(lambda known: str(known[0]))
-        inputs: dict[str, object] = {"members": [detached(member) for member in members], "server": detached(server)}
-        inputs["nodes"] = {machine: detached(node) for machine, node in nodes.items()}
-        inputs |= {"rolling": self._rolling, "inState": self._recorded is not None}
-        founder = PluginResource("Founder", self._name, inputs, self._opts, outputs=["machineId"])
-        # In a roll, the first new machine boots before the last exists.
-        return (
-            pulumi.Output.from_input(self._recorded["machineId"])
-            if self._recorded and self._rolling
-            else founder.output("machineId")
+        # Save the keys before Founder. Otherwise a crash between the two looks like a cluster that lost its keys.
+        if not self._recorded_founder:
+            server = pulumi.Output.all(server, self._keys_saved, *members).apply(lambda known: str(known[0]))
+        inputs = FounderInputs(
+            members=[later(detached(member)) for member in members],
+            server=later(detached(server)),
+            nodes={machine: later(detached(node)) for machine, node in nodes.items()},
         )
+        work, is_recorded = FounderWork(rolling=self._rolling), self._recorded_founder is not None
+        founder = PluginResource(FOUNDER, self._name, inputs, self._opts, work=work, never_replace=is_recorded)
+        # The resource waits for every control plane. In a roll the first new one must boot before the last is created.
+        if self._recorded_founder and self._rolling:
+            return pulumi.Output.from_input(self._recorded_founder["machineId"])
+        return founder.output(lambda out: out["machineId"])
 
     def note_first_boot(self, booted: pulumi.Input[bool]) -> None:
-        """Where a machine boots as it is created, the cluster exists before `founder` has all of its members."""
-        PluginResource("FirstBoot", self._name, {"booted": detached(pulumi.Output.from_input(booted))}, self._opts)
+        """Records that the cluster exists as soon as the founder has booted.
 
-
-def refuse_lost_records(name: str, recorded: Recorded, *, initialised: bool) -> None:
-    """The engine keeps a component for as long as any part of it, so its outputs outlast the records in question."""
-    own = recorded.get(CLUSTER_TYPE, name) or {}
-    # A run that skipped the last resource has stored the engine's placeholder for an unknown value.
-    was_initialised = own.get("initialised") is True and own["scope"]["clusterId"] == recorded.cluster_id(name)
-    if initialised and recorded.get(type_token("Pki"), name) is None:
-        lost = "certificate authorities, and new ones would lock everyone out"
-    elif was_initialised and all(recorded.get(type_token(kind), name) is None for kind in ("Founder", "FirstBoot")):
-        lost = "record of its first control plane, so `up` would initialise a second cluster in its place"
-    else:
-        return
-    raise pulumi.RunError(
-        f"The state has lost this cluster's {lost}. Nothing was changed. If the cluster still runs, import an earlier "
-        "state with `pulumi stack import`. If a destroy has removed part of it, finish that with `pulumi destroy`."
-    )
+        This is for clouds where a machine boots as it is created, which can be long before `founder` has all members.
+        """
+        inputs = FirstBootValues(booted=later(detached(pulumi.Output.from_input(booted))))
+        PluginResource(FIRST_BOOT, self._name, inputs, self._opts)

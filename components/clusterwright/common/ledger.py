@@ -1,96 +1,112 @@
-"""The identity and the guards that every cloud's components stand between."""
+"""The ledger declares a cluster's identity and its guards. Every cloud object is declared between two of the guards."""
 
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import pulumi
 
-from clusterwright.engine.resources import CLUSTER_TYPE, PluginResource, type_token
-from clusterwright.engine.state import Outputs, Recorded, can_be_read, exists
+from clusterwright.common.history import own_outputs
+from clusterwright.contract.ownership import (
+    GUARD,
+    IDENTITY,
+    GuardValues,
+    GuardWork,
+    IdentityInputs,
+    IdentityWork,
+    QuotaSite,
+    Scope,
+)
+from clusterwright.engine.private import wait_until_exists
+from clusterwright.engine.resources import PluginResource, later
+from clusterwright.engine.state import Recorded, can_be_read
 from clusterwright.spec.cluster import Teardown
+
+_T = TypeVar("_T")
 
 
 @dataclass
 class _Layer:
     resources: list[pulumi.Resource] = field(default_factory=list)
-    keys: dict[str, pulumi.Output[str]] = field(default_factory=dict)  # by slot
+    keys: dict[str, str] = field(default_factory=dict)  # by slot
 
 
 class Ledger(ABC):
-    """Declares `identity → guard → layer → guard → … → guard`, as a context manager.
+    """A context manager that declares `identity → guard → layer → guard → … → guard`.
 
-    The guards exist from the start, so a component can put each resource in its layer in any order.
-    They learn what their layers hold when the `with` block ends, and nothing is created before that.
+    The guards exist from the start of the `with` block, so a component can put resources in any layer in any order.
+    The guards learn what their layers hold when the block ends, and no cloud object is created before that.
     """
 
     def __init__(
         self,
         name: str,
-        scope: Mapping[str, Any],
+        identity: IdentityInputs,
         layers: Sequence[str],
         *,
         tags: Mapping[str, str],
         teardown: Teardown,
         opts: pulumi.ResourceOptions,
     ) -> None:
+        self._name, self._opts, self._tags, self._teardown = name, opts, dict(tags), teardown
         self._layers = {layer: _Layer() for layer in layers}
         self._slots: dict[str, bool] = {}
         self._preconditions: list[pulumi.Resource] = []
         self._closed: asyncio.Future[None] = asyncio.get_event_loop().create_future()
+        vpc_region = identity.get("where", {}).get("vpcRegion", "")
+        self._site = QuotaSite(cloud=identity["cloud"], region=identity["region"], vpcRegion=vpc_region)
+
         before = Recorded.read() if can_be_read() else None
-        inputs = {**scope, **_earlier_identity(name, before or Recorded({}))}
-        self.identity = PluginResource("Identity", name, inputs, opts, outputs=["account", "clusterId", "scope"])
-        self.account: pulumi.Output[str] = self.identity.output("account")
-        self.cluster_id: pulumi.Output[str] = self.identity.output("clusterId")
-        self.scope: pulumi.Output[Mapping[str, str]] = self.identity.output("scope")
-        has_identity = exists(self.identity)  # waits, so that wrong credentials are refused before anything else
+        is_recorded = bool(before and before.cluster_id(name))
+        work = _lost_identity(name, before) if before and not is_recorded else IdentityWork()
+        self.identity = PluginResource(IDENTITY, name, identity, opts, work=work, never_replace=is_recorded)
+        self.account: pulumi.Output[str] = self.identity.output(lambda out: out["account"])
+        self.cluster_id: pulumi.Output[str] = self.identity.output(lambda out: out["clusterId"])
+        self.scope: pulumi.Output[Scope] = self.identity.output(lambda out: out["scope"])
+        # This blocks, so that wrong credentials are refused before anything else is tried with them.
+        has_identity = wait_until_exists(self.identity)
         self.recorded = before or (Recorded.read() if has_identity else Recorded({}))
-        self.leaving: list[str] = []  # the machines that a change replaces, which state hides until they are deleted
-        self.guards: list[PluginResource] = []
-        self._name, self._opts = name, opts
-        # Preview knows no scope for a new cluster, but can still look at the quotas there.
-        vpc_region = scope.get("where", {}).get("vpcRegion", "")
-        self._site = {"cloud": scope["cloud"], "region": scope["region"], "vpcRegion": vpc_region}
-        self._guard_settings = {"tags": dict(tags), "timeoutSeconds": teardown.timeout, "volumes": teardown.volumes}
+        # The ids of the machines that a change replaces. The state hides a replaced machine until it is deleted.
+        self.leaving: list[str] = []
+        self.guards: list[PluginResource[GuardValues]] = []
 
     @abstractmethod
     def recorded_keys(self) -> Iterable[str]:
-        """The key of every cloud object in the recorded state, as the provider's lister would give it."""
+        """Returns the key of every cloud object in the state, in the form in which the plugin lists it."""
 
-    def recorded_guards(self) -> list[Outputs]:
+    def recorded_guards(self) -> list[GuardValues]:
         cluster_id = self.recorded.cluster_id(self._name)
-        guards = [outputs for token, _, outputs in self.recorded if token == type_token("Guard")]
-        return [outputs for outputs in guards if outputs["scope"]["clusterId"] == cluster_id]
+        return [guard for _, guard in self.recorded.all(GUARD) if guard["scope"]["clusterId"] == cluster_id]
 
     def _declare_guards(self) -> None:
-        common = {
-            **self._guard_settings,
-            "scope": self.scope,
-            "recorded": sorted({*self.recorded_keys(), *self.leaving}),
-        }
-        layers = list(self._layers)
-        for position, layer in enumerate([*layers, None]):
-            closed = self._layers[layers[position - 1]] if position else _Layer(self._preconditions)
-            inputs = {
-                **common,
-                "position": position,
-                "members": self._when_closed(closed.keys),
-                "slots": self._when_closed(self._slots) if position == 0 else {},
-                "site": self._site if position == 0 else None,
-            }
-            closed.resources.append(self.guards[-1] if self.guards else self.identity)
-            after = pulumi.ResourceOptions(depends_on=self._when_closed(closed.resources))
-            name = f"{self._name}-before-{layer}" if layer else f"{self._name}-after-{layers[-1]}"
-            self.guards.append(PluginResource("Guard", name, inputs, self._opts.merge(after)))
+        recorded, layers = sorted({*self.recorded_keys(), *self.leaving}), list(self._layers)
+        for position, next_layer in enumerate([*layers, None]):
+            previous = self._layers[layers[position - 1]] if position else _Layer(self._preconditions)
+            inputs = GuardValues(
+                scope=later(self.scope),
+                position=position,
+                members=later(self._when_closed(previous.keys)),
+                tags=self._tags,
+                timeoutSeconds=self._teardown.timeout,
+                volumes=self._teardown.volumes,
+            )
+            work = GuardWork(recorded=recorded, slots={})
+            if position == 0:
+                work = GuardWork(recorded=recorded, slots=later(self._when_closed(self._slots)), site=self._site)
+            previous.resources.append(self.guards[-1] if self.guards else self.identity)
+            after = pulumi.ResourceOptions(depends_on=self._when_closed(previous.resources))
+            name = f"{self._name}-before-{next_layer}" if next_layer else f"{self._name}-after-{layers[-1]}"
+            self.guards.append(PluginResource(GUARD, name, inputs, self._opts.merge(after), work=work))
 
-    def _when_closed(self, value: Any) -> pulumi.Output[Any]:
-        async def wait() -> Any:
+    def _when_closed(self, collection: _T) -> pulumi.Output[_T]:
+        """Returns the collection as it will be when the `with` block has ended."""
+
+        async def wait() -> _T:
             await self._closed
-            return value
+            return collection
 
         return pulumi.Output.from_input(wait())
 
@@ -100,7 +116,7 @@ class Ledger(ABC):
         return self.guards[list(self._layers).index(layer)]
 
     def require(self, check: pulumi.Resource) -> None:
-        """Holds everything back until this resource, which must depend on no layer, has passed."""
+        """Creates no cloud object until `check` has passed. It must not depend on any layer."""
         self._preconditions.append(check)
 
     def enter(
@@ -112,10 +128,10 @@ class Ledger(ABC):
         *,
         recorded: bool = False,
     ) -> None:
-        """A resource without a key is no object of its own, and is only kept in order."""
+        """Adds a resource to a layer. Give no `key` if it is not a cloud object of its own, and only needs ordering."""
         self._layers[layer].resources.append(resource)
         if key is not None:
-            self._layers[layer].keys[slot] = key
+            self._layers[layer].keys[slot] = later(key)
             self._slots[slot] = recorded
 
     def __enter__(self) -> Self:
@@ -123,16 +139,14 @@ class Ledger(ABC):
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
-        # A guard must never act on half a list.
+        # After an error the layers are incomplete, and a guard must never act on an incomplete list.
         if error is None:
             self._closed.set_result(None)
         else:
             self._closed.set_exception(error)
 
 
-def _earlier_identity(name: str, recorded: Recorded) -> dict[str, Any]:
-    """What the plugin needs to refuse a second identity for a cluster that still exists."""
-    if recorded.cluster_id(name):
-        return {"inState": True}
-    scope = (recorded.get(CLUSTER_TYPE, name) or {}).get("scope")
-    return {"earlierScope": scope} if isinstance(scope, Mapping) else {}
+def _lost_identity(name: str, recorded: Recorded) -> IdentityWork:
+    """Lets the plugin refuse a second identity for a cluster whose objects still exist."""
+    scope = own_outputs(name, recorded).get("scope")
+    return IdentityWork(earlierScope=scope) if isinstance(scope, dict) else IdentityWork()

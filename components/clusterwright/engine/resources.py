@@ -1,61 +1,78 @@
-"""The resources of our provider plugin, as a program declares them."""
+"""Declares the plugin's resources and calls its functions, with the types that the contract gives them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Generic, TypeVar, cast, overload
 
 import pulumi
 
-PACKAGE = "clusterwright-provider"  # not `clusterwright`, whose default provider would be given the spec as config
-CLUSTER_TYPE = "clusterwright:index:Cluster"
+from clusterwright.contract.base import IN_STATE, WORK, FunctionType, Inputs, Outputs, ResourceType, Work
+from clusterwright.engine.private import invoke, is_known, is_preview
 
 _T = TypeVar("_T")
 
 
-class PluginResource(pulumi.CustomResource):
-    """The plugin is unversioned and takes no config, so that no upgrade changes a resource's provider."""
+@overload
+def later(value: pulumi.Output[_T]) -> _T: ...
+@overload
+def later(value: pulumi.Input[_T]) -> _T: ...
+def later(value: Any) -> Any:
+    """Lets an Output stand where the contract asks for its value. It changes nothing, and is only there for mypy.
+
+    The contract describes what the plugin receives. Pulumi resolves every Output on the way there.
+    """
+    return value
+
+
+class PluginResource(pulumi.CustomResource, Generic[Outputs]):
+    """The plugin has no version and takes no config, so that an upgrade never changes a resource's provider."""
 
     def __init__(
         self,
-        kind: str,
+        resource_type: ResourceType[Inputs, Outputs, Work],
         name: str,
-        inputs: Mapping[str, Any],
+        inputs: Inputs,
         opts: pulumi.ResourceOptions,
-        outputs: Sequence[str] = (),
+        *,
+        work: Work | None = None,
+        never_replace: bool = False,
     ) -> None:
-        super().__init__(type_token(kind), name, {**dict.fromkeys(outputs), **inputs}, opts)
+        """Give `never_replace` only if the state has the resource. The plugin then refuses `--replace` and a taint."""
+        # The SDK makes an Output only for a key that it is given, and does not send a key whose value is None.
+        properties = {**dict.fromkeys(resource_type.outputs.__annotations__), **inputs}
+        properties |= {WORK: work, IN_STATE: never_replace or None}
+        super().__init__(resource_type.token, name, properties, opts)
 
-    def output(self, name: str) -> pulumi.Output[Any]:
-        output: pulumi.Output[Any] = vars(self)[name]
-        return if_made(self, output)
+    def output(self, pick: Callable[[Outputs], _T]) -> pulumi.Output[_T]:
+        """Returns one output, as in `identity.output(lambda out: out["clusterId"])`. `pick` may only subscript."""
+        picked = pick(cast(Outputs, vars(self)))
+        return if_made(self, cast(pulumi.Output[_T], picked))
 
 
-def type_token(kind: str) -> str:
-    return f"{PACKAGE}:index:{kind}"
-
-
-def call_plugin(function: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """A failure is part of the reply, as the SDK would show it with a traceback."""
-    reply: Any = pulumi.runtime.invoke(type_token(function), dict(arguments)).value
-    if reply["error"]:
-        raise pulumi.RunError(reply["error"])
-    return dict(reply)
+def call_plugin(function: FunctionType[Inputs, Outputs], arguments: Inputs) -> Outputs:
+    """The plugin reports a failure inside its reply, because the SDK would show a failed call with a traceback."""
+    reply = invoke(function.token, arguments)
+    if error := reply.pop("error"):
+        raise pulumi.RunError(error)
+    return cast(Outputs, reply)
 
 
 def if_made(resource: pulumi.CustomResource, output: pulumi.Output[_T]) -> pulumi.Output[_T]:
-    """Unknown where `--target` skips the create. By itself only the id would be, and `output` would be None."""
-    return output if pulumi.runtime.is_dry_run() else resource.id.apply(lambda _: output)
+    """Makes an output unknown if `--target` skips the resource's create. The SDK would resolve it to None."""
+    return output if is_preview() else resource.id.apply(lambda _: output)
 
 
-def detached(output: pulumi.Output[_T]) -> pulumi.Output[_T]:
-    """The same value with no dependency in state, so that `--target-dependents` stops here."""
-    value: Any = output.future()
-    return pulumi.Output(set(), value, output.is_known(), output.is_secret())
+def only_made(entries: Mapping[str, Mapping[str, Any]]) -> pulumi.Input[Mapping[str, Any]]:
+    """Leaves out each entry whose `id` belongs to a resource that this run skipped.
+
+    The engine would otherwise store its placeholder for an unknown value in the stack's outputs.
+    """
+
+    async def made() -> Mapping[str, Any]:
+        return {name: entry for name, entry in entries.items() if await is_known(entry["id"])}
+
+    return entries if is_preview() else pulumi.Output.from_input(made())
 
 
-def if_known(entries: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any] | pulumi.Output[dict[str, Any]]:
-    """Without each entry whose `id` is of a resource that this run skipped. The engine would store a placeholder."""
-
-    async def known() -> dict[str, Any]:
-        return {name: entry for name, entry in entries.items() if await entry["id"].is_known()}
-
-    return entries if pulumi.runtime.is_dry_run() else pulumi.Output.from_input(known())
+def before_program_ends(check: Awaitable[None]) -> None:
+    """Pulumi waits for every Output before it ends the program, and fails the run if one of them raises."""
+    _: pulumi.Output[None] = pulumi.Output.from_input(check)

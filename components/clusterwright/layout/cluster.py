@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic
+from typing import ClassVar, Generic
 
+from clusterwright.contract.record import Values
 from clusterwright.layout.placement import place
 from clusterwright.spec.cluster import ClusterSpec
 from clusterwright.spec.groups import ControlPlane, M, Pool, machine_names
@@ -19,7 +20,7 @@ class Group(Generic[M]):
     settings: ControlPlane[M] | Pool[M]
     machine: M
     version: Version
-    zones: dict[str, str]  # by machine name
+    zones: dict[str, str]  # the zone of each of its machines, by name
 
     @property
     def is_control_plane(self) -> bool:
@@ -31,15 +32,16 @@ class Layout(ABC, Generic[M]):
     spec: ClusterSpec[M]
     groups: dict[str, Group[M]]
 
-    rebuilds_in_place: ClassVar[bool] = False  # a machine that rolls is deployed again, on the same host
+    rebuilds_in_place: ClassVar[bool] = False  # true if a machine that rolls is deployed again on the same host
 
     @property
     def machines(self) -> dict[str, str]:
+        """The zone of each machine, by name."""
         return {name: zone for group in self.groups.values() for name, zone in group.zones.items()}
 
     @property
     def membership(self) -> dict[str, str]:
-        """Each machine's group."""
+        """The group of each machine, by name."""
         return {name: group.name for group in self.groups.values() for name in group.zones}
 
     def surge(self, group: Group[M]) -> int:
@@ -47,21 +49,21 @@ class Layout(ABC, Generic[M]):
         given = group.settings.rollout.surge
         return (0 if self.rebuilds_in_place else 1) if given is None else given
 
-    def particulars(self, machine: str) -> dict[str, Any]:
-        """By field, what it boots with, beside its group's settings."""
-        return {}
-
     @abstractmethod
-    def fixed(self) -> dict[str, Any]:
-        """By field, what cannot change for as long as the field is used."""
+    def worked_out(self) -> Values:
+        """Returns what to record for the cloud's fixed keys that the table marks as `Stored.ELSEWHERE`."""
 
-    def founded(self) -> dict[str, Any]:
-        """By field, what cannot change once a control plane has existed."""
+    def worked_out_for(self, machine: str) -> Values:
+        """Returns the same for the keys that roll one machine."""
         return {}
+
+    def machine_of_key(self, key: str) -> str | None:
+        """Returns the machine that a spec key is about, if it is about a single one."""
+        return None
 
     @abstractmethod
     def cautions(self) -> list[str]:
-        """What is valid, but will not work unless the user adds something."""
+        """Returns warnings about a spec that is valid, but will not work until the user adds something."""
 
 
 def groups_of(spec: ClusterSpec[M], zones: Sequence[str], existing: Mapping[str, str]) -> dict[str, Group[M]]:

@@ -35,3 +35,9 @@ def fit_label(label: str, room: int) -> str:
 def controller_name(cluster_id: str) -> str:
     """What in-cluster controllers call the cluster. It follows from the id alone, so audit needs no spec."""
     return f"clusterwright-{cluster_id}"
+
+
+def listed(names: list[str], most: int = 12) -> str:
+    """Joins names for a message, and only counts those beyond `most`."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import pulumi
 
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot
+from clusterwright.changes.digests import machine_digest
 from clusterwright.changes.existing import Existing
-from clusterwright.changes.settings import digest_of, settings_of_machine
-from clusterwright.clouds.plan import Plan
+from clusterwright.changes.plan import Plan
 from clusterwright.common.builder import Built
+from clusterwright.common.holds import Hold, Holds
 from clusterwright.common.initialisation import Initialisation
-from clusterwright.common.steps import Hold, Steps
-from clusterwright.engine.resources import detached
+from clusterwright.engine.private import detached
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.names import controller_name
 from clusterwright.metal import payload as metal_payload
@@ -43,7 +43,7 @@ class MetalBuilder:
         return self._hosts_now.existing()
 
     def build(
-        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], steps: Steps
+        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], holds: Holds
     ) -> Built:
         spec, layout = self._spec, plan.layout
         assert isinstance(layout, MetalLayout)
@@ -54,11 +54,11 @@ class MetalBuilder:
         if spec.control_plane:
             cluster = self._cluster(initialisation.pki(endpoint), plan, secrets)
             deployments = {
-                host: _deployment(cluster, plan, group, host, builds[host], steps.before(host), founds=host == founder)
+                host: _deployment(cluster, plan, group, host, builds[host], holds.before(host), founds=host == founder)
                 for group in layout.groups.values()
                 for host in group.zones
             }
-        hosts = self._hosts(deployments, secrets, plan, steps)
+        hosts = self._hosts(deployments, secrets, plan, holds)
         if spec.control_plane:
             initialisation.note_first_boot(hosts[founder].node_id.apply(bool) if founder else True)
         machines = {
@@ -78,8 +78,7 @@ class MetalBuilder:
             host: disk["settings"] for host, disk in self._hosts_now.on_disk.items() if host not in plan.changes.rolled
         }
         return {
-            host: kept.get(host)
-            or f"{digest_of(settings_of_machine(plan.settings, group, host))}/{plan.roll.change.number}"
+            host: kept.get(host) or f"{machine_digest(plan.settings, group, host)}/{plan.roll.change.number}"
             for host, group in plan.layout.membership.items()
         }
 
@@ -105,7 +104,7 @@ class MetalBuilder:
                 known["pki"],
                 [spec.api.endpoint_host],
                 controller_name(known["id"]),
-                plan.manifests,
+                {"manifests": plan.manifests},
                 known["secrets"],
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,
@@ -118,14 +117,14 @@ class MetalBuilder:
         deployments: Mapping[str, Deployment],
         secrets: Mapping[str, pulumi.Input[str]],
         plan: Plan,
-        steps: Steps,
+        holds: Holds,
     ) -> dict[str, Host]:
         metal, added = self._spec.metal, plan.changes.added
         # With no steps to order them, rebuilds go one at a time, and only once every missing host is back.
         in_turn = [] if plan.roll.steps else list(plan.changes.rolled)
         hosts: dict[str, Host] = {}
         for name in dict.fromkeys([*added, *in_turn, *metal.hosts]):
-            host, after = metal.hosts[name], steps.before(name)
+            host, after = metal.hosts[name], holds.before(name)
             if name in in_turn:
                 after = [earlier.resource for earlier in hosts.values()][0 if name == in_turn[0] else -1 :]
             bmc = metal.bmc_of(host)

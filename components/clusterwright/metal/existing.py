@@ -2,15 +2,14 @@
 
 import pulumi
 
-from clusterwright.changes.existing import Existing, MachineInstance
-from clusterwright.changes.settings import settings_of_machine
-from clusterwright.clouds.plan import Plan
-from clusterwright.engine.resources import type_token
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.plan import Plan
+from clusterwright.changes.record import MachineInstance
+from clusterwright.contract.base import type_token
 from clusterwright.metal.disk_history import DiskHistory
 from clusterwright.metal.ledger import HOST_TYPE, MetalLedger
 from clusterwright.metal.root_disk import same_root
 from clusterwright.spec import MetalCluster, Problem, SpecError
-from clusterwright.spec.cluster import group_field
 
 
 class ExistingHosts:
@@ -34,9 +33,7 @@ class ExistingHosts:
         recorded = self._recorded
         groups = {host: out["deployment"]["pool"] for host, out in recorded.items() if out.get("deployment")}
         return Existing(
-            settings={},
             machines=dict.fromkeys(self.on_disk, ""),
-            nat_gateways=(),
             initialised=self._is_founded(),
             groups=groups | {host: disk["pool"] for host, disk in self.on_disk.items()},
             instances={
@@ -71,8 +68,7 @@ class ExistingHosts:
         disks += [seen["deployment"] for seen in self._seen.values() if seen["running"]]
         holds_keys = any(seen["deployment"].get("role") for seen in self._seen.values())
         return (
-            state.get(type_token("FirstBoot"), self._name) is not None
-            or any(disk.get("role") == "founder" for disk in disks)
+            any(disk.get("role") == "founder" for disk in disks)
             or (holds_keys and state.get(type_token("Pki"), self._name) is None)  # the state is from before that
         )
 
@@ -95,6 +91,5 @@ class ExistingHosts:
 def is_named_under_replace(plan: Plan, host: str) -> bool:
     """Whether this edit raises its number. A host whose rebuild failed is planned as new, so it is never `named`."""
     group = plan.layout.membership[host]
-    key = f"{group_field(group)}.replace.{host}"
-    was, now = (settings_of_machine(each, group, host).get(key, 0) for each in (plan.existing.settings, plan.settings))
-    return host in plan.changes.named or int(now) > int(was)
+    was, now = (settings.replace_number(group, host) for settings in (plan.existing.record.settings, plan.settings))
+    return host in plan.changes.requested or now > was

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from clusterwright.changes.values import digest
+from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout, groups_of
 from clusterwright.spec import MetalCluster
 from clusterwright.spec.metal import Host, MetalMachine, Network
@@ -18,21 +20,15 @@ class MetalLayout(Layout[MetalMachine]):
 
     rebuilds_in_place = True
 
-    def fixed(self) -> dict[str, Any]:
-        api, cidr = self.spec.api, self.spec.metal.network.cidr
-        return {
-            "api.vip": str(api.vip.address) if api.vip else "none",
-            "api.host": api.host or "none",
-            "metal.network.cidr": str(cidr or "DHCP"),
-        }
+    def worked_out(self) -> Values:
+        return {}
 
-    def particulars(self, machine: str) -> dict[str, Any]:
-        own = {"address", "boot_mode", "root_device"}
-        stated = self.spec.metal.hosts[machine].model_dump(
-            mode="json", by_alias=True, exclude_defaults=True, include=own
-        )
-        fields = {f"metal.hosts.{machine}.{key}": value for key, value in stated.items()}
-        return fields | {f"the network data of {machine}": self.network_data[machine]}
+    def worked_out_for(self, machine: str) -> Values:
+        """A host's network data follows from `metal.network` and its MAC, or from its own file."""
+        return {f"metal.hosts.{machine}.networkData": digest(self.network_data[machine])}
+
+    def machine_of_key(self, key: str) -> str | None:
+        return key.split(".")[2] if key.startswith("metal.hosts.") else None
 
     def cautions(self) -> list[str]:
         network = self.spec.metal.network

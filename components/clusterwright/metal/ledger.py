@@ -6,7 +6,7 @@ from typing import Any
 import pulumi
 
 from clusterwright.common.ledger import Ledger
-from clusterwright.engine.resources import type_token
+from clusterwright.contract.base import type_token
 from clusterwright.metal import marks
 from clusterwright.spec import Problem, SpecError
 from clusterwright.spec.cluster import SlowTeardown, Teardown

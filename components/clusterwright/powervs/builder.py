@@ -4,16 +4,18 @@ from collections.abc import Mapping
 
 import pulumi
 
-from clusterwright.changes.existing import Existing, MachineInstance
-from clusterwright.clouds.plan import Plan
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.plan import Plan
+from clusterwright.changes.record import MachineInstance
 from clusterwright.common.builder import Built
+from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
-from clusterwright.common.steps import Steps
-from clusterwright.engine.resources import PluginResource, type_token
+from clusterwright.contract.base import type_token
+from clusterwright.engine.resources import PluginResource
 from clusterwright.powervs.infrastructure import Infrastructure
 from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
-from clusterwright.powervs.marks import MACHINE
+from clusterwright.powervs.marks import MACHINE, SECURITY_GROUP
 from clusterwright.powervs.nodes import Nodes
 from clusterwright.spec import PowerVsCluster, Problem, SpecError
 from clusterwright.spec.groups import CONTROL_PLANE, machine_name
@@ -49,12 +51,11 @@ class PowerVsBuilder:
             for token, resource, outputs in recorded
             if token == _MACHINE_TYPE and outputs["clusterId"] == cluster_id and not outputs.get("failed")
         }
-        noted = any(recorded.get(type_token(kind), name) is not None for kind in ("FirstBoot", "Founder"))
+        public_group = recorded.get_raw(type_token(SECURITY_GROUP.resource), f"{name}-public") or {}
         return Existing(
-            settings={},
             machines=dict.fromkeys(machines, self._spec.powervs.zone),
-            nat_gateways=(),
-            initialised=noted or bool(machines.get(machine_name(CONTROL_PLANE, 0), {}).get("ready")),
+            api_sources=[rule["cidr"] for rule in public_group.get("rules", ()) if rule["direction"] == "inbound"],
+            initialised=bool(machines.get(machine_name(CONTROL_PLANE, 0), {}).get("ready")),
             instances={
                 machine: MachineInstance(
                     machine, machine.rpartition("-")[0], out["key"], out["name"], out.get("address", "")
@@ -64,7 +65,7 @@ class PowerVsBuilder:
         )
 
     def build(
-        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], steps: Steps
+        self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], holds: Holds
     ) -> Built:
         layout, port = plan.layout, self._spec.api.port
         assert isinstance(layout, PowerVsLayout)
@@ -81,13 +82,13 @@ class PowerVsBuilder:
             founder = None if plan.existing.initialised else members[0]
             nodes = Nodes(self._name, self.ledger, layout, infrastructure, secrets, self._parent)
             boot = nodes.boot(initialisation.pki(servers[-1]), plan.manifests)
-            instances = nodes.declare(boot, plan, founder, steps)
+            instances = nodes.declare(boot, plan, founder, holds)
             keys = [instances[member].output("key") for member in members]
             initialisation.note_first_boot(True if plan.existing.initialised else keys[0].apply(bool))
             names = {member: instances[member].output("name") for member in members}
             initialisation.founder(keys, pulumi.Output.all(*servers).apply(" and ".join), names)
             for balancer in infrastructure.balancers:
-                balancer.lead_to([instances[member].output("address") for member in members], steps.after_all())
+                balancer.lead_to([instances[member].output("address") for member in members], holds.after_all())
         machines = {
             name: {"id": machine.output("key"), "address": machine.output("address"), "node": machine.output("name")}
             for name, machine in instances.items()

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from ipaddress import IPv4Network
-from typing import Any
 
+from clusterwright.changes.values import UNSET
+from clusterwright.contract.record import Value, Values
 from clusterwright.layout.cluster import Layout, groups_of
 from clusterwright.spec import PowerVsCluster
 from clusterwright.spec.machine import Reference
@@ -17,28 +18,19 @@ _VPC_ZONES = 3
 class PowerVsLayout(Layout[PowerVsMachine]):
     spec: PowerVsCluster
 
-    def fixed(self) -> dict[str, Any]:
-        powervs, vip = self.spec.powervs, self.spec.api.vip
-        network, vpc = powervs.network, powervs.vpc
-        fields = {
-            "powervs.zone": powervs.zone,
-            "powervs.resourceGroup": shown(powervs.resource_group),
-            "api.vip": f"{vip.address} {vip.public_address or ''}".strip() if vip else "none",
+    def worked_out(self) -> Values:
+        powervs = self.spec.powervs
+        values: dict[str, Value] = {
             **_origin("powervs.workspace", powervs.workspace, borrowed=powervs.borrows_workspace),
-            **_origin("powervs.network", network),
-            **_origin("powervs.vpc", vpc),
+            **_origin("powervs.network", powervs.network),
+            **_origin("powervs.vpc", powervs.vpc),
             **_origin("powervs.transitGateway", powervs.transit_gateway),
             "powervs.vpc.region": powervs.vpc_region,
+            "powervs.controllerApiKey": "set" if powervs.controller_api_key else UNSET,
         }
-        if isinstance(network, OwnedNetwork):  # IBM cannot change a DHCP server
-            dhcp = network.dhcp.model_dump(mode="json", by_alias=True)
-            fields |= {f"powervs.network.dhcp.{key}": value for key, value in dhcp.items()}
-        if isinstance(vpc, BorrowedVpc):
-            return fields | {"powervs.vpc.subnetIds": sorted(map(shown, vpc.subnet_ids))}
-        return fields | {"powervs.vpc.cidr": str(vpc.cidr)}
-
-    def founded(self) -> dict[str, Any]:
-        return {"powervs.controllerApiKey": "set" if self.spec.powervs.controller_api_key else "none"}
+        if isinstance(powervs.vpc, BorrowedVpc):
+            values["powervs.vpc.subnetIds"] = sorted(map(shown, powervs.vpc.subnet_ids))
+        return values
 
     def cautions(self) -> list[str]:
         network = self.spec.powervs.network
@@ -67,8 +59,8 @@ def vpc_subnets(region: str, cidr: IPv4Network) -> dict[str, IPv4Network]:
     return {f"{region}-{index + 1}": quarters[index] for index in range(_VPC_ZONES)}
 
 
-def _origin(field: str, given: object, *, borrowed: bool = False) -> dict[str, Any]:
-    """A change between id and name passes here. Preview refuses it if they turn out to be different things."""
-    named = given.as_input() if isinstance(given, Reference) else {}
-    kind = "borrowed" if named or borrowed else "owned"
-    return {f"{field} (kind)": kind} | ({f"{field}.id": shown(named["id"])} if "id" in named else {})
+def _origin(key: str, given: object, *, borrowed: bool = False) -> Values:
+    """A name is not recorded, so the user may switch between id and name. Preview checks that both mean one object."""
+    reference = given.as_input() if isinstance(given, Reference) else {}
+    values = {key: "borrowed" if reference or borrowed else "owned"}
+    return values | ({f"{key}.id": shown(reference["id"])} if "id" in reference else {})

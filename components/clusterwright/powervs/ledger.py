@@ -6,7 +6,8 @@ from typing import Any
 import pulumi
 
 from clusterwright.common.ledger import Ledger
-from clusterwright.engine.resources import PluginResource, type_token
+from clusterwright.contract.base import type_token
+from clusterwright.engine.resources import PluginResource
 from clusterwright.powervs import marks
 from clusterwright.spec.cluster import SlowTeardown, Teardown
 from clusterwright.spec.machine import Reference

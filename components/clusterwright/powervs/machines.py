@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pulumi
 
-from clusterwright.engine.resources import PluginResource, detached, type_token
+from clusterwright.contract.base import type_token
+from clusterwright.engine.private import detached
+from clusterwright.engine.resources import PluginResource
 from clusterwright.powervs import marks
 from clusterwright.powervs.ledger import PowerVsLedger
 from clusterwright.spec.powervs import BorrowedImage, BucketImage, PowerVsMachine

@@ -6,17 +6,18 @@ from typing import Any
 
 import pulumi
 
-from clusterwright.addons.cloud_controller import powervs_cloud_controller
 from clusterwright.addons.manifests import Manifest
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot, whole_user_data
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
-from clusterwright.changes.settings import boot_digest
-from clusterwright.clouds.plan import Plan
-from clusterwright.common.steps import Hold, Steps
-from clusterwright.engine.resources import PluginResource, detached
+from clusterwright.changes.digests import boot_digest
+from clusterwright.changes.plan import Plan
+from clusterwright.common.holds import Hold, Holds
+from clusterwright.engine.private import detached
+from clusterwright.engine.resources import PluginResource
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.names import controller_name
+from clusterwright.powervs.cloud_controller import powervs_cloud_controller
 from clusterwright.powervs.infrastructure import Infrastructure
 from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
@@ -45,10 +46,10 @@ class Nodes:
         self._ssh_keys: dict[str, SshKey] = {}
 
     def declare(
-        self, cluster: pulumi.Output[ClusterBoot], plan: Plan, founder: str | None, steps: Steps
+        self, cluster: pulumi.Output[ClusterBoot], plan: Plan, founder: str | None, holds: Holds
     ) -> dict[str, PluginResource]:
         """By machine name. `founder` runs `kubeadm init` if it is created in this run."""
-        replacing = steps.replacing()
+        replacing = holds.replacing()
         instances: dict[str, PluginResource] = {}
         for group in self._layout.groups.values():
             machines = Machines(
@@ -57,7 +58,7 @@ class Nodes:
                 machine=group.machine,
                 user_data={
                     f"{self._name}-{machine}": self._user_data(
-                        cluster, group, steps.before(machine), founds=machine == founder
+                        cluster, group, holds.before(machine), founds=machine == founder
                     )
                     for machine in group.zones
                 },
@@ -68,7 +69,7 @@ class Nodes:
                 settings=boot_digest(plan.settings, group.name),
                 field=f"{group_field(group.name)}.machine",
                 replacing=replacing,
-                holds=steps.holds(group.zones),
+                holds=holds.by_resource_name(group.zones),
                 control_planes=group.is_control_plane,
                 opts=self._opts,
             )
@@ -118,7 +119,7 @@ class Nodes:
                 known["pki"],
                 known["hosts"],
                 name,
-                [*controllers, *manifests],
+                {"controller": controllers, "manifests": manifests},
                 known["secrets"],
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,

@@ -9,7 +9,7 @@ from clusterwright_provider.interface.machine_operations import BALANCER_SECONDS
 
 
 class AwsMachineOperations(CloudMachineOperations):
-    def admit(self, control_planes: Collection[Machine]) -> None:
+    def add_to_balancers(self, control_planes: Collection[Machine]) -> None:
         """Their attachments do this too, but not again after a change that was called off."""
         ids = [machine.id for machine in control_planes]
         reservations = aws_api(self._cloud.region).ec2("describe_instances", "Reservations", "instance-id", ids)
@@ -22,7 +22,7 @@ class AwsMachineOperations(CloudMachineOperations):
         for machine in control_planes:
             self._await(machine, lambda state: state == "healthy", "to pass the balancer's health check")
 
-    def dismiss(self, control_plane: Machine) -> None:
+    def remove_from_balancers(self, control_plane: Machine) -> None:
         for group in self._groups():
             if control_plane.id in self._states(group):
                 self._change("deregister_targets", group, [control_plane.id])

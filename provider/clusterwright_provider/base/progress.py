@@ -1,11 +1,14 @@
-"""Waiting, with a deadline, a status line and a way to be interrupted."""
+"""Errors for the user, and waiting with a deadline, a status line and a way to be interrupted."""
 
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from clusterwright.spec import Problem, SpecError
+
+_T = TypeVar("_T")
 
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 15.0
 INTERRUPTED = "Interrupted. Nothing is lost: run the same command again to go on."
@@ -14,6 +17,15 @@ _GO_ON = "Nothing is lost: run `pulumi up` again to go on waiting."
 
 class Failure(Exception):
     """An error for the user: it names the resource, the cause and the remedy."""
+
+
+class NotYet(Exception):
+    """An attempt cannot succeed yet, and is worth repeating. The text completes the sentence "waiting for"."""
+
+    def __init__(self, awaited: str, remedy: str = "") -> None:
+        """If the wait gives up on this cause, the user is shown `remedy` in place of the wait's own."""
+        super().__init__(awaited)
+        self.remedy = remedy
 
 
 def refusal(problems: list[Problem]) -> Failure:
@@ -30,7 +42,7 @@ class Progress:
     status: Callable[[str], None]  # replaces the last status
     note: Callable[[str], None]
     warn: Callable[[str], None]
-    cancelled: threading.Event = field(default_factory=threading.Event)
+    cancelled: threading.Event = field(default_factory=threading.Event)  # set by Ctrl-C
 
     def pause(self, seconds: float, waiting_for: str, deadline: float) -> None:
         left = max(deadline - time.monotonic(), 0)
@@ -44,19 +56,30 @@ class Progress:
 
 
 class Wait:
-    """Polls ever more slowly, and gives up at its deadline."""
+    """One deadline. Its pauses grow longer for as long as it waits for the same thing."""
 
     def __init__(self, progress: Progress, seconds: float, remedy: str = _GO_ON) -> None:
         self._remedy = remedy
         self.progress, self.deadline = progress, time.monotonic() + seconds
         self._seconds, self._poll, self._awaited = seconds, _FIRST_POLL_SECONDS, ""
 
-    def pause(self, waiting_for: str, longest: float = _LONGEST_POLL_SECONDS) -> None:
+    def pause(self, waiting_for: str, longest: float = _LONGEST_POLL_SECONDS, remedy: str = "") -> None:
+        """Raises Failure once the deadline has passed."""
         if time.monotonic() >= self.deadline:
-            raise Failure(f"Gave up after {duration(self._seconds)} of waiting for {waiting_for}. {self._remedy}")
+            waited = f"Gave up after {duration(self._seconds)} of waiting for {waiting_for}."
+            raise Failure(f"{waited} {remedy or self._remedy}")
         self._poll = min(self._poll * 1.5, longest) if waiting_for == self._awaited else _FIRST_POLL_SECONDS
         self._awaited = waiting_for
         self.progress.pause(self._poll, waiting_for, self.deadline)
+
+
+def poll_until(attempt: Callable[[], _T], wait: Wait, longest_pause: float = 3) -> _T:
+    """Repeats `attempt` for as long as it raises NotYet, and returns its result."""
+    while True:
+        try:
+            return attempt()
+        except NotYet as waiting:
+            wait.pause(str(waiting), longest_pause, waiting.remedy)
 
 
 def duration(seconds: float) -> str:

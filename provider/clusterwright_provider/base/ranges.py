@@ -7,7 +7,7 @@ from clusterwright.spec import Problem
 
 
 def overlaps(ranges: Mapping[str, str], taken: Mapping[str, str]) -> Iterator[Problem]:
-    """`ranges` is by field. `taken` says what uses each range."""
+    """`ranges` gives each wanted range by the key that sets it. `taken` gives the user of each existing range."""
     for field, cidr in ranges.items():
         for other, user in taken.items():
             if IPv4Network(cidr, strict=False).overlaps(IPv4Network(other, strict=False)):

@@ -1,10 +1,11 @@
 """What a roll needs from a cloud."""
 
 import time
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
+from clusterwright.contract.steps import ApiBackends, Arrival, Departure
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.ownership.objects import Cloud, CloudObject, Owner
 from clusterwright_provider.ownership.strays import outsiders_holding
@@ -16,26 +17,30 @@ _TERMINATE_SECONDS = 90 * 60
 
 @dataclass(frozen=True)
 class Machine:
+    """An `Arrival` or a `Departure`. The contract explains the fields."""
+
     name: str
     id: str
     node: str
     address: str
     control_plane: bool
     drain_seconds: float = 0
-    ignores_volumes: bool = False  # the spec gives up the volumes on its own disks
-    volumes_remedy: str = ""  # how the spec could do so
-    successors: tuple[str, ...] = ()  # where state has lost its id, the ids of the others that have had its name
+    ignores_volumes: bool = False
+    volumes_remedy: str = ""
+    successors: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        facts = {key: given[key] for key in ("name", "id", "node", "address")}
-        return cls(
-            **facts,
-            control_plane=given["controlPlane"],
-            drain_seconds=given.get("drainSeconds", 0),
-            ignores_volumes=given.get("ignoresVolumes", False),
-            volumes_remedy=given.get("volumesRemedy", ""),
-            successors=tuple(given.get("successors", ())),
+    def arriving(cls, given: Arrival) -> Self:
+        return cls(given["name"], given["id"], given["node"], given["address"], given["controlPlane"])
+
+    @classmethod
+    def leaving(cls, given: Departure) -> Self:
+        return replace(
+            cls.arriving(given),
+            drain_seconds=given["drainSeconds"],
+            ignores_volumes=given["ignoresVolumes"],
+            volumes_remedy=given["volumesRemedy"],
+            successors=tuple(given["successors"]),
         )
 
     def __str__(self) -> str:
@@ -43,54 +48,58 @@ class Machine:
 
 
 class MachineOperations:
-    """As it stands, for bare metal: the balancer is not ours, and a host's own resource ends what runs on it."""
+    """Bare metal uses this class as it is. Its balancer is not ours, and a host's own resource wipes or rebuilds it."""
 
-    def admit(self, control_planes: Collection[Machine]) -> None:
-        """Makes sure that the API's balancers know them."""
+    def add_to_balancers(self, control_planes: Collection[Machine]) -> None:
+        """Adds each control plane that the API's balancers do not have yet."""
 
     def await_healthy(self, control_planes: Collection[Machine]) -> None:
-        """Until the balancers lead to them."""
+        """Returns once the balancers send traffic to these control planes."""
 
-    def dismiss(self, control_plane: Machine) -> None:
-        """Returns once the balancers no longer lead to it."""
+    def remove_from_balancers(self, control_plane: Machine) -> None:
+        """Returns once the balancers no longer send traffic to it."""
 
     def terminate(self, machines: Collection[Machine]) -> None:
-        """Returns once they are gone."""
+        """Returns once the machines are gone."""
 
     def existing(self, machines: Collection[Machine]) -> list[Machine]:
-        """Those that still have their disks, whether they run or not. A host has an id while it is deployed."""
+        """Returns the machines that still have their disks, running or not. A host has an id while it is deployed."""
         return [machine for machine in machines if machine.id]
 
     def discard_payloads(self, joined: Collection[Machine]) -> None:
         """Deletes any boot payload that its machine has failed to delete."""
 
     def console(self, machine: Machine) -> str:
+        """Returns the machine's console log, or nothing if the cloud keeps none."""
         return ""
 
 
 class CloudMachineOperations(MachineOperations):
-    """The engine deletes replaced machines only when a run ends, so without this a roll would double the cluster."""
+    """For clouds whose machines we create and delete."""
 
-    def __init__(self, cloud: Cloud, balancers: Collection[Mapping[str, str]], progress: Progress) -> None:
-        self._cloud, self._balancers, self._progress = cloud, balancers, progress
+    def __init__(self, cloud: Cloud, backends: Sequence[ApiBackends], progress: Progress) -> None:
+        self._cloud, self._backends, self._progress = cloud, backends, progress
 
     def existing(self, machines: Collection[Machine]) -> list[Machine]:
-        """State hides a machine that `--replace` has replaced. It is then one more in the slot of its successor."""
         slots = {item.key: item.slot for item in self._cloud.marked() if item.is_machine and not item.leaving}
 
         def is_hidden(machine: Machine) -> bool:
-            shared = {slots.get(key) for key in machine.successors}
-            return any(slot in shared and key not in machine.successors for key, slot in slots.items())
+            """After `--replace`, the state hides the old machine's id. It shows as a second machine in one slot."""
+            successors_slots = {slots.get(key) for key in machine.successors}
+            return any(slot in successors_slots and key not in machine.successors for key, slot in slots.items())
 
         return [machine for machine in machines if machine.id in slots or is_hidden(machine)]
 
     def terminate(self, machines: Collection[Machine]) -> None:
-        """Only what state recorded, and what also carries the cluster's mark."""
+        """Terminates a machine only if the state recorded its id and it carries the cluster's mark.
+
+        The engine would delete it too, but only at the end of the run. By then a roll would have doubled the cluster.
+        """
         ids = {machine.id for machine in machines} - {""}
 
         def goal(listed: list[CloudObject]) -> Goal:
-            doomed = [item for item in listed if item.key in ids and item.is_machine and item.owner is Owner.OURS]
-            return Goal(doomed, outsiders_holding(doomed, doomed, listed))
+            targets = [item for item in listed if item.key in ids and item.is_machine and item.owner is Owner.OURS]
+            return Goal(targets, outsiders_holding(targets, targets, listed))
 
         if ids:
             remedy = "It has left the cluster. Remove the cause, then run `pulumi up` again."

@@ -1,4 +1,4 @@
-"""Warns of what a run will create and the cloud has no room for. Only warns, as others may free some meanwhile."""
+"""Warns if a run would exceed a quota. It is not an error, because room may be freed before the run gets there."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ class Quota:
     needed: int
     limit: int
     remedy: str
-    is_default: bool = False  # the account's own limit could not be read
+    is_default: bool = False  # `limit` is the cloud's default, because the account's own could not be read
 
 
 def quota_warnings(quotas: Iterable[Quota]) -> Iterator[str]:

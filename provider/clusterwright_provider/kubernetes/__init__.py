@@ -1,1 +1,1 @@
-"""What the plugin does inside a cluster. Only a step or a gate that has work to do imports this."""
+"""What the plugin does inside a cluster. It is imported only when a step or a gate has tasks to do."""

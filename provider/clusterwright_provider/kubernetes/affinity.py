@@ -13,22 +13,33 @@ _KEY_FOR_ONE_NODE = re.compile(r"(.*/)?(node|host)[-_]?(name|id)?", re.IGNORECAS
 
 
 def is_on_node(volume: Item, name: str, node: Item | None) -> bool:
-    """`node` is None if it has been deleted, which leaves the machine's disks as they were."""
+    """`node` is None if the Node object has been deleted. The machine may still have the data on its disks."""
     spec = volume["spec"]
     is_path = any(source in spec for source in _PATH_SOURCES)
     if not (is_path or "csi" in spec):
         return False
     if node is None:  # its labels went with it, so only its name can be recognised
-        return any(need["operator"] == "In" and name in need["values"] for term in _terms(spec) for need in term)
+        return any(
+            requirement["operator"] == "In" and name in requirement["values"]
+            for term in _terms(spec)
+            for requirement in term
+        )
     facts = {**node["metadata"].get("labels", {}), _NAME_FIELD: name}
-    needs = [need for term in _terms(spec) if all(_is_met(need, facts) for need in term) for need in term]
+    requirements = [
+        requirement
+        for term in _terms(spec)
+        if all(_is_met(requirement, facts) for requirement in term)
+        for requirement in term
+    ]
     if is_path:  # a path that every node can use is a shared file system
-        return any((need["key"], need["operator"]) != (_HOSTNAME, "Exists") for need in needs)
+        return any(
+            (requirement["key"], requirement["operator"]) != (_HOSTNAME, "Exists") for requirement in requirements
+        )
     # A network volume asks for a zone, and outlives even the only node in that zone.
     return any(
-        _KEY_FOR_ONE_NODE.fullmatch(need["key"]) or facts[need["key"]] in (name, facts.get(_HOSTNAME))
-        for need in needs
-        if need["operator"] == "In"
+        _KEY_FOR_ONE_NODE.fullmatch(requirement["key"]) or facts[requirement["key"]] in (name, facts.get(_HOSTNAME))
+        for requirement in requirements
+        if requirement["operator"] == "In"
     )
 
 
@@ -43,8 +54,8 @@ def _terms(spec: Item) -> Iterator[list[Item]]:
         yield [*term.get("matchExpressions", ()), *term.get("matchFields", ())]
 
 
-def _is_met(need: Item, facts: dict[str, str]) -> bool:
-    operator, value, values = str(need["operator"]), facts.get(need["key"]), need.get("values", ())
+def _is_met(requirement: Item, facts: dict[str, str]) -> bool:
+    operator, value, values = str(requirement["operator"]), facts.get(requirement["key"]), requirement.get("values", ())
     if operator in ("In", "NotIn"):
         return (value in values) == (operator == "In")
     if operator in ("Exists", "DoesNotExist"):

@@ -1,14 +1,14 @@
-"""Calls to a cluster's API, with each error sorted into one that passes and one that does not."""
+"""Calls a cluster's API. An error that may pass is raised as NotYet, and any other as Failure."""
 
 import base64
 import json
 import socket
 import ssl
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import urllib3
 import websocket
@@ -16,14 +16,13 @@ import yaml
 from kubernetes import client, dynamic
 from kubernetes.stream.ws_client import PortForward
 
-from clusterwright_provider.base.progress import Failure, Progress, Wait
+from clusterwright_provider.base.progress import Failure, NotYet
 
 Item = dict[str, Any]
-_T = TypeVar("_T")
 
 REQUEST_SECONDS = 10
-_LONGEST_POLL_SECONDS = 3
-_LASTING = (400, 405, 413, 415, 422)  # kubeadm grants our rights only after the API answers, so 403 passes
+# 403 is not among these, because kubeadm grants us our rights only some time after the API first answers.
+_PERMANENT_ERRORS = (400, 405, 413, 415, 422)
 _PAGE_SIZE = 500
 _TUNNEL_REMEDY = (
     "An API server may not reach a kubelet, so replacing a machine will not help. Check that the ClusterRoleBinding "
@@ -32,40 +31,21 @@ _TUNNEL_REMEDY = (
 )
 
 
-class NotYet(Exception):
-    """The text completes "waiting for". A cause that has a remedy of its own replaces that of the wait."""
-
-    def __init__(self, awaited: str, remedy: str = "") -> None:
-        super().__init__(awaited)
-        self.remedy = remedy
-
-
 class TunnelForbidden(NotYet):
-    """It says nothing of the pod's health. It may pass, as a kubelet remembers a refusal for half a minute."""
+    """The kubelet refused the tunnel, which says nothing of the pod's health. It caches a refusal for 30 seconds."""
 
 
 class Denied(NotYet):
+    """The API answered with an error that may pass. `words` are the API's own."""
+
     def __init__(self, awaited: str, status: int, words: str) -> None:
         super().__init__(awaited)
         self.status, self.words = status, words
 
 
-def poll_until(attempt: Callable[[], _T], progress: Progress, seconds: float, remedy: str) -> _T:
-    wait = Wait(progress, seconds, remedy="")
-    while True:
-        try:
-            return attempt()
-        except NotYet as waiting:
-            try:
-                wait.pause(str(waiting), _LONGEST_POLL_SECONDS)
-            except Failure as failure:
-                progress.stop_if_cancelled()
-                raise Failure(f"{failure}{waiting.remedy or remedy}") from None
-
-
 def tls_context(authority: str, certificate: str, key: str) -> ssl.SSLContext:
     context = ssl.create_default_context(cadata=authority)
-    # ssl reads a client key only from a file. The folder is private, and gone at once.
+    # Python's ssl reads a client key only from a file. The folder is private, and is deleted at once.
     with tempfile.TemporaryDirectory() as folder:
         (pair := Path(folder, "client.pem")).write_text(certificate + key)
         context.load_cert_chain(pair)
@@ -93,16 +73,18 @@ class Kubernetes:
             return dict(json.loads(reply.data))
         except client.ApiException as error:
             words, status = _words(error), error.status or 0
-            if status in _LASTING:
+            if status in _PERMANENT_ERRORS:
                 raise Failure(f"Kubernetes refused {method} {path}: {words}. Correct that, and run again.") from None
             raise Denied(f"the API at {self.server} ({words})", status, words) from None
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             cause = getattr(error, "reason", None) or error
             raise NotYet(f"the API at {self.server} ({type(cause).__name__})") from None
         finally:
-            self._pools.clear()  # a kept connection would go on leading to a control plane that is leaving
+            # An open connection would keep going to the same control plane, even after that has left the balancer.
+            self._pools.clear()
 
     def find(self, path: str, method: str = "GET", body: object = None, **options: Any) -> Item | None:
+        """Like `call`, but returns None if the object does not exist."""
         try:
             return self.call(method, path, body, **options)
         except Denied as denied:
@@ -111,7 +93,7 @@ class Kubernetes:
             raise
 
     def list_all(self, path: str, **selectors: str) -> list[Item]:
-        """In pages, as a large cluster's list would not come within one request's time."""
+        """Lists in pages, because a large cluster's whole list would not arrive within one request's timeout."""
         page = self.call("GET", path, limit=_PAGE_SIZE, **selectors)
         items = list(page["items"])
         while token := page.get("metadata", {}).get("continue"):
@@ -124,7 +106,7 @@ class Kubernetes:
 
     @contextmanager
     def tunnel(self, pod: str, port: int) -> Iterator[socket.socket]:
-        """To a pod of kube-system. The library's helper has no timeout, and would hang on a dead node."""
+        """Forwards a port of a pod in kube-system. The library's helper has no timeout, so a dead node hangs it."""
         url = (
             f"wss{self.server.removeprefix('https')}/api/v1/namespaces/kube-system/pods/{pod}/portforward?ports={port}"
         )
@@ -143,7 +125,7 @@ class Kubernetes:
 
 
 def is_ready(item: Item | None) -> bool:
-    """Of a node or a pod."""
+    """Works for a node and for a pod."""
     conditions = (item or {}).get("status", {}).get("conditions", ())
     return any((condition["type"], condition["status"]) == ("Ready", "True") for condition in conditions)
 

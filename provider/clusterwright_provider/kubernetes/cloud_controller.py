@@ -6,12 +6,12 @@ _TAINT = "node.cloudprovider.kubernetes.io/uninitialized"
 
 
 def is_initialised(node: Item) -> bool:
-    """A CNI tolerates the taint, so a node can be Ready and still take no ordinary pod."""
+    """The CNI tolerates the taint, so a node can be Ready while it still accepts no ordinary pod."""
     return all(taint["key"] != _TAINT for taint in node["spec"].get("taints", ()))
 
 
 def controller_remedy(api: Kubernetes, name: str) -> str:
-    """`name` is that of the controller's DaemonSet, and the label of its pods."""
+    """`name` is the name of the controller's DaemonSet, which is also the label of its pods."""
     pods = api.list_all("/api/v1/namespaces/kube-system/pods", label_selector=f"app.kubernetes.io/name={name}")
     if not pods:
         look = f"The DaemonSet kube-system/{name} has no pod. See `kubectl -n kube-system describe daemonset {name}`."

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.base.progress import Failure, NotYet, Progress, Wait, poll_until
 from clusterwright_provider.interface.machine_operations import Machine
-from clusterwright_provider.kubernetes.api import Denied, Item, Kubernetes, NotYet, is_ready, poll_until
+from clusterwright_provider.kubernetes.api import Denied, Item, Kubernetes, is_ready
 
 _MOST_NAMED = 3
 _REMEDY = (
@@ -15,9 +15,13 @@ _REMEDY = (
 
 
 def drain(api: Kubernetes, machines: Collection[Machine], progress: Progress, confirm: Callable[[], object]) -> None:
-    """`confirm` runs once the nodes are empty. After a failure they take pods again, as the user may give up."""
+    """Cordons the nodes, evicts their pods, and calls `confirm` once they are empty.
+
+    After a failure the nodes are uncordoned, because the user may decide not to go on with the change.
+    """
     cordoned: set[str] = set()
-    first_seen: dict[str, set[str]] = {}  # by node. A pod that tolerates the cordon may come back for ever
+    # The pods that each node had at first. Only these are evicted, as one that tolerates the cordon may keep returning.
+    first_seen: dict[str, set[str]] = {}
 
     def attempt() -> None:
         nodes = {machine: node for machine in machines if (node := api.find(f"/api/v1/nodes/{machine.node}"))}
@@ -36,7 +40,7 @@ def drain(api: Kubernetes, machines: Collection[Machine], progress: Progress, co
         confirm()
 
     try:
-        poll_until(attempt, progress, max(machine.drain_seconds for machine in machines), _REMEDY)
+        poll_until(attempt, Wait(progress, max(machine.drain_seconds for machine in machines), _REMEDY))
     except Failure:
         with suppress(NotYet):
             for name in cordoned:
@@ -45,7 +49,7 @@ def drain(api: Kubernetes, machines: Collection[Machine], progress: Progress, co
 
 
 def _evict(api: Kubernetes, node: Item, first_seen: dict[str, set[str]]) -> list[tuple[str, str]]:
-    """Returns each pod that is still there with what holds it, the blocked ones first."""
+    """Returns each pod that is still on the node, with the reason if its eviction was refused. Those come first."""
     name, left = node["metadata"]["name"], []
     pods = api.call("GET", "/api/v1/pods", field_selector=f"spec.nodeName={name}")["items"]
     due = first_seen.setdefault(name, {pod["metadata"]["uid"] for pod in pods})

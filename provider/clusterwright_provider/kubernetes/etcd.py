@@ -1,4 +1,4 @@
-"""etcd's members, reached through the API server, so that the runner needs no other route."""
+"""Reads and removes etcd's members through the API server, so that whoever runs Pulumi needs no route to etcd."""
 
 import http.client
 import json
@@ -10,18 +10,18 @@ from urllib.parse import urlsplit
 
 from clusterwright.boot.pki import etcd_credential
 from clusterwright_provider.base.parallel import side_by_side
-from clusterwright_provider.base.progress import Progress
+from clusterwright_provider.base.progress import NotYet, Progress
 from clusterwright_provider.interface.machine_operations import Machine
-from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, TunnelForbidden, tls_context
+from clusterwright_provider.kubernetes.api import Item, Kubernetes, TunnelForbidden, tls_context
 
 _PORT = 2379
-_LOOKS_UNTIL_DEAD = 3
+_CHECKS_UNTIL_DEAD = 3
 
 
 @dataclass(frozen=True)
 class Member:
     id: str
-    name: str  # its node's, and empty until it has started
+    name: str  # the name of its node, which is empty until the member has started
     address: str
     votes: bool
     healthy: bool
@@ -35,7 +35,7 @@ class Member:
 
 
 def keeps_quorum(members: Collection[Member], leaving: Member) -> bool:
-    """Whether etcd can agree to the removal, and go on without that member."""
+    """Tells whether a majority of voters is healthy both now, to agree to the removal, and after it."""
     voters = [member for member in members if member.votes]
     rest = [member for member in voters if member != leaving]
     return all(2 * sum(member.healthy for member in group) > len(group) for group in (voters, rest))
@@ -45,7 +45,7 @@ class Etcd:
     def __init__(self, api: Kubernetes, authority: Mapping[str, str], progress: Progress) -> None:
         self._api, self._progress = api, progress
         self._tls = tls_context(authority["etcd/ca.crt"], *etcd_credential(authority))
-        self._bad_looks: Counter[str] = Counter()
+        self._failed_checks: Counter[str] = Counter()
 
     def members(self) -> list[Member]:
         pods = self._api.call("GET", "/api/v1/namespaces/kube-system/pods", label_selector="component=etcd")["items"]
@@ -65,26 +65,26 @@ class Etcd:
             for item in listed
         ]
 
-    def prune(self, expendable: Collection[Machine]) -> list[Member]:
-        """Removes those of their members that stay dead, and returns the rest."""
+    def remove_dead(self, expendable: Collection[Machine]) -> list[Member]:
+        """Removes each member on an expendable machine that has failed three checks in a row. Returns the others."""
         members = self.members()
         for member in members:
-            self._bad_looks[member.id] = 0 if member.healthy else self._bad_looks[member.id] + 1
-            if self._bad_looks[member.id] >= _LOOKS_UNTIL_DEAD and member.is_on(expendable):
+            self._failed_checks[member.id] = 0 if member.healthy else self._failed_checks[member.id] + 1
+            if self._failed_checks[member.id] >= _CHECKS_UNTIL_DEAD and member.is_on(expendable):
                 self._remove(members, member)
-                return self.prune(expendable)
+                return self.remove_dead(expendable)
         return members
 
-    def require_whole(self, expendable: Collection[Machine]) -> list[Member]:
-        members = self.prune(expendable)
-        if unwell := [str(member) for member in members if not (member.healthy and member.votes)]:
-            raise NotYet(f"etcd on {', '.join(unwell)} to be healthy")
+    def require_healthy(self, expendable: Collection[Machine]) -> list[Member]:
+        members = self.remove_dead(expendable)
+        if unhealthy := [str(member) for member in members if not (member.healthy and member.votes)]:
+            raise NotYet(f"etcd on {', '.join(unhealthy)} to be healthy")
         return members
 
-    def release(self, machine: Machine, expendable: Collection[Machine]) -> None:
-        """A healthy member leaves only while all others are healthy too."""
+    def remove_member_of(self, machine: Machine, expendable: Collection[Machine]) -> None:
+        """A healthy member is removed only while all the others are healthy too."""
         if any(member.is_on([machine]) for member in self.members()):
-            members = self.require_whole([machine, *expendable])
+            members = self.require_healthy([machine, *expendable])
             for member in members:
                 if member.is_on([machine]):
                     self._remove(members, member)
@@ -92,18 +92,18 @@ class Etcd:
     def _remove(self, members: Collection[Member], leaving: Member) -> None:
         if not keeps_quorum(members, leaving):
             raise NotYet(f"enough healthy members of etcd to keep quorum without {leaving}")
-        heir = next(member for member in members if member.healthy and member.votes and member != leaving)
-        if leaving.leads and leaving.healthy:  # or writes would stall until an election
-            self._ask(leaving.name, "/v3/maintenance/transfer-leadership", {"targetID": heir.id})
-        self._ask(heir.name, "/v3/cluster/member/remove", {"ID": leaving.id})
+        successor = next(member for member in members if member.healthy and member.votes and member != leaving)
+        if leaving.leads and leaving.healthy:  # Otherwise writes would stall until a new leader is elected.
+            self._ask(leaving.name, "/v3/maintenance/transfer-leadership", {"targetID": successor.id})
+        self._ask(successor.name, "/v3/cluster/member/remove", {"ID": leaving.id})
         self._progress.note(f"removed {leaving} from etcd")
 
     def _status(self, node: str) -> list[tuple[str, Item]]:
-        """Nothing unless it is healthy."""
+        """Returns the node with its member's status, or nothing if that member is unhealthy."""
         try:
             healthy = self._ask(node, "/health").get("health") == "true"
             return [(node, self._ask(node, "/v3/maintenance/status", {}))] if healthy else []
-        except TunnelForbidden:  # otherwise a healthy member would be removed as a dead one
+        except TunnelForbidden:  # Otherwise a healthy member would be removed as a dead one.
             raise
         except NotYet:
             return []

@@ -1,23 +1,24 @@
-"""Machines come into the cluster, and leave it. Each part starts from what it finds, so any may be repeated."""
+"""Brings machines into the cluster and takes them out. Each method starts from what it finds, so it can be repeated."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from clusterwright_provider.base.progress import Failure, Progress
-from clusterwright_provider.clouds.backends import open_machine_operations
+from clusterwright.contract.steps import ClusterAccess
+from clusterwright_provider.base.progress import Failure, NotYet, Progress, Wait, poll_until
+from clusterwright_provider.clouds.backends import backend_of
 from clusterwright_provider.interface.machine_operations import Machine, MachineOperations
-from clusterwright_provider.kubernetes import configuration
-from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, is_ready, poll_until
+from clusterwright_provider.kubernetes.api import Kubernetes, is_ready
 from clusterwright_provider.kubernetes.cloud_controller import controller_remedy, is_initialised
+from clusterwright_provider.kubernetes.configuration import bind_kubelet_client
 from clusterwright_provider.kubernetes.drain import drain
 from clusterwright_provider.kubernetes.etcd import Etcd
 from clusterwright_provider.kubernetes.volumes import check_volumes
 
 _T = TypeVar("_T")
 
-_CALL_SECONDS = 5 * 60  # for a cluster that should be running, unless its readyTimeout is shorter
+_CALL_SECONDS = 5 * 60  # How long we retry a call to a cluster that should be running, unless readyTimeout is shorter.
 _CONSOLE_LINES, _MOST_CONSOLES = 20, 3
 _NO_API = (
     "Check the route from this runner, and api.allowedCidrs. "
@@ -28,82 +29,87 @@ _LATE = (
     "See /var/log/cloud-init-output.log on the machine. Run `pulumi up` again to go on waiting. "
     "For another machine, correct the spec, or raise this one's number under `replace`."
 )
-_UNWELL = (
+_UNHEALTHY = (
     "No healthy member was removed. Fix that machine, or raise its number under controlPlane.replace. "
     "If it is none of this stack's machines, remove it with `etcdctl member remove`."
 )
 
 
 class Membership:
-    def __init__(self, work: Mapping[str, Any], progress: Progress, timeout: float = 0) -> None:
-        self._work, self._progress, self._seconds = work, progress, timeout or work["readySeconds"]
-        self._api = Kubernetes(work["kubeconfig"])
+    def __init__(self, access: ClusterAccess, progress: Progress, timeout: float = 0) -> None:
+        self._access, self._progress, self._seconds = access, progress, timeout or access["readySeconds"]
+        self._api = Kubernetes(access["kubeconfig"])
 
     @cached_property
-    def _machines(self) -> MachineOperations:
-        return open_machine_operations(self._work["scope"], self._work["balancers"], self._progress)
+    def _cloud(self) -> MachineOperations:
+        scope = self._access["scope"]
+        return backend_of(scope["cloud"]).machine_operations(scope, self._access["backends"], self._progress)
 
     @cached_property
     def _etcd(self) -> Etcd:
-        return Etcd(self._api, self._work["etcd"], self._progress)
+        return Etcd(self._api, self._access["etcd"], self._progress)
 
-    def _poll_until(self, attempt: Callable[[], _T], remedy: str = _NO_API) -> _T:
-        return poll_until(attempt, self._progress, min(self._seconds, _CALL_SECONDS), remedy)
+    def _poll(self, attempt: Callable[[], _T], remedy: str = _NO_API) -> _T:
+        return poll_until(attempt, Wait(self._progress, min(self._seconds, _CALL_SECONDS), remedy))
 
-    def open(self, serving: Sequence[Machine]) -> None:
-        """No machine is touched unless the cluster answers."""
-        self._machines.admit(serving)
-        poll_until(partial(self._api.call, "GET", "/api/v1/nodes", limit=1), self._progress, self._seconds, _NO_API)
-        self._poll_until(partial(configuration.bind_kubelet_client, self._api))
+    def retry(self, change: Callable[[Kubernetes, _T], None], argument: _T, remedy: str = _NO_API) -> None:
+        """Makes a change through the API, and repeats it while the API is unavailable."""
+        self._poll(partial(change, self._api, argument), remedy)
+
+    def check_api(self, control_planes: Sequence[Machine]) -> None:
+        """Waits for the API to answer, and lets API servers reach kubelets, which our calls to etcd depend on."""
+        # The first `up` may have ended before it told the balancers of any machine.
+        self._cloud.add_to_balancers(control_planes)
+        list_nodes = partial(self._api.call, "GET", "/api/v1/nodes", limit=1)
+        poll_until(list_nodes, Wait(self._progress, self._seconds, _NO_API))
+        self._poll(partial(bind_kubelet_client, self._api))
 
     def check_volumes(self, leaving: Collection[Machine]) -> list[str]:
-        """Stops the run if one of them holds a claimed volume. Returns warnings of the data that is given up."""
-        return self._poll_until(partial(check_volumes, self._api, self._machines, leaving)) if leaving else []
-
-    def configure(self, wanted: Item) -> None:
-        self._poll_until(partial(configuration.configure_kubeadm, self._api, wanted))
+        """Stops the run if a machine holds a claimed volume. Returns warnings of the data that is given up."""
+        return self._poll(partial(check_volumes, self._api, self._cloud, leaving)) if leaving else []
 
     def await_joined(self, machines: Sequence[Machine], replaced: Collection[Machine] = ()) -> None:
+        """Waits until each machine's node is Ready, and has been initialised by any cloud controller."""
         late, remedy = list(machines), f"{_NO_API} {_NO_ROUTE}"
-        require_ready, expendable = self._work["requireReady"], [m for m in replaced if m.control_plane]
+        require_ready, controller = self._access["requireReady"], self._access["controller"]
+        old_control_planes = [machine for machine in replaced if machine.control_plane]
 
         def attempt() -> None:
             nonlocal late, remedy
             nodes = {node["metadata"]["name"]: node for node in self._api.list_all("/api/v1/nodes")}
             late = [m for m in machines if m.node not in nodes or (require_ready and not is_ready(nodes[m.node]))]
             remedy = _LATE
-            if late and expendable:
+            # If an old control plane dies meanwhile, its dead etcd member would keep its replacement from joining.
+            if late and old_control_planes:
                 with suppress(NotYet):
-                    self._etcd.prune(expendable)
+                    self._etcd.remove_dead(old_control_planes)
             if late:
                 raise NotYet(f"{', '.join(map(str, late))} to {'be Ready' if require_ready else 'join'}")
-            controller = self._work["controller"]
             if controller and (tainted := [str(m) for m in machines if not is_initialised(nodes[m.node])]):
                 remedy = controller_remedy(self._api, controller)
                 raise NotYet(f"the cloud controller to initialise {', '.join(tainted)}")
 
         try:
-            poll_until(attempt, self._progress, self._seconds, remedy="")
+            poll_until(attempt, Wait(self._progress, self._seconds, remedy=""))
         except Failure as failure:
             self._progress.stop_if_cancelled()
-            raise Failure(
-                "\n".join([f"{failure}{remedy}", *map(self._console, late[:_MOST_CONSOLES])]).strip()
-            ) from None
+            consoles = map(self._end_of_console, late[:_MOST_CONSOLES])
+            raise Failure("\n".join([f"{failure}{remedy}", *consoles]).strip()) from None
 
-    def discard_payloads(self, joined: Collection[Machine]) -> None:
-        if joined:
-            self._machines.discard_payloads(joined)
-
-    def _console(self, machine: Machine) -> str:
+    def _end_of_console(self, machine: Machine) -> str:
         try:
-            lines = self._machines.console(machine).splitlines()[-_CONSOLE_LINES:]
+            lines = self._cloud.console(machine).splitlines()[-_CONSOLE_LINES:]
         except Failure as failure:
             return f"The console of {machine.name} cannot be read: {failure}"
         shown = ["  | " + "".join(filter(str.isprintable, line)) for line in lines]
         return "\n".join([f"The console of {machine.name} ends:", *shown]) if shown else ""
 
+    def discard_payloads(self, joined: Collection[Machine]) -> None:
+        if joined:
+            self._cloud.discard_payloads(joined)
+
     def await_serving(self, control_planes: Sequence[Machine]) -> None:
-        """A node is Ready before its API server is, and before its member of etcd votes."""
+        """Waits for each API server, etcd member and balancer health check. A node is Ready before any of them is."""
 
         def attempt() -> None:
             for machine in control_planes:
@@ -113,38 +119,34 @@ class Membership:
                     raise NotYet(f"etcd on {machine}")
 
         if control_planes:
-            poll_until(attempt, self._progress, self._seconds, _LATE)
-            self._machines.admit(control_planes)
-            self._machines.await_healthy(control_planes)
+            poll_until(attempt, Wait(self._progress, self._seconds, _LATE))
+            self._cloud.add_to_balancers(control_planes)
+            self._cloud.await_healthy(control_planes)
 
-    def require_whole_etcd(self, expendable: Collection[Machine]) -> None:
-        self._poll_until(partial(self._etcd.require_whole, expendable), _UNWELL)
+    def require_healthy_etcd(self, expendable: Collection[Machine]) -> None:
+        self._poll(partial(self._etcd.require_healthy, expendable), _UNHEALTHY)
 
     def retire(self, machines: Sequence[Machine], expendable: Collection[Machine] = ()) -> None:
-        """Nothing that cannot be undone begins until every one of them is drained."""
+        """Drains the machines, takes them out of the balancers and etcd, terminates them, and deletes their nodes.
+
+        Nothing that cannot be undone begins until every one of them is drained.
+        """
         nodes = [machine for machine in machines if machine.node]
         control_planes = [machine for machine in machines if machine.control_plane]
         expendable = [*expendable, *control_planes]
         warnings = self.check_volumes(nodes)
         if control_planes:
-            self.require_whole_etcd(expendable)
+            self.require_healthy_etcd(expendable)
         if nodes:
             # A pod that was scheduled just before the cordon may have been given a volume since the first check.
-            drain(self._api, nodes, self._progress, confirm=partial(check_volumes, self._api, self._machines, nodes))
+            drain(self._api, nodes, self._progress, confirm=partial(check_volumes, self._api, self._cloud, nodes))
         for warning in warnings:
             self._progress.warn(warning)
         for machine in control_planes:
-            self._machines.dismiss(machine)
-            self._poll_until(partial(self._etcd.release, machine, expendable), _UNWELL)
-        self._machines.terminate(machines)  # first, as a kubelet that restarts registers its node again
+            self._cloud.remove_from_balancers(machine)
+            self._poll(partial(self._etcd.remove_member_of, machine, expendable), _UNHEALTHY)
+        # The machines go before their nodes, because a kubelet that restarts would register its node again.
+        self._cloud.terminate(machines)
         for machine in nodes:
-            self._poll_until(partial(self._api.find, f"/api/v1/nodes/{machine.node}", "DELETE"))
+            self._poll(partial(self._api.find, f"/api/v1/nodes/{machine.node}", "DELETE"))
             self._progress.note(f"retired {machine}")
-
-    def finish(self, version: str, add_ons: Sequence[Any]) -> None:
-        if version:
-            self._poll_until(partial(configuration.upgrade_kube_proxy, self._api, version))
-        pending = [item for manifest in add_ons for item in configuration.objects_in(manifest)]
-        self._poll_until(
-            partial(configuration.apply_all, self._api, pending), "Check kubernetes.manifests, and run again."
-        )

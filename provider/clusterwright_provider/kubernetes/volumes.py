@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from clusterwright.changes.review import listed
-from clusterwright_provider.base.progress import Failure
+from clusterwright.layout.names import listed
+from clusterwright_provider.base.progress import Failure, NotYet
 from clusterwright_provider.interface.machine_operations import Machine, MachineOperations
 from clusterwright_provider.kubernetes.affinity import follows_its_pods, is_on_node
-from clusterwright_provider.kubernetes.api import Item, Kubernetes, NotYet, is_ready
+from clusterwright_provider.kubernetes.api import Item, Kubernetes, is_ready
 
 _MOST_MACHINES_NAMED = 10
 _UNLISTED = "The machine is kept. If it still runs, put back the cluster's tags on it. Then run `pulumi up` again."
@@ -22,8 +22,8 @@ class _Volume:
         return f"volume {self.name} ({f'claim {self.claim}' if self.claim else 'released'})"
 
 
-def check_volumes(api: Kubernetes, fleet: MachineOperations, machines: Collection[Machine]) -> list[str]:
-    """Raises Failure if one of the machines must stay. Otherwise returns a warning for each that takes data along."""
+def check_volumes(api: Kubernetes, cloud: MachineOperations, machines: Collection[Machine]) -> list[str]:
+    """Raises Failure if one of the machines must stay. Otherwise returns a warning for each that leaves with data."""
     if not (machines := [machine for machine in machines if machine.node]):
         return []
     volumes = [volume for volume in api.list_all("/api/v1/persistentvolumes") if _holds_data(volume)]
@@ -31,7 +31,7 @@ def check_volumes(api: Kubernetes, fleet: MachineOperations, machines: Collectio
     found = {machine: _volumes_on(api, machine.node, nodes.get(machine.node), volumes) for machine in machines}
     claimed = {machine: [volume for volume in held if volume.claim] for machine, held in found.items()}
     if holders := [machine for machine in machines if claimed[machine] and not machine.ignores_volumes]:
-        if kept := fleet.existing(holders):
+        if kept := cloud.existing(holders):
             raise Failure(_refusal({machine: claimed[machine] for machine in kept}))
         # A machine that has lost its tags is not listed either, but its kubelet goes on reporting.
         if running := [str(machine) for machine in holders if is_ready(nodes.get(machine.node))]:

@@ -11,6 +11,7 @@ from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.nodes import RUNNING, Node, mark_with, read_disks
 from clusterwright_provider.metal.removal import Removal
 from clusterwright_provider.metal.survey import survey_of
+from clusterwright_provider.ownership.audit import Found, Unread
 from clusterwright_provider.ownership.objects import CloudObject, Owner, Refused, receipt_for
 
 
@@ -105,3 +106,8 @@ def _disks_of(ironic: Ironic, node: Node) -> list[Body]:
         with suppress(Waiting, Failure):
             return read_disks(ironic, node.id)
     return []
+
+
+def find_on_metal(url: str, cluster_id: str | None) -> tuple[list[Found], Unread]:
+    clouds = [MetalCloud(url, found) for found in sorted(cluster_ids_in(url)) if cluster_id in (None, found)]
+    return [Found("metal", cloud, cloud.survey()) for cloud in clouds], {}

@@ -1,4 +1,4 @@
-"""What guards and audit need from a cloud. Deciding is shared; a cloud only lists and deletes."""
+"""What guards and `audit` need from a cloud. A cloud only lists and deletes, and shared code decides what may go."""
 
 import hashlib
 from collections.abc import Collection, Mapping
@@ -9,8 +9,8 @@ from typing import Protocol
 
 class Owner(StrEnum):
     OURS = "ours"  # it carries the cluster's mark
-    CONTROLLERS = "controllers"  # made by a controller inside the cluster
-    FOREIGN = "foreign"  # listed only because it holds on to one of the above, or has a copy of the mark
+    CONTROLLERS = "controllers"  # a controller inside the cluster made it, such as a Service's load balancer
+    FOREIGN = "foreign"  # it is listed only because it uses one of the above, or because it has a copy of the mark
 
 
 @dataclass(frozen=True)
@@ -20,20 +20,20 @@ class CloudObject:
     owner: Owner
     slot: str = ""
     layer: int = -1
-    uses: frozenset[str] = frozenset()  # the keys of what cannot be deleted before this is
-    parent: str = ""  # what its delete call needs beside the key
+    uses: frozenset[str] = frozenset()  # the keys of the objects that cannot be deleted while this one exists
+    parent: str = ""  # a second id that its delete call needs
     note: str = ""  # for the user: whose it appears to be, or what it is for
     cluster_name: str = ""
     is_machine: bool = False
-    is_data: bool = False  # deleted only on request
-    is_link: bool = False  # it takes no mark, and joins two things that do
-    live: bool = False  # it was given a boot payload
-    has_machine: bool = False  # a boot payload that waits for a machine that exists
-    booted: bool = False  # a machine whose create was its boot: that proves no record, but it may be a node
-    adoptable: bool = False  # the resource for its slot takes it over if it is whole, and else removes it
+    is_data: bool = False  # it holds the user's data, so it is deleted only on request
+    is_link: bool = False  # it cannot be marked, but joins two objects that are, as a route does
+    live: bool = False  # a machine that was given a boot payload
+    has_machine: bool = False  # a boot payload whose machine exists
+    booted: bool = False  # a machine that booted as it was created. It may be a node even if no state recorded it
+    adoptable: bool = False  # the resource for its slot adopts it if it is healthy, and otherwise removes it
     takes_receipt: bool = True
-    lingers: bool = False  # its receipt comes only after the next layer, which may be using it by then
-    leaving: bool = False  # the cloud is already removing it
+    lingers: bool = False  # it gets its receipt only after the next layer, which may already be using it by then
+    leaving: bool = False  # the cloud is already deleting it
 
     def __str__(self) -> str:
         detail = self.note or self.slot.partition("/")[2]
@@ -41,7 +41,7 @@ class CloudObject:
 
 
 class Refused(Exception):
-    """The cloud did not delete an object."""
+    """The cloud refused to delete an object. `may_pass` says whether a later attempt could succeed."""
 
     def __init__(self, reason: str, *, may_pass: bool) -> None:
         super().__init__(reason)
@@ -49,10 +49,10 @@ class Refused(Exception):
 
 
 class Receipts(Protocol):
-    """The cloud's own note that some state has recorded an object."""
+    """A receipt is a note, kept in the cloud, that some Pulumi state has recorded an object."""
 
     def read(self) -> frozenset[str]:
-        """Digests, as `receipt_for` makes them."""
+        """Returns the digests that `receipt_for` made."""
 
     def add(self, digests: Collection[str], tags: Mapping[str, str]) -> None: ...
 
@@ -61,25 +61,27 @@ class Receipts(Protocol):
 
 class Sweepable(Protocol):
     def survey(self) -> list[CloudObject]:
-        """What is the cluster's or its controllers', and whatever holds on to either."""
+        """Lists the objects of the cluster and of its controllers, and any foreign object that uses one of them."""
 
     def remove(self, target: CloudObject) -> list[str] | None:
-        """Starts a delete, or raises Refused. An object that is not found is gone. Returns any warnings."""
+        """Starts a delete, or raises Refused. An object that is not found counts as deleted. Returns any warnings."""
 
 
 class Cloud(Sweepable, Protocol):
-    """One cluster's corner of a cloud. Any call may raise Failure."""
+    """One cluster's objects in a cloud. Any call may raise Failure."""
 
     cluster_id: str
     region: str
     layers: tuple[str, ...]
-    names_own_blockers: bool  # its resources are ours, so no guard need stop a whole layer for one of them
+    # True where our own plugin deletes each object, and says itself what blocks that. A guard then need not stop a
+    # whole layer because one object in it is blocked.
+    names_own_blockers: bool
 
     @property
     def receipts(self) -> Receipts: ...
 
     def marked(self) -> list[CloudObject]:
-        """Everything that carries the cluster's mark. Where the mark is a copy, the object is foreign."""
+        """Lists everything that carries the cluster's mark. An object whose mark is a copy is listed as foreign."""
 
 
 def receipt_for(key: str) -> str:

@@ -1,4 +1,7 @@
-"""Tells a stray from what must be kept. Pure, so that every rule can be read and tested on its own."""
+"""The rules that tell a stray from an object that must be kept. They call no cloud, so each can be tested alone.
+
+A stray carries the cluster's mark, but no state has ever recorded it.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,11 +12,11 @@ from clusterwright_provider.ownership.sweep import Goal, holders
 
 @dataclass(frozen=True)
 class RecordedKeys:
-    recorded: frozenset[str]  # the keys that state holds
-    receipts: frozenset[str]
+    recorded: frozenset[str]  # the key of each object that this state has
+    receipts: frozenset[str]  # these show what any copy of the state has recorded
 
     def was_recorded(self, item: CloudObject) -> bool:
-        """A payload is written only after state has its machine, so it is as good as a receipt."""
+        """A boot payload is written only after the state has recorded its machine, so it counts as a receipt."""
         return item.live or receipt_for(item.key) in self.receipts
 
     def is_stray(self, item: CloudObject) -> bool:
@@ -22,22 +25,22 @@ class RecordedKeys:
 
 
 def removable(strays: Collection[CloudObject], listed: Collection[CloudObject]) -> list[CloudObject]:
-    """Those that nothing but other strays uses, however indirectly."""
-    doomed = list(strays)
+    """Returns the strays that nothing uses, directly or indirectly, except other strays."""
+    unused = list(strays)
     while True:
-        keys = {item.key for item in doomed}
+        keys = {item.key for item in unused}
         in_use = {key for item in listed if item.key not in keys and not item.leaving for key in item.uses}
         if not keys & in_use:
-            return doomed
-        doomed = [item for item in doomed if item.key not in in_use]
+            return unused
+        unused = [item for item in unused if item.key not in in_use]
 
 
 def strays_before_up(
     listed: Collection[CloudObject], known: RecordedKeys, slots: Mapping[str, bool]
 ) -> list[CloudObject]:
-    """`slots` says whether state has each declared slot.
+    """Returns the strays. `slots` says, for each slot that the program declares, whether the state has its object.
 
-    A link has no mark, and the user may have made it. It is a stray only where we are about to make the same.
+    A link has no mark, so the user may have made it. It counts as a stray only if we are about to make the same link.
     """
     return [item for item in listed if known.is_stray(item) and (not item.is_link or slots.get(item.slot) is False)]
 
@@ -47,20 +50,20 @@ def awaits_adoption(stray: CloudObject, slots: Mapping[str, bool]) -> bool:
 
 
 def unwanted(strays: Collection[CloudObject], slots: Mapping[str, bool]) -> list[CloudObject]:
-    """Those that an `up` may remove."""
+    """Returns the strays that `up` may remove: those that cannot be nodes, and that no resource will adopt."""
     return [item for item in strays if not item.booted and not awaits_adoption(item, slots)]
 
 
 def forgotten(listed: Collection[CloudObject], known: RecordedKeys) -> list[CloudObject]:
-    """What some state once recorded, in slots for which this state has nothing that exists.
+    """Returns the objects that another copy of the state recorded, in slots for which this state has nothing.
 
-    An object that awaits deletion after its replacement shares a slot with that, and so does not count.
+    An object that was replaced and awaits its delete shares a slot with its replacement, and so is not returned.
     """
     return [item for item, slot_is_filled in _recorded_elsewhere(listed, known) if not slot_is_filled]
 
 
 def doubles(listed: Collection[CloudObject], known: RecordedKeys) -> list[CloudObject]:
-    """Machines that some state once recorded, in slots where this state has another."""
+    """Returns the machines that another copy of the state recorded, in slots for which this state has another."""
     return [item for item, slot_is_filled in _recorded_elsewhere(listed, known) if slot_is_filled and item.is_machine]
 
 
@@ -79,16 +82,16 @@ def teardown_goal(
     data_too: bool,
     clear_next_layer: bool = True,
 ) -> Goal:
-    """For the guard at `position`: the engine has deleted that layer, and is about to delete the one before."""
+    """Says what the guard at `position` removes. The engine has deleted the layer after it, and goes on backwards."""
     ours = [item for item in listed if item.owner is Owner.OURS]
-    opened = [item for item in ours if item.layer >= position]
+    emptied = [item for item in ours if item.layer >= position]
     blockers = {
         item: "was recorded by some state, but not by this one"
-        for item in opened
+        for item in emptied
         if not known.is_stray(item) and not item.leaving
     }
-    remove = [item for item in opened if item not in blockers]
-    if blockers:  # this state is stale, so something may be running on what looks like a stray
+    remove = [item for item in emptied if item not in blockers]
+    if blockers:  # This state is stale, so what looks like a stray may be in use.
         return Goal(removable([item for item in remove if item.takes_receipt and not item.lingers], listed), blockers)
     # While a machine runs, its controllers may be using what they made, and would make it again.
     if controllers_too and not any(item.is_machine for item in ours):
@@ -104,6 +107,7 @@ def leftovers(listed: Sequence[CloudObject], *, data_too: bool) -> list[CloudObj
 def outsiders_holding(
     needed: Sequence[CloudObject], remove: Sequence[CloudObject], listed: Sequence[CloudObject]
 ) -> dict[CloudObject, str]:
-    going = set(remove)
-    outsiders = [item for item in listed if item.owner is not Owner.OURS and item not in going]
+    """Returns each object that is not ours and stays, but uses one of the `needed` objects, with the reason."""
+    removed = set(remove)
+    outsiders = [item for item in listed if item.owner is not Owner.OURS and item not in removed]
     return {user: f"is using {held}" for user, held in holders(needed, outsiders).items()}

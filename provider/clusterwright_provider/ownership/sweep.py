@@ -1,4 +1,4 @@
-"""The one loop that deletes: list, remove what nothing holds, wait, and list again."""
+"""The one loop that deletes: it lists, removes what nothing uses, waits, and lists again."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -9,20 +9,20 @@ from clusterwright_provider.ownership.objects import CloudObject, Refused, Sweep
 
 POLL_SECONDS = 1.0
 LONGEST_POLL_SECONDS = 15.0
-# Listings lag, so a blocker may already be gone. Past this, waiting on a stranger is only a hang.
+# Listings lag, so a blocker may already be gone. If it is still listed after this long, more waiting will not help.
 GRACE_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
 class Goal:
-    """What one listing shows is still to be done."""
+    """What is still to be done, according to one listing."""
 
     remove: Sequence[CloudObject]
-    blockers: dict[CloudObject, str] = field(default_factory=dict)  # not ours to remove, each with why it matters
+    blockers: dict[CloudObject, str] = field(default_factory=dict)  # what we may not remove, with why it is in the way
 
 
 def holders(held: Collection[CloudObject], among: Collection[CloudObject]) -> dict[CloudObject, CloudObject]:
-    """Each of `among` that keeps one of `held` from being deleted, with that one."""
+    """Maps each object in `among` that blocks the delete of an object in `held` to the object that it blocks."""
     by_key = {item.key: item for item in held}
     return {user: by_key[key] for user in among for key in sorted(user.uses & by_key.keys()) if key != user.key}
 
@@ -36,9 +36,12 @@ def sweep(
     remedy: str,
     watch_until: float = 0,
 ) -> list[CloudObject]:
-    """Returns the last listing once the goal is met. One that is clean before `watch_until` is not believed."""
+    """Deletes until `goal_for` asks for nothing more, and returns the last listing.
+
+    It keeps listing until `watch_until` in any case, because a listing may not show a new object yet.
+    """
     removed: set[str] = set()
-    last_hope, poll = time.monotonic(), POLL_SECONDS
+    last_progress, poll = time.monotonic(), POLL_SECONDS
     while True:
         listed = cloud.survey()
         goal = goal_for(listed)
@@ -64,10 +67,10 @@ def sweep(
                 progress.warn(warning)
 
         now = time.monotonic()
-        hopeful = not pending or any(item.leaving for item in pending)
-        if hopeful or any(target not in refusals or refusals[target].may_pass for target in free):
-            last_hope = now
-        if pending and (now >= deadline or now - last_hope >= GRACE_SECONDS):
+        is_progressing = not pending or any(item.leaving for item in pending)
+        if is_progressing or any(target not in refusals or refusals[target].may_pass for target in free):
+            last_progress = now
+        if pending and (now >= deadline or now - last_progress >= GRACE_SECONDS):
             raise Failure(_report(goal, refusals, held, remedy))
         progress.pause(
             poll,

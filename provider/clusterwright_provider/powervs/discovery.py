@@ -6,6 +6,7 @@ from functools import partial
 from clusterwright.spec.powervs_zones import VPC_REGIONS
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.ownership.audit import Found, Unread
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.powervs.api import IbmApi, ibm_api
 from clusterwright_provider.powervs.cloud import REGIONAL, PowerVsCloud, in_region, on_gateways, owner_of
@@ -14,6 +15,17 @@ from clusterwright_provider.powervs.kinds.base import IbmObject
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.workspace import Workspace, contents_unless_gone, inside
 from clusterwright_provider.powervs.receipts import receipted
+
+
+def find_on_powervs(cluster_id: str | None) -> tuple[list[Found], Unread]:
+    clouds, unread = every_cluster()
+    wanted = [cloud for cloud in clouds if cluster_id in (None, cloud.cluster_id)]
+    # A copy that holds on to one of the cluster's objects is in the survey already.
+    found = [
+        Found("powervs", cloud, list({item.key: item for item in [*clouds[cloud], *cloud.survey()]}.values()))
+        for cloud in wanted
+    ]
+    return [cluster for cluster in found if cluster.objects], unread
 
 
 def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, str]]:

@@ -11,7 +11,7 @@ from clusterwright_provider.powervs.members import change_pool, member_at, membe
 
 
 class PowerVsMachineOperations(CloudMachineOperations):
-    def admit(self, control_planes: Collection[Machine]) -> None:
+    def add_to_balancers(self, control_planes: Collection[Machine]) -> None:
         for pool in self._balancers:
             for address in filter(None, (machine.address for machine in control_planes)):
                 change_pool(pool, Wait(self._progress, BALANCER_SECONDS), partial(_addition, pool, address))
@@ -23,7 +23,7 @@ class PowerVsMachineOperations(CloudMachineOperations):
                 while members_of(pool).get(machine.address, {}).get("health") != "ok":
                     wait.pause(f"{machine} to pass the balancer's health check")
 
-    def dismiss(self, control_plane: Machine) -> None:
+    def remove_from_balancers(self, control_plane: Machine) -> None:
         for pool in self._balancers:
             change_pool(pool, Wait(self._progress, BALANCER_SECONDS), partial(_removal, pool, control_plane.address))
 

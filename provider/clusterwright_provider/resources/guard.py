@@ -1,7 +1,8 @@
-"""Stands between two layers, and closes the gap that state alone leaves: a create whose reply was lost.
+"""A guard stands between two layers of a cluster, and deals with the objects that the state does not know of.
 
-The guard at position N comes after layer N-1 and before layer N. Going up, the first guard judges the whole
-cluster while nothing has yet been created in this run; each later one looks only at the layer it closes.
+Such a stray appears when the cloud creates an object but the reply is lost. During `up`, the first guard inspects the
+whole cluster before anything is created, and each later guard looks only at the layer before it. During a destroy, each
+guard removes what the engine has left of the layer after it.
 """
 
 import time
@@ -9,11 +10,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from clusterwright.contract.ownership import GUARD, GuardValues, GuardWork, QuotaSite
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, Values, require
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, changed_keys, require
 from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.unknown import is_known
-from clusterwright_provider.clouds.backends import open_cloud, quotas_for
+from clusterwright_provider.clouds.backends import backend_of, open_cloud
 from clusterwright_provider.interface.quotas import quota_warnings
 from clusterwright_provider.ownership.objects import Cloud, CloudObject, Owner, receipt_for
 from clusterwright_provider.ownership.strays import (
@@ -30,63 +32,64 @@ from clusterwright_provider.ownership.sweep import Goal, sweep
 from clusterwright_provider.resources.identity import Identity
 
 STRAY_SECONDS = 15 * 60  # a NAT gateway takes minutes to go
-SETTLE_SECONDS = 5  # how long a listing is given to show what a killed run has just made
+SETTLE_SECONDS = 5  # A listing may take this long to show an object that a killed run has just created.
 
 
 @dataclass
 class _Findings:
-    """What Check learnt, for the Diff and Update of the same run. It would only bloat the state."""
+    """What `check` has learnt, kept for the `diff` and `apply` of the same run."""
 
     recorded: frozenset[str]
     slots: dict[str, bool]
-    work: list[str] = field(default_factory=list)
+    to_do: list[str] = field(default_factory=list)  # shown as the guard's diff, so that the engine updates it
 
 
-class Guard(Resource):
+class Guard(Resource[GuardValues, GuardValues, GuardWork]):
+    contract = GUARD
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._findings: dict[str, _Findings] = {}
 
-    def check(self, call: Call, olds: Values, news: Values) -> Values:
+    def check(self, call: Call[GuardWork], olds: GuardValues | None, news: GuardValues) -> GuardValues:
         require(news, "scope", "members")
-        findings = self._findings[call.urn] = _Findings(frozenset(news.pop("recorded")), news.pop("slots"))
+        findings = self._findings[call.urn] = _Findings(frozenset(call.work["recorded"]), call.work["slots"])
         if olds and olds["scope"] != news["scope"]:
             raise Failure(f"{Identity.irreplaceable} {UNDO_REPLACEMENT}")
-        site, marked = news.pop("site", None), list[CloudObject]()
+        site, marked = call.work.get("site"), list[CloudObject]()
         if is_known(news["scope"]):
             self._run.guarded.add(news["scope"]["clusterId"])
             if news["position"] == 0:
                 marked = _inspect(call, open_cloud(news["scope"]), findings)
             elif not is_known(news["members"]) or not findings.recorded.issuperset(news["members"].values()):
-                findings.work.append("members")
+                findings.to_do.append("members")
         if site:
             _check_quotas(call, site, findings.slots, marked)
         return news
 
-    def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
-        findings = self._findings.get(call.urn)  # a guard that is not targeted gets no Check
-        inputs = {key: value for key, value in news.items() if key not in ("recorded", "slots", "site")}
-        return sorted({*super().diff(call, olds, inputs), *(findings.work if findings else ())})
+    def diff(self, call: Call[GuardWork], olds: GuardValues, news: GuardValues) -> list[str]:
+        findings = self._findings.get(call.urn)  # The engine does not check a guard that `--target` leaves out.
+        return sorted({*changed_keys(olds, news), *(findings.to_do if findings else ())})
 
-    def apply(self, call: Call, olds: Values, news: Values) -> Values:
+    def apply(self, call: Call[GuardWork], olds: GuardValues | None, news: GuardValues) -> GuardValues:
         cloud, findings = open_cloud(news["scope"]), self._findings[call.urn]
         if news["position"] == 0:
-            _open(call, cloud, findings, news["tags"])
-        elif not olds or findings.work or olds["members"] != news["members"]:
-            _close(call, cloud, findings, news["members"], news["tags"])
+            _before_first_layer(call, cloud, findings, news["tags"])
+        elif not olds or findings.to_do or olds["members"] != news["members"]:
+            _after_layer(call, cloud, findings, news["members"], news["tags"])
         return news
 
-    def read(self, call: Call, state: Values) -> Values:
+    def read(self, call: Call[GuardWork], state: GuardValues) -> GuardValues:
         """Forgets its members once the whole cluster is gone, so that it no longer stops a destroy."""
-        return state | {"members": {}} if _is_all_gone(open_cloud(state["scope"]), state) else state
+        return {**state, "members": {}} if _is_all_gone(open_cloud(state["scope"]), state) else state
 
-    def delete(self, call: Call, state: Values) -> None:
+    def delete(self, call: Call[GuardWork], state: GuardValues) -> None:
         cluster_id, position, timeout = (
             state["scope"]["clusterId"],
             state["position"],
             state["timeoutSeconds"],
         )
-        if cluster_id in self._run.guarded:  # it was renamed or replaced, and its successor has the duty
+        if cluster_id in self._run.guarded:  # This guard was only renamed or replaced, and the cluster stays.
             return
         cloud = open_cloud(state["scope"])
         # pulumi-aws fails to delete some things that are already gone, and gives no remedy.
@@ -100,7 +103,7 @@ class Guard(Resource):
             return
         known = RecordedKeys(frozenset(), cloud.receipts.read())
         data_too = state["volumes"] == "delete"
-        # Controllers' leftovers wait until the costly layers are gone, as one of them may be a blocker.
+        # What controllers left is removed only after the costly layers, so that it can never keep those running.
         controllers_too = position < len(cloud.layers) - 1
         left = sweep(
             cloud,
@@ -125,25 +128,26 @@ class Guard(Resource):
             )
 
 
-def _is_all_gone(cloud: Cloud, guard: Values) -> bool:
-    """Never where the resources are our own, as those take "not found" for done."""
+def _is_all_gone(cloud: Cloud, guard: GuardValues) -> bool:
+    """Always false where our plugin deletes the objects, because it takes "not found" to mean that it is done."""
     if not guard["members"] or cloud.names_own_blockers:
         return False
     return not any(item.owner is Owner.OURS and not item.leaving for item in cloud.marked())
 
 
-def _check_quotas(call: Call, site: Values, slots: dict[str, bool], marked: list[CloudObject]) -> None:
-    """A stray makes room for what takes its slot."""
+def _check_quotas(call: Call[GuardWork], site: QuotaSite, slots: dict[str, bool], marked: list[CloudObject]) -> None:
+    """A slot that a stray fills needs no quota, because the stray is adopted or removed first."""
     empty = {slot for slot, recorded in slots.items() if not recorded} - {item.slot for item in marked}
     try:
-        for warning in quota_warnings(quotas_for(site, Counter(slot.partition("/")[0] for slot in empty))):
+        needed = Counter(slot.partition("/")[0] for slot in empty)
+        for warning in quota_warnings(backend_of(site["cloud"]).quotas(site, needed)):
             call.progress.warn(warning)
     except Failure as failure:
         call.progress.warn(f"Quotas were not checked: {failure}")
 
 
-def _inspect(call: Call, cloud: Cloud, findings: _Findings) -> list[CloudObject]:
-    """Returns what carries the mark."""
+def _inspect(call: Call[GuardWork], cloud: Cloud, findings: _Findings) -> list[CloudObject]:
+    """Refuses a stale state, warns of strays, and notes what `apply` must do. Returns the cluster's objects."""
     listed, known = cloud.marked(), RecordedKeys(findings.recorded, cloud.receipts.read())
     lost = forgotten(listed, known)
     if stale := [item for item in lost if item.slot in findings.slots]:
@@ -170,22 +174,24 @@ def _inspect(call: Call, cloud: Cloud, findings: _Findings) -> list[CloudObject]
             call.progress.warn(f"{item} is not the cluster's, and is left alone. Remove the cluster's tags from it.")
     if strays := strays_before_up(listed, known, findings.slots):
         listed = cloud.survey()
-        doomed = removable(unwanted(strays, findings.slots), listed)
-        findings.work += ["strays"] if doomed else []
+        to_remove = removable(unwanted(strays, findings.slots), listed)
+        findings.to_do += ["strays"] if to_remove else []
         for stray in strays:
-            call.progress.warn(f"An interrupted create left {stray}; {_fate(stray, doomed, findings.slots)}.")
+            call.progress.warn(
+                f"An interrupted create left {stray}; {_what_happens_to(stray, to_remove, findings.slots)}."
+            )
     owed = _receipts_due(listed, known) - known.receipts
-    # Roles and links get the same key when made again, and an old receipt would vouch for a lost create.
+    # A role or a link that is made again gets the same key, so its old receipt would make a stray look recorded.
     outdated = known.receipts - _receipts_due(listed, known) and not all(findings.slots.values())
     if owed or outdated:
-        findings.work.append("receipts")
+        findings.to_do.append("receipts")
     return listed
 
 
-def _fate(stray: CloudObject, doomed: list[CloudObject], slots: dict[str, bool]) -> str:
+def _what_happens_to(stray: CloudObject, to_remove: list[CloudObject], slots: dict[str, bool]) -> str:
     if stray.leaving:
         return "it is on its way out"
-    if stray in doomed:
+    if stray in to_remove:
         return "`up` removes it"
     if awaits_adoption(stray, slots):
         return "`up` adopts it if it is whole"
@@ -199,7 +205,7 @@ def _receipts_due(listed: list[CloudObject], known: RecordedKeys) -> frozenset[s
     return keeps | {receipt_for(key) for key in ours & known.recorded}
 
 
-def _open(call: Call, cloud: Cloud, findings: _Findings, tags: dict[str, str]) -> None:
+def _before_first_layer(call: Call[GuardWork], cloud: Cloud, findings: _Findings, tags: dict[str, str]) -> None:
     listed, known = cloud.marked(), RecordedKeys(findings.recorded, cloud.receipts.read())
     cloud.receipts.replace(_receipts_due(listed, known), tags)
     _remove_strays(
@@ -207,7 +213,9 @@ def _open(call: Call, cloud: Cloud, findings: _Findings, tags: dict[str, str]) -
     )
 
 
-def _close(call: Call, cloud: Cloud, findings: _Findings, members: dict[str, str], tags: dict[str, str]) -> None:
+def _after_layer(
+    call: Call[GuardWork], cloud: Cloud, findings: _Findings, members: dict[str, str], tags: dict[str, str]
+) -> None:
     marked = cloud.marked()
     known = RecordedKeys(findings.recorded.union(members.values()), cloud.receipts.read())
     cloud.receipts.add({receipt_for(key) for key in members.values()} - known.receipts, tags)
@@ -221,7 +229,7 @@ def _close(call: Call, cloud: Cloud, findings: _Findings, members: dict[str, str
 
 
 def _remove_strays(
-    call: Call,
+    call: Call[GuardWork],
     cloud: Cloud,
     marked: list[CloudObject],
     find: Callable[[list[CloudObject]], list[CloudObject]],

@@ -1,23 +1,36 @@
 """The cluster's certificate authorities, and the admin's kubeconfig that they sign."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from clusterwright.boot import pki
+from clusterwright.contract.base import NoWork
+from clusterwright.contract.control_plane import (
+    KUBECONFIG,
+    PKI,
+    KubeconfigInputs,
+    KubeconfigOutputs,
+    KubeconfigWork,
+    PkiInputs,
+    PkiOutputs,
+)
+from clusterwright.contract.ownership import Scope
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.base.resource import Call, Errand, Resource, Values, require
+from clusterwright_provider.base.resource import Call, Resource, changed_keys, require
 from clusterwright_provider.base.unknown import is_known
 from clusterwright_provider.clouds.backends import open_cloud
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.ownership.strays import RecordedKeys
 
 
-class Pki(Resource):
-    """Makes the authorities, once in a cluster's life."""
+class Pki(Resource[PkiInputs, PkiOutputs, NoWork]):
+    """Makes the certificate authorities, once in a cluster's life."""
 
+    contract = PKI
     secrets = ("files",)
     irreplaceable = "The cluster's certificate authorities cannot be replaced: every node and kubeconfig trusts them."
 
-    def check(self, call: Call, olds: Values, news: Values) -> Values:
+    def check(self, call: Call[NoWork], olds: PkiInputs | None, news: PkiInputs) -> PkiInputs:
         require(news, "scope")
         if not olds and is_known(news["scope"]) and (machines := _machines_with_keys(news["scope"])):
             raise Failure(
@@ -28,43 +41,51 @@ class Pki(Resource):
             )
         return news
 
-    def preview(self, call: Call, olds: Values, news: Values) -> Values:
-        return news | ({"files": olds["files"]} if olds else {})
+    def preview(self, call: Call[NoWork], olds: PkiOutputs | None, news: PkiInputs) -> Mapping[str, object]:
+        return self.apply(call, olds, news) if olds else news
 
-    def apply(self, call: Call, olds: Values, news: Values) -> Values:
-        return news | {"files": olds.get("files") or pki.new_pki()}
+    def apply(self, call: Call[NoWork], olds: PkiOutputs | None, news: PkiInputs) -> PkiOutputs:
+        return {**news, "files": olds["files"] if olds else pki.new_pki()}
 
 
-def _machines_with_keys(scope: Values) -> list[CloudObject]:
-    """A host gets a receipt even as a spare, so of a machine that can be adopted only its boot tells."""
+def _machines_with_keys(scope: Scope) -> list[CloudObject]:
+    """Returns the cluster's machines that were given keys by an earlier run."""
     cloud = open_cloud(scope)
-    machines = [i for i in cloud.marked() if i.is_machine and i.owner is Owner.OURS and not i.leaving]
+    machines = [item for item in cloud.marked() if item.is_machine and item.owner is Owner.OURS and not item.leaving]
     known = RecordedKeys(frozenset(), cloud.receipts.read() if machines else frozenset())
+    # Even a spare host gets a receipt. So for a machine that can be adopted, only its boot shows that it has keys.
     return [item for item in machines if item.booted or (known.was_recorded(item) and not item.adoptable)]
 
 
-class Kubeconfig(Errand):
-    """Renews the admin's credential at half its life."""
+class Kubeconfig(Resource[KubeconfigInputs, KubeconfigOutputs, KubeconfigWork]):
+    """Renews the admin's certificate once half of its life has passed."""
 
+    contract = KUBECONFIG
     secrets = ("kubeconfig",)
 
-    def check(self, call: Call, olds: Values, news: Values) -> Values:
-        require(news, "server", "work")
-        return super().check(call, olds, news)
-
-    def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
-        return super().diff(call, olds, news) + (["kubeconfig"] if _is_due(olds["kubeconfig"]) else [])
-
-    def preview(self, call: Call, olds: Values, news: Values) -> Values:
+    def check(
+        self, call: Call[KubeconfigWork], olds: KubeconfigInputs | None, news: KubeconfigInputs
+    ) -> KubeconfigInputs:
+        require(news, "server")
+        require(call.work, "files")
         return news
 
-    def apply(self, call: Call, olds: Values, news: Values) -> Values:
-        work = self._work[call.urn]
-        earlier = work.get("earlier", {})
-        keeps = earlier.get("server") == news["server"] and not _is_due(earlier["kubeconfig"])
-        text = earlier["kubeconfig"] if keeps else pki.admin_kubeconfig(work["files"], news["cluster"], news["server"])
-        return news | {"kubeconfig": text}
+    def diff(self, call: Call[KubeconfigWork], olds: KubeconfigOutputs, news: KubeconfigInputs) -> list[str]:
+        return changed_keys(olds, news) + (["kubeconfig"] if _needs_renewal(olds["kubeconfig"]) else [])
+
+    def preview(
+        self, call: Call[KubeconfigWork], olds: KubeconfigOutputs | None, news: KubeconfigInputs
+    ) -> Mapping[str, object]:
+        return news
+
+    def apply(
+        self, call: Call[KubeconfigWork], olds: KubeconfigOutputs | None, news: KubeconfigInputs
+    ) -> KubeconfigOutputs:
+        earlier = call.work["earlier"]
+        if earlier.get("server") == news["server"] and not _needs_renewal(earlier["kubeconfig"]):
+            return {**news, "kubeconfig": earlier["kubeconfig"]}
+        return {**news, "kubeconfig": pki.admin_kubeconfig(call.work["files"], news["cluster"], news["server"])}
 
 
-def _is_due(kubeconfig: str) -> bool:
+def _needs_renewal(kubeconfig: str) -> bool:
     return pki.past_half_life(kubeconfig, datetime.now(UTC))

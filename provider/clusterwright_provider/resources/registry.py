@@ -1,15 +1,13 @@
-"""The plugin's resources, by the last part of their type token."""
+"""Finds the resource or function that the engine asks for, by the last part of its type token."""
 
 import threading
 
-from clusterwright.metal.marks import HOST_RESOURCE
-from clusterwright_provider.aws.anchor import Anchor
-from clusterwright_provider.aws.balancer_subnets import BalancerSubnets
-from clusterwright_provider.aws.boot_payload import BootPayload
-from clusterwright_provider.aws.lookups import LaunchLookup, NetworkLookup
+from clusterwright.contract.base import NoWork
+from clusterwright.contract.record import SETTINGS, StoredRecord
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.base.resource import Resource
+from clusterwright_provider.base.resource import AnyFunction, AnyResource, Resource
 from clusterwright_provider.base.run import Run
+from clusterwright_provider.clouds.backends import FUNCTION_TYPES, RESOURCE_TYPES, backend_of
 from clusterwright_provider.resources.certificates import Certificates
 from clusterwright_provider.resources.founder import FirstBoot, Founder
 from clusterwright_provider.resources.guard import Guard
@@ -18,37 +16,35 @@ from clusterwright_provider.resources.keys import Kubeconfig, Pki
 from clusterwright_provider.resources.steps import Gate, Step
 
 
+class Settings(Resource[StoredRecord, StoredRecord, NoWork]):
+    """Only stores the cluster's record, which the program reads back in the next run."""
+
+    contract = SETTINGS
+
+
 class Resources:
     def __init__(self) -> None:
         self._run, self._lock = Run(), threading.Lock()
-        self._known: dict[str, Resource] = {
-            "Identity": Identity(),
-            "Guard": Guard(self._run),
-            "Settings": Resource(),
-            "Anchor": Anchor(),
-            "Pki": Pki(),
-            "Kubeconfig": Kubeconfig(),
-            "FirstBoot": FirstBoot(),
-            "Founder": Founder(),
-            "Gate": Gate(),
-            "Step": Step(),
-            "Certificates": Certificates(),
-            "AwsNetworkLookup": NetworkLookup(),
-            "AwsLaunchLookup": LaunchLookup(),
-            "AwsBalancerSubnets": BalancerSubnets(),
-            "AwsBootPayload": BootPayload(),
-        }
+        shared: list[AnyResource] = [Identity(), Guard(self._run), Settings(), Step(), Gate()]
+        shared += [Pki(), Kubeconfig(), FirstBoot(), Founder(), Certificates()]
+        self._loaded = {resource.contract.name: resource for resource in shared}
 
-    def __getitem__(self, kind: str) -> Resource:
+    def __getitem__(self, name: str) -> AnyResource:
         with self._lock:
-            if kind.startswith("PowerVs") and kind not in self._known:  # a stack imports only its own cloud's libraries
-                from clusterwright_provider.powervs.resources import powervs_resources
+            for cloud, types in RESOURCE_TYPES.items():
+                if name not in self._loaded and any(resource_type.name == name for resource_type in types):
+                    self._loaded |= {found.contract.name: found for found in backend_of(cloud).resources(self._run)}
+        if name not in self._loaded:
+            raise Failure(f"This release of Clusterwright has no resource {name}; upgrade it.")
+        return self._loaded[name]
 
-                self._known = powervs_resources(self._run) | self._known
-            if kind == HOST_RESOURCE and kind not in self._known:
-                from clusterwright_provider.metal.resource import MetalHost
 
-                self._known[kind] = MetalHost(self._run)
-        if kind not in self._known:
-            raise Failure(f"This release of Clusterwright has no resource {kind}; upgrade it.")
-        return self._known[kind]
+def function_for(token: str) -> AnyFunction:
+    for cloud, types in FUNCTION_TYPES.items():
+        if any(function_type.token == token for function_type in types):
+            return next(function for function in backend_of(cloud).functions() if function.contract.token == token)
+    raise Failure(f"This release of Clusterwright has no function {token}; upgrade it.")
+
+
+def importable_tokens() -> list[str]:
+    return [found.token for types in RESOURCE_TYPES.values() for found in types if found.importable]

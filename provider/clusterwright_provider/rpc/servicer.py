@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -12,19 +12,15 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
 
-from clusterwright.metal import marks as metal_marks
-from clusterwright.powervs import marks as powervs_marks
+from clusterwright.contract.base import IN_STATE, PACKAGE, WORK
 from clusterwright_provider.base.progress import INTERRUPTED, Failure, Progress
-from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, HalfMade, Resource, Values
-from clusterwright_provider.resources.functions import FUNCTIONS
-from clusterwright_provider.resources.registry import Resources
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT, AnyResource, Call, HalfMade
+from clusterwright_provider.resources.registry import Resources, function_for, importable_tokens
 from clusterwright_provider.rpc.wire import as_secret, from_wire, report_half_made, to_wire
 
 Context = grpc.ServicerContext
 _T = TypeVar("_T")
-_PACKAGE = "clusterwright-provider"
-_IN_STATE = "inState"
-_GRACE_SECONDS = 3  # after Ctrl-C, for an operation to stop by itself and report what it has made
+_GRACE_SECONDS = 3  # After Ctrl-C, an operation has this long to stop by itself and report what it has made.
 
 
 class Servicer(provider_pb2_grpc.ResourceProviderServicer):
@@ -32,19 +28,18 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self._engine = engine_pb2_grpc.EngineStub(grpc.insecure_channel(engine_address))
         self._resources = resources
         self._cancelled = threading.Event()
+        self._work: dict[str, Any] = {}  # by URN. It arrives with Check, and is kept for the later calls of this run.
 
     def GetPluginInfo(self, request: Empty, context: Context) -> plugin_pb2.PluginInfo:
         return plugin_pb2.PluginInfo()
 
     def GetSchema(self, request: provider_pb2.GetSchemaRequest, context: Context) -> provider_pb2.GetSchemaResponse:
-        """Only what `pulumi import` needs: the types that exist in a cloud."""
-        kinds = [*(kind.resource for kind in powervs_marks.KINDS), powervs_marks.BALANCER_MEMBERS]
-        kinds.append(metal_marks.HOST_RESOURCE)
-        resources = {f"{_PACKAGE}:index:{kind}": {"type": "object"} for kind in kinds}
-        return provider_pb2.GetSchemaResponse(schema=json.dumps({"name": _PACKAGE, "resources": resources}))
+        """Lists the types that exist in a cloud, which is all that `pulumi import` needs of a schema."""
+        resources = {token: {"type": "object"} for token in importable_tokens()}
+        return provider_pb2.GetSchemaResponse(schema=json.dumps({"name": PACKAGE, "resources": resources}))
 
     def Configure(self, request: provider_pb2.ConfigureRequest, context: Context) -> provider_pb2.ConfigureResponse:
-        # Without acceptSecrets the engine unwraps secret inputs, and marks the outputs of the same name again.
+        # We do not set acceptSecrets. The engine then decrypts secret inputs, and marks same-named outputs as secret.
         return provider_pb2.ConfigureResponse(supportsPreview=True)
 
     def Cancel(self, request: Empty, context: Context) -> Empty:
@@ -52,29 +47,30 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         return Empty()
 
     def Invoke(self, request: provider_pb2.InvokeRequest, context: Context) -> provider_pb2.InvokeResponse:
-        """A failure is part of the reply, as the SDK would show it with a traceback."""
-        if not (function := FUNCTIONS.get(request.tok.removeprefix(f"{_PACKAGE}:index:"))):
-            context.abort(grpc.StatusCode.UNIMPLEMENTED, f"This release of Clusterwright has no {request.tok}.")
+        """A failure is reported inside the reply, because the SDK would show a failed call with a traceback."""
         try:
-            reply: Values = self._unless_cancelled(function, from_wire(request.args)) | {"error": ""}
+            answer = self._unless_cancelled(function_for(request.tok).answer, from_wire(request.args))
+            reply = {**answer, "error": ""}
         except Failure as failure:
             reply = {"error": str(failure)}
-        fields: Values = {"return": to_wire(reply)}
+        fields: dict[str, Any] = {"return": to_wire(reply)}  # Python does not allow `return=` as a keyword.
         return provider_pb2.InvokeResponse(**fields)
 
     def Check(self, request: provider_pb2.CheckRequest, context: Context) -> provider_pb2.CheckResponse:
+        olds, news = from_wire(request.olds), from_wire(request.news)
+        self._work[request.urn] = news.pop(WORK, None) or {}
         with self._operation(request.urn, context) as (resource, call):
-            olds, news = from_wire(request.olds), from_wire(request.news)
-            # Under `--replace` or a taint, the engine withholds the old inputs of a resource that state has.
-            if news.pop(_IN_STATE, False) is True and not olds:
+            # Under `--replace` or a taint, the engine withholds the old inputs of a resource that the state has.
+            if news.pop(IN_STATE, False) is True and not olds:
                 raise Failure(f"{resource.irreplaceable} {UNDO_REPLACEMENT}")
-            checked = self._unless_cancelled(resource.check, call, olds, news)
+            checked = self._unless_cancelled(resource.check, call, olds or None, news)
             return provider_pb2.CheckResponse(inputs=to_wire(checked))
 
     def Diff(self, request: provider_pb2.DiffRequest, context: Context) -> provider_pb2.DiffResponse:
         with self._operation(request.urn, context) as (resource, call):
             olds, news = from_wire(request.olds), from_wire(request.news)
-            news.pop(_IN_STATE, None)
+            # A resource that `--target` leaves out is not checked, so its inputs still hold these two.
+            news = {key: value for key, value in news.items() if key not in (WORK, IN_STATE)}
             if replacement := self._unless_cancelled(resource.replacement, call, olds, news):
                 return provider_pb2.DiffResponse(
                     changes=provider_pb2.DiffResponse.DIFF_SOME,
@@ -89,7 +85,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     def Create(self, request: provider_pb2.CreateRequest, context: Context) -> provider_pb2.CreateResponse:
         with self._operation(request.urn, context, request.timeout, request.properties) as (resource, call):
             apply = resource.preview if request.preview else resource.apply
-            outputs = self._unless_cancelled(apply, call, {}, from_wire(request.properties))
+            outputs = self._unless_cancelled(apply, call, None, from_wire(request.properties))
             identifier = "" if request.preview else resource.identify(call, outputs)
             return provider_pb2.CreateResponse(id=identifier, properties=_outputs(resource, outputs))
 
@@ -115,7 +111,10 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             return Empty()
 
     def _unless_cancelled(self, work: Callable[..., _T], *arguments: object) -> _T:
-        """A call to a cloud cannot be broken off, so it is left behind. Guards find whatever it goes on to make."""
+        """Runs `work`, but stops waiting for it soon after Ctrl-C.
+
+        A call to a cloud cannot be interrupted, so its thread is abandoned. The guards later find whatever it created.
+        """
         pool = ThreadPoolExecutor(1)
         outcome = pool.submit(work, *arguments)
         pool.shutdown(wait=False)
@@ -127,7 +126,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     @contextmanager
     def _operation(
         self, urn: str, context: Context, timeout: float = 0, inputs: Any = None
-    ) -> Iterator[tuple[Resource, Call]]:
+    ) -> Iterator[tuple[AnyResource, Call[Any]]]:
         def log(severity: Any, message: str, *, ephemeral: bool = False) -> None:
             with suppress(grpc.RpcError):  # a lost log line must not fail the operation
                 self._engine.Log(
@@ -149,9 +148,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         )
         kind = urn.split("::", 3)[2].rpartition(":")[2]
         try:
-            resource, call = self._resources[kind], Call(urn, progress, timeout)
+            resource, call = self._resources[kind], Call(urn, progress, timeout, self._work.get(urn, {}))
             yield resource, call
-            if shown:  # the row keeps its last status
+            if shown:  # Pulumi keeps showing a resource's last status, which would read as if it still waited.
                 status("done")
         except Failure as failure:
             if isinstance(failure, HalfMade):
@@ -160,5 +159,5 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             context.abort(grpc.StatusCode.UNKNOWN, str(failure))
 
 
-def _outputs(resource: Resource, values: Values) -> Any:
+def _outputs(resource: AnyResource, values: Mapping[str, object]) -> Any:
     return to_wire({key: as_secret(value) if key in resource.secrets else value for key, value in values.items()})

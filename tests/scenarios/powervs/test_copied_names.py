@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-from clusterwright_provider.clouds.audit import delete_cluster, find_on_powervs
+from clusterwright_provider.ownership.audit import delete_cluster
 from clusterwright_provider.ownership.objects import Owner, Refused, receipt_for
 from clusterwright_provider.ownership.strays import removable
+from clusterwright_provider.powervs.discovery import find_on_powervs
 from clusterwright_sandbox.session import running
 from tests.support.account import objects
 from tests.support.ibm_account import IbmAccount

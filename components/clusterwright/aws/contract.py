@@ -1,0 +1,8 @@
+"""The types of the plugin's resources for AWS."""
+
+from typing import Any
+
+from clusterwright.contract.base import FunctionType, ResourceType
+
+RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = ()
+FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = ()

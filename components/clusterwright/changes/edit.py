@@ -1,0 +1,110 @@
+"""Sorts the machines of an edit by what must happen to them. The phases then put them in order."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.record import Change, MachineInstance
+from clusterwright.changes.review import Review
+from clusterwright.changes.settings import version_in
+from clusterwright.changes.tasks import Batch
+from clusterwright.contract.record import AddOn
+from clusterwright.layout.cluster import Group, Layout
+from clusterwright.spec.groups import CONTROL_PLANE
+
+
+class Edit:
+    """Each list of machines is empty unless the edit needs an order.
+
+    It needs none for a new cluster, whose machines all boot at once, for an edit that only adds workers, and with
+    `waitForReady: false`.
+    """
+
+    def __init__(self, old: Existing, layout: Layout[Any], changes: Review) -> None:
+        self.old, self.layout, self._changes = old, layout, changes
+        self._groups = layout.membership
+        uses_api = old.initialised and layout.spec.kubernetes.wait_for_ready
+        # The instances that this edit itself replaces or removes. An unfinished earlier run may have left more.
+        self.outgoing = [old.current(machine) for machine in (*changes.rolled, *changes.removed)] if uses_api else []
+        leaving = [*old.superseded(), *self.outgoing] if uses_api else []
+        self._to_retire: dict[str, list[MachineInstance]] = {}
+        for instance in leaving:
+            if not instance.retired:
+                self._to_retire.setdefault(instance.machine, []).append(instance)
+        self.removed = [left for left in leaving if not left.retired and left.machine not in self._groups]
+
+        adds_control_plane = any(self._groups[machine] == CONTROL_PLANE for machine in changes.added)
+        needs_order = uses_api and bool(leaving or old.change.has_work or adds_control_plane)
+        affected = {*changes.added, *changes.rolled, *self._to_retire, *old.change.awaited}
+        # A dict keeps the machines' order, and is quick to search.
+        self._awaited = dict.fromkeys(machine for machine in self._groups if needs_order and machine in affected)
+
+        self.change = Change(old.change.number + 1, tuple(leaving), tuple(self._awaited), self._add_ons_to_apply())
+        if not (uses_api and (self.change.has_work or old.change.has_work)):
+            self.change = Change(old.change.number)
+
+    def _add_ons_to_apply(self) -> tuple[AddOn, ...]:
+        recorded_version = version_in(self.old.record.settings.groups.get(CONTROL_PLANE, {}), CONTROL_PLANE)
+        changed: dict[AddOn, bool] = {
+            "controller": recorded_version != self.layout.spec.kubernetes.version,  # Its image follows the version.
+            "manifests": bool(self._changes.reapplied),
+        }
+        return tuple(add_on for add_on in changed if changed[add_on] or add_on in self.old.change.add_ons)
+
+    @property
+    def moves_machines(self) -> bool:
+        return bool(self._awaited or self.removed)
+
+    @property
+    def control_plane_joins(self) -> bool:
+        return any(self._groups[machine] == CONTROL_PLANE for machine in self._awaited)
+
+    def added(self, *, control_planes: bool) -> list[str]:
+        """A machine whose earlier instance was lost comes first, because that instance may still be in etcd."""
+        machines = [
+            machine
+            for machine in self._changes.added
+            if machine in self._awaited and (self._groups[machine] == CONTROL_PLANE) == control_planes
+        ]
+        return sorted(machines, key=lambda machine: machine not in self._to_retire)
+
+    def unhealthy(self, group: Group[Any]) -> list[str]:
+        """Returns the machines that roll and may be broken: first those that an earlier run tried, then the user's."""
+        rolled = self._rolled(group)
+        retried = [machine for machine in rolled if self._was_tried_before(machine)]
+        requested = [machine for machine in rolled if machine in self._changes.requested]
+        return [*dict.fromkeys([*retried, *requested])]
+
+    def unfinished(self, group: Group[Any]) -> list[str]:
+        """Returns the machines whose new instance an earlier run has created. They are still to be waited for."""
+        return [
+            machine
+            for machine in group.zones
+            if machine in self._awaited and machine in self.old.machines and machine not in self._changes.rolled
+        ]
+
+    def outdated(self, group: Group[Any]) -> list[str]:
+        """Returns the other machines that roll. They are presumed to be healthy."""
+        unhealthy = set(self.unhealthy(group))
+        return [machine for machine in self._rolled(group) if machine not in unhealthy]
+
+    def _rolled(self, group: Group[Any]) -> list[str]:
+        return [machine for machine in group.zones if machine in self._awaited and machine in self._changes.rolled]
+
+    def _was_tried_before(self, machine: str) -> bool:
+        """A machine that rolls for the first time has exactly one instance to retire, and that is an old one."""
+        if len(self._to_retire.get(machine, ())) != 1:
+            return True
+        earlier = self.old.change
+        return machine in earlier.awaited and self.old.current(machine).id not in {left.id for left in earlier.leaving}
+
+    def batches(self, machines: Sequence[str], size: int, *, may_be_dead: bool) -> Iterator[Batch]:
+        for start in range(0, len(machines), max(size, 1)):
+            batch = machines[start : start + max(size, 1)]
+            leaving = [instance for machine in batch for instance in self._to_retire.get(machine, ())]
+            before = [instance for instance in leaving if self._must_leave_first(instance)]
+            yield Batch(batch, before, [instance for instance in leaving if instance not in before], may_be_dead)
+
+    def _must_leave_first(self, instance: MachineInstance) -> bool:
+        # An instance whose id was lost leaves first too, because its replacement may be given the same node name.
+        return not (instance.id and self.layout.surge(self.layout.groups[self._groups[instance.machine]]))

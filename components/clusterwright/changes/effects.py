@@ -1,0 +1,141 @@
+"""The one table that says what an edit of each spec key does. The planner, `validate` and the reference read it.
+
+To add a key, add its field to a model in `spec/`, and its row here. `rows.py` explains the columns. In a key,
+GROUP stands for `controlPlane` and each `pools.NAME`, and MACHINE for `machineDefaults` and each `GROUP.machine`.
+"""
+
+from clusterwright.changes.rows import Effect, Preview, Row, Stored
+
+SAFE, SENSITIVE = Preview.BEFORE_MERGE, Preview.AFTER_MERGE
+
+_DOWNLOAD = ("url", "sha256")
+_IMAGE = ("id", "name", "bucket", "region", "object", "accessKey", "secretKey", "secret", "url", "checksum", "format")
+_ROOT_DEVICE = (
+    *("deviceName", "hctl", "model", "vendor", "serialNumber", "minSizeGigabytes"),
+    *("wwn", "wwnWithExtension", "wwnVendorExtension", "rotational"),
+)
+_BMC = ("address", "username", "password", "secret", "verifyTls")
+_BORROWED = Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE, note="Refused, unless it still names the same object")
+_OWNED_OR_BORROWED = Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE)
+_IN_NETWORK_DATA = Row(Effect.ROLLS, SAFE, Stored.ELSEWHERE)
+
+TABLE: dict[str, Row] = {
+    "name": Row(Effect.FIXED, SAFE),
+    "protect": Row(Effect.IN_PLACE, SAFE),
+    "teardown.timeout": Row(Effect.IN_PLACE, SAFE),
+    "teardown.volumes": Row(Effect.IN_PLACE, SAFE),
+    # Kubernetes
+    "kubernetes.version": Row(Effect.ROLLS, SAFE, Stored.ELSEWHERE),
+    "kubernetes.podCidr": Row(Effect.FIXED_ONCE_INITIALISED, SAFE),
+    "kubernetes.serviceCidr": Row(Effect.FIXED_ONCE_INITIALISED, SAFE),
+    "kubernetes.waitForReady": Row(Effect.IN_PLACE, SAFE),
+    "kubernetes.readyTimeout": Row(Effect.IN_PLACE, SAFE),
+    "kubernetes.mirrors.packages": Row(Effect.NEW_MACHINES_ONLY, SAFE),
+    "kubernetes.mirrors.images": Row(Effect.NEW_MACHINES_ONLY, SAFE),
+    "kubernetes.cni": Row(Effect.FIXED_ONCE_INITIALISED, SAFE, Stored.ELSEWHERE, _DOWNLOAD),
+    "kubernetes.manifests": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, _DOWNLOAD),
+    "kubernetes.apiServerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
+    "kubernetes.controllerManagerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
+    "kubernetes.schedulerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
+    # The API
+    "api.internal": Row(Effect.FIXED, SAFE),
+    "api.port": Row(Effect.FIXED, SAFE),
+    "api.allowedCidrs": Row(Effect.IN_PLACE, SAFE, note="Changes in place. Removing it from a public API is refused"),
+    "api.extraNames": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
+    "api.vip": Row(Effect.FIXED, SENSITIVE, parts=("address", "publicAddress")),
+    "api.host": Row(Effect.FIXED, SENSITIVE),
+    # The control plane and the pools
+    "GROUP": Row(Effect.RESIZES, SAFE),
+    "GROUP.count": Row(Effect.RESIZES, SAFE),
+    "GROUP.hosts": Row(Effect.RESIZES, SAFE),
+    "GROUP.zones": Row(Effect.MOVES, SAFE),
+    "GROUP.version": Row(Effect.ROLLS, SAFE, Stored.ELSEWHERE),
+    "GROUP.labels": Row(Effect.ROLLS, SAFE),
+    "GROUP.taints": Row(Effect.ROLLS, SAFE),
+    "GROUP.kubeletArgs": Row(Effect.ROLLS, SAFE),
+    "GROUP.files": Row(Effect.ROLLS, SAFE, Stored.DIGEST, ("path", "content", "secret", "mode")),
+    "GROUP.preKubeadm": Row(Effect.ROLLS, SAFE, Stored.DIGEST),
+    "GROUP.postKubeadm": Row(Effect.ROLLS, SAFE, Stored.DIGEST),
+    "GROUP.revision": Row(Effect.ROLLS_IF_RAISED, SAFE),
+    "GROUP.replace": Row(Effect.ROLLS_IF_RAISED, SAFE, Stored.ELSEWHERE),
+    "GROUP.rollout.surge": Row(Effect.IN_PLACE, SAFE),
+    "GROUP.rollout.drainTimeout": Row(Effect.IN_PLACE, SAFE),
+    "GROUP.rollout.localVolumes": Row(Effect.IN_PLACE, SAFE),
+    # Machines
+    "MACHINE.type": Row(Effect.ROLLS, SAFE),
+    "MACHINE.image": Row(Effect.ROLLS, SAFE, parts=_IMAGE),
+    "MACHINE.sshKeys": Row(Effect.ROLLS, SAFE),
+    "MACHINE.keyName": Row(Effect.ROLLS, SAFE),
+    "MACHINE.rootDisk.sizeGiB": Row(Effect.ROLLS, SAFE),
+    "MACHINE.rootDisk.kmsKeyId": Row(Effect.ROLLS, SAFE),
+    "MACHINE.securityGroupIds": Row(Effect.ROLLS, SAFE),
+    "MACHINE.instanceProfile": Row(Effect.ROLLS, SAFE, parts=("name",)),
+    "MACHINE.processors": Row(Effect.ROLLS, SAFE),
+    "MACHINE.processorType": Row(Effect.ROLLS, SAFE),
+    "MACHINE.memoryGiB": Row(Effect.ROLLS, SAFE),
+    "MACHINE.storageTier": Row(Effect.ROLLS, SAFE),
+    # AWS
+    "aws.region": Row(Effect.FIXED, SENSITIVE),
+    "aws.accountId": Row(Effect.IN_PLACE, SENSITIVE),
+    "aws.zones": Row(Effect.MOVES, SAFE),
+    "aws.tags": Row(Effect.IN_PLACE, SAFE),
+    "aws.iam.permissionsBoundary": Row(Effect.IN_PLACE, SAFE),
+    "aws.network": Row(Effect.FIXED, SAFE, Stored.ELSEWHERE),
+    "aws.network.cidr": Row(Effect.FIXED, SAFE),
+    "aws.network.nat": Row(Effect.IN_PLACE, SAFE),
+    "aws.network.subnets": Row(
+        Effect.FIXED, SAFE, Stored.ELSEWHERE, ("private", "public"), "Refused for a zone that the cluster keeps"
+    ),
+    "aws.network.vpcId": Row(Effect.FIXED, SAFE),
+    "aws.network.privateSubnetIds": Row(
+        Effect.FIXED, SAFE, Stored.ELSEWHERE, note="Refused for a zone that the cluster keeps"
+    ),
+    "aws.network.publicSubnetIds": Row(Effect.IN_PLACE, SAFE),
+    # PowerVS
+    "powervs.zone": Row(Effect.FIXED, SENSITIVE),
+    "powervs.resourceGroup": Row(Effect.FIXED, SENSITIVE),
+    "powervs.controllerApiKey": Row(
+        Effect.FIXED_ONCE_INITIALISED,
+        SENSITIVE,
+        Stored.ELSEWHERE,
+        ("secret",),
+        "Adding or removing it is refused once the cluster has a control plane",
+    ),
+    "powervs.workspace": _OWNED_OR_BORROWED,
+    "powervs.workspace.id": _BORROWED,
+    "powervs.workspace.name": _BORROWED,
+    "powervs.network": _OWNED_OR_BORROWED,
+    "powervs.network.id": _BORROWED,
+    "powervs.network.name": _BORROWED,
+    "powervs.network.dhcp.cidr": Row(Effect.FIXED, SENSITIVE),
+    "powervs.network.dhcp.dnsServer": Row(Effect.FIXED, SENSITIVE),
+    "powervs.network.dhcp.snat": Row(Effect.FIXED, SENSITIVE),
+    "powervs.vpc": _OWNED_OR_BORROWED,
+    "powervs.vpc.id": _BORROWED,
+    "powervs.vpc.name": _BORROWED,
+    "powervs.vpc.region": Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE),
+    "powervs.vpc.cidr": Row(Effect.FIXED, SENSITIVE),
+    "powervs.vpc.subnetIds": Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE),
+    "powervs.transitGateway": _OWNED_OR_BORROWED,
+    "powervs.transitGateway.id": _BORROWED,
+    "powervs.transitGateway.name": _BORROWED,
+    # Bare metal
+    "metal.ironic.url": _BORROWED,
+    "metal.allowHttp": Row(Effect.IN_PLACE, SENSITIVE),
+    "metal.cleaning": Row(Effect.IN_PLACE, SAFE),
+    "metal.bmc": Row(Effect.IN_PLACE, SAFE, parts=_BMC),
+    "metal.network.cidr": Row(Effect.FIXED, SAFE),
+    "metal.network.gateway": _IN_NETWORK_DATA,
+    "metal.network.dns": _IN_NETWORK_DATA,
+    "metal.network.vlan": _IN_NETWORK_DATA,
+    "metal.network.mtu": _IN_NETWORK_DATA,
+    "metal.hosts.NAME": Row(Effect.RESIZES, SAFE, note="Claims the host, or lets it go"),
+    "metal.hosts.NAME.bootMac": Row(Effect.FIXED, SAFE, Stored.ELSEWHERE, note="Refused, unless the host is a spare"),
+    "metal.hosts.NAME.bmc": Row(Effect.IN_PLACE, SAFE, parts=_BMC),
+    "metal.hosts.NAME.address": Row(Effect.ROLLS, SAFE),
+    "metal.hosts.NAME.bootMode": Row(Effect.ROLLS, SAFE),
+    "metal.hosts.NAME.rootDevice": Row(Effect.ROLLS, SAFE, parts=_ROOT_DEVICE),
+    "metal.hosts.NAME.networkData": _IN_NETWORK_DATA,
+    "metal.hosts.NAME.inspect": Row(Effect.IN_PLACE, SAFE),
+    "metal.hosts.NAME.wipeIfRunning": Row(Effect.IN_PLACE, SAFE),
+}

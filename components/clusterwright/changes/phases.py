@@ -1,0 +1,133 @@
+"""The order of a change, such as an upgrade. docs/changes.md describes the same phases under the same titles.
+
+Each phase yields tasks for the plugin, or batches of machines for the engine. It yields nothing if it has no work.
+Within a batch, the new machines become Ready and the old ones are then retired. With `surge: 0` the old ones go first.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from clusterwright.changes.edit import Edit
+from clusterwright.changes.tasks import (
+    ApplyAddOns,
+    AwaitEveryNode,
+    Batch,
+    CheckApi,
+    CheckVolumes,
+    ConfigureKubeadm,
+    Task,
+    UpgradeKubeProxy,
+)
+from clusterwright.layout.cluster import Group
+from clusterwright.spec.groups import CONTROL_PLANE
+
+Phase = Callable[[Edit], Iterator[Task | Batch]]
+
+
+def phases() -> dict[str, Phase]:
+    """Returns every phase by its title, in order."""
+    return {
+        "Check the API": _check_api,
+        "Check for local volumes": _check_volumes,
+        "Update kubeadm's configuration": _configure_kubeadm,
+        "Fix control planes": _fix_control_planes,
+        "Add control planes": _add_control_planes,
+        "Replace control planes": _replace_control_planes,
+        "Remove control planes": _remove_control_planes,
+        "Add workers": _add_workers,
+        "Replace workers, one pool at a time": _replace_workers,
+        "Remove workers": _remove_workers,
+        "Wait for every node": _await_every_node,
+        "Upgrade kube-proxy": _upgrade_kube_proxy,
+        "Apply add-ons": _apply_add_ons,
+    }
+
+
+def _check_api(edit: Edit) -> Iterator[Task]:
+    """No machine is touched unless the cluster answers."""
+    if edit.moves_machines:
+        control_planes = map(edit.old.current, edit.old.members(CONTROL_PLANE))
+        yield CheckApi([instance for instance in control_planes if not instance.retired])
+
+
+def _check_volumes(edit: Edit) -> Iterator[Task]:
+    """Checks every machine that will leave, while putting the spec back still undoes the whole edit.
+
+    An instance that an earlier run has already replaced is checked only when its turn comes. Its volume must not block
+    the fix of a control plane.
+    """
+    if instances := [instance for instance in edit.outgoing if not instance.retired]:
+        yield CheckVolumes(instances)
+
+
+def _configure_kubeadm(edit: Edit) -> Iterator[Task]:
+    if edit.control_plane_joins:
+        yield ConfigureKubeadm()
+
+
+def _fix_control_planes(edit: Edit) -> Iterator[Batch]:
+    """Replaces unhealthy control planes before any healthy one is drained, so that etcd keeps its quorum."""
+    if group := edit.layout.groups.get(CONTROL_PLANE):
+        yield from edit.batches([*edit.unhealthy(group), *edit.unfinished(group)], 1, may_be_dead=True)
+
+
+def _add_control_planes(edit: Edit) -> Iterator[Batch]:
+    """etcd takes one new member at a time. A machine that was deleted by hand is made again here too."""
+    yield from edit.batches(edit.added(control_planes=True), 1, may_be_dead=True)
+
+
+def _replace_control_planes(edit: Edit) -> Iterator[Batch]:
+    """Control planes go before workers, because a kubelet must never be newer than an API server."""
+    if group := edit.layout.groups.get(CONTROL_PLANE):
+        yield from edit.batches(edit.outdated(group), 1, may_be_dead=False)
+
+
+def _remove_control_planes(edit: Edit) -> Iterator[Batch]:
+    """Removes them one at a time, and the last one first."""
+    for instance in reversed(edit.removed):
+        if instance.is_control_plane:
+            yield Batch([instance.machine], retire_before=[instance], may_be_dead=True)
+
+
+def _add_workers(edit: Edit) -> Iterator[Batch]:
+    """Adds the new workers of all pools at once, because a drain in any pool may need the room."""
+    machines = edit.added(control_planes=False)
+    yield from edit.batches(machines, len(machines), may_be_dead=True)
+
+
+def _replace_workers(edit: Edit) -> Iterator[Batch]:
+    for group in edit.layout.groups.values():
+        if not group.is_control_plane:
+            yield from _replace_pool(edit, group)
+
+
+def _replace_pool(edit: Edit, pool: Group[Any]) -> Iterator[Batch]:
+    """Replaces missing or unhealthy machines before it drains healthy ones."""
+    size, unfinished = edit.layout.surge(pool), edit.unfinished(pool)
+    yield from edit.batches(edit.unhealthy(pool), size, may_be_dead=True)
+    yield from edit.batches(unfinished, len(unfinished), may_be_dead=True)
+    yield from edit.batches(edit.outdated(pool), size, may_be_dead=False)
+
+
+def _remove_workers(edit: Edit) -> Iterator[Batch]:
+    """Drains them together, so that no pod moves to a machine that is about to leave too."""
+    if workers := [instance for instance in edit.removed if not instance.is_control_plane]:
+        yield Batch([instance.machine for instance in workers], retire_before=workers)
+
+
+def _await_every_node(edit: Edit) -> Iterator[Task]:
+    """This is the only phase of a first `up`."""
+    leaving = {instance.key for instance in edit.change.leaving}
+    current = map(edit.old.current, edit.old.machines)
+    yield AwaitEveryNode([instance for instance in current if instance.key not in leaving])
+
+
+def _upgrade_kube_proxy(edit: Edit) -> Iterator[Task]:
+    """It comes after the machines, because kube-proxy must never be newer than an API server."""
+    if edit.change.has_work:
+        yield UpgradeKubeProxy(edit.layout.spec.kubernetes.version)
+
+
+def _apply_add_ons(edit: Edit) -> Iterator[Task]:
+    if edit.change.add_ons:
+        yield ApplyAddOns(edit.change.add_ons)

@@ -1,0 +1,75 @@
+"""Everything that is decided before a resource is declared. `validate` and `pulumi preview` use the same plan."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from clusterwright.addons.manifests import Manifest
+from clusterwright.changes.differences import unequal
+from clusterwright.changes.edit import Edit
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.notices import drain_notices, undrained_warnings
+from clusterwright.changes.record import Change, Record
+from clusterwright.changes.refusals import refusals
+from clusterwright.changes.review import Review, review
+from clusterwright.changes.roll import Roll, plan_roll
+from clusterwright.changes.settings import Settings, settings_of
+from clusterwright.contract.record import Values
+from clusterwright.layout.cluster import Layout
+from clusterwright.spec import Problem, SpecError
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout[Any]
+    manifests: list[Manifest]
+    settings: Settings
+    existing: Existing
+    changes: Review
+    roll: Roll
+
+    @property
+    def _drains(self) -> bool:
+        return self.existing.initialised and self.layout.spec.kubernetes.wait_for_ready
+
+    @property
+    def notices(self) -> list[str]:
+        return list(drain_notices(self.layout, self.changes)) if self._drains else []
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.layout.cautions(), *(() if self._drains else undrained_warnings(self.layout, self.changes))]
+
+    def record(self) -> Record:
+        """Returns what this run records before it touches a machine.
+
+        A finished change, and the values of instances that are gone, stay in the record until something else changes
+        it. Removing them would make a second `up` show a change.
+        """
+        earlier, change = self.existing.record, self.roll.change
+        made_with = self._made_with_other_values()
+        if made_with.keys() <= earlier.made_with.keys():
+            made_with = dict(earlier.made_with)
+        if change.number == earlier.change.number:
+            # Without waitForReady the gate is deleted, and only the gate shows that the earlier change was finished.
+            change = earlier.change if self.layout.spec.kubernetes.wait_for_ready else Change(change.number)
+        return Record(self.settings, made_with, change)
+
+    def _made_with_other_values(self) -> dict[str, Values]:
+        old, found = self.existing, dict[str, Values]()
+        for instance in [*map(old.current, old.machines), *self.roll.change.leaving]:
+            before, after = old.made_with(instance), self.settings.of_machine(instance.group, instance.machine)
+            if instance.id and any(unequal(before, after, self.settings)):
+                found[instance.id] = before
+        return found
+
+
+def plan_change(
+    layout: Layout[Any], manifests: list[Manifest], existing: Existing, other_problems: Iterable[Problem]
+) -> Plan:
+    """Raises SpecError if the edit is refused, or if there are `other_problems`, so the user sees them all at once."""
+    settings = settings_of(layout, [text if isinstance(text, str) else text.sha256 for text in manifests])
+    changes = review(existing, layout, settings)
+    if problems := [*other_problems, *refusals(existing, layout, settings, changes)]:
+        raise SpecError(problems)
+    return Plan(layout, manifests, settings, existing, changes, plan_roll(Edit(existing, layout, changes)))

@@ -1,0 +1,53 @@
+"""What one run leaves for the next: its settings, what older machines were made with, and the change that it began."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from clusterwright.changes.settings import Settings
+from clusterwright.contract.record import AddOn, Values
+from clusterwright.spec.groups import CONTROL_PLANE
+
+
+@dataclass(frozen=True)
+class MachineInstance:
+    """One cloud instance, or one deployment of a host. A machine that rolls keeps its name, with a new instance."""
+
+    machine: str
+    group: str
+    id: str = ""  # empty if the state has lost it
+    node: str = ""  # empty if a newer instance has taken over the node's name
+    address: str = ""
+    retired: bool = False  # it has left Kubernetes and etcd
+
+    @property
+    def key(self) -> str:
+        return self.id or self.node
+
+    @property
+    def is_control_plane(self) -> bool:
+        return self.group == CONTROL_PLANE
+
+
+@dataclass(frozen=True)
+class Change:
+    """The work of one edit that needs the cluster's API.
+
+    It is recorded before any machine is touched, because the state stops showing an instance once it is replaced.
+    """
+
+    number: int = 0  # counts the cluster's changes. Each step and the gate record the number once they have passed
+    leaving: tuple[MachineInstance, ...] = ()
+    awaited: tuple[str, ...] = ()  # the machines that must become Ready
+    add_ons: tuple[AddOn, ...] = ()  # those that must be applied again
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.leaving or self.awaited or self.add_ons)
+
+
+@dataclass(frozen=True)
+class Record:
+    settings: Settings = field(default_factory=Settings)
+    # By instance id, for each instance that was made with other values than `settings` give for its machine.
+    made_with: Mapping[str, Values] = field(default_factory=dict)
+    change: Change = field(default_factory=Change)  # as it was planned, however much of it has been done since

@@ -1,0 +1,115 @@
+"""Turns the tasks of the plan, which name machines, into those of the contract, which carry ids, addresses and keys."""
+
+from collections.abc import Iterable, Sequence
+from typing import assert_never
+
+import pulumi
+
+from clusterwright.addons.cloud_controller import controller_app
+from clusterwright.boot import kubeadm
+from clusterwright.boot.cloud_config import ClusterBoot
+from clusterwright.changes import tasks as planned
+from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
+from clusterwright.changes.plan import Plan
+from clusterwright.changes.record import MachineInstance
+from clusterwright.common.builder import Built
+from clusterwright.contract import steps as sent
+from clusterwright.contract.ownership import Scope
+from clusterwright.contract.record import AddOn
+from clusterwright.engine.private import detached
+from clusterwright.engine.resources import later
+from clusterwright.spec.groups import CONTROL_PLANE, Rollout
+
+_ETCD_AUTHORITY = ("etcd/ca.crt", "etcd/ca.key")
+
+
+class StepWork:
+    def __init__(self, plan: Plan, built: Built, scope: pulumi.Output[Scope], kubeconfig: pulumi.Output[str]) -> None:
+        assert built.boot is not None
+        self._plan, self._built, self._boot = plan, built, built.boot
+        spec = plan.layout.spec
+        self.access = sent.ClusterAccess(
+            kubeconfig=later(kubeconfig),
+            etcd=later(built.boot.apply(lambda boot: {path: boot.pki[path] for path in _ETCD_AUTHORITY})),
+            scope=later(scope),
+            backends=built.backends,
+            requireReady=spec.kubernetes.cni != "none",
+            controller=controller_app(spec.cloud) if built.has_cloud_controller else "",
+            readySeconds=spec.kubernetes.ready_timeout,
+        )
+
+    def of(self, tasks: Iterable[planned.Task]) -> sent.Tasks:
+        """The work is a secret, because it holds keys. It is one Output, so it is sent either whole or not at all."""
+        work = sent.Tasks(tasks=[self._task(task) for task in tasks], access=self.access)
+        return later(detached(pulumi.Output.secret(work)))
+
+    def _task(self, task: planned.Task) -> sent.Task:
+        built, leaving = self._built, self._departures
+        match task:
+            case planned.CheckApi(control_planes):
+                return sent.CheckApi(task="checkApi", controlPlanes=leaving(control_planes))
+            case planned.CheckVolumes(machines):
+                return sent.CheckVolumes(task="checkVolumes", machines=leaving(machines))
+            case planned.ConfigureKubeadm():
+                configuration = self._boot.apply(
+                    lambda boot: kubeadm.changeable_configuration(boot.spec, boot.hosts, built.has_cloud_controller)
+                )
+                return sent.ConfigureKubeadm(task="configureKubeadm", configuration=later(configuration))
+            case planned.AwaitReady(names, replaced):
+                started = [later(output) for name in names for output in built.started.get(name, ())]
+                return sent.AwaitReady(
+                    task="awaitReady", machines=self._arrivals(names), replaced=leaving(replaced), started=started
+                )
+            case planned.Retire(machines, expendable):
+                return sent.Retire(task="retire", machines=leaving(machines), expendable=leaving(expendable))
+            case planned.RequireHealthyEtcd(expendable):
+                return sent.RequireHealthyEtcd(task="requireHealthyEtcd", expendable=leaving(expendable))
+            case planned.AwaitEveryNode(kept):
+                arrivals = self._arrivals(built.machines)
+                return sent.AwaitEveryNode(task="awaitEveryNode", machines=arrivals, kept=leaving(kept))
+            case planned.UpgradeKubeProxy(version):
+                return sent.UpgradeKubeProxy(task="upgradeKubeProxy", version=str(version))
+            case planned.ApplyAddOns(add_ons):
+                manifests = self._boot.apply(lambda boot: _manifests(boot, add_ons))
+                return sent.ApplyAddOns(task="applyAddOns", manifests=later(manifests))
+            case _:
+                assert_never(task)
+
+    def _arrivals(self, names: Iterable[str]) -> list[sent.Arrival]:
+        control_planes, machines = self._plan.layout.groups[CONTROL_PLANE].zones, self._built.machines
+        return [
+            sent.Arrival(
+                name=name,
+                id=later(machines[name]["id"]),
+                node=later(machines[name]["node"]),
+                address=later(machines[name]["address"]),
+                controlPlane=name in control_planes,
+            )
+            for name in names
+        ]
+
+    def _departures(self, instances: Iterable[MachineInstance]) -> list[sent.Departure]:
+        old, layout = self._plan.existing, self._plan.layout
+        rollouts = {name: group.settings.rollout for name, group in layout.groups.items()}
+        return [
+            sent.Departure(
+                name=instance.machine,
+                id=instance.id,
+                node=instance.node,
+                address=instance.address,
+                controlPlane=instance.is_control_plane,
+                drainSeconds=rollouts.get(instance.group, Rollout()).drain_timeout,
+                ignoresVolumes=ignores_volumes(old, layout, instance),
+                volumesRemedy=volumes_remedy(layout, instance),
+                successors=[] if instance.id else old.known_ids(instance.machine),
+            )
+            for instance in instances
+        ]
+
+
+def _manifests(boot: ClusterBoot, add_ons: Sequence[AddOn]) -> list[str | sent.Download]:
+    return [
+        manifest if isinstance(manifest, str) else sent.Download(url=manifest.url, sha256=manifest.sha256)
+        for add_on in add_ons
+        for manifest in boot.add_ons.get(add_on, ())
+    ]

@@ -1,0 +1,90 @@
+"""The resources that hold a cluster's keys, and that record how its control plane began."""
+
+from typing import NotRequired, TypedDict
+
+from clusterwright.contract.base import NoWork, ResourceType
+from clusterwright.contract.ownership import Scope
+
+
+class PkiInputs(TypedDict):
+    scope: Scope
+
+
+class PkiOutputs(PkiInputs):
+    files: dict[str, str]  # PEM text, by path under /etc/kubernetes/pki
+
+
+PKI = ResourceType("Pki", PkiInputs, PkiOutputs, NoWork)
+
+
+class KubeconfigInputs(TypedDict):
+    cluster: str
+    server: str
+
+
+class KubeconfigOutputs(KubeconfigInputs):
+    kubeconfig: str
+
+
+class EarlierKubeconfig(TypedDict, total=False):
+    """Release 0.1.0 stored these two among the outputs of `Pki`."""
+
+    server: str
+    kubeconfig: str
+
+
+class KubeconfigWork(TypedDict):
+    files: dict[str, str]
+    earlier: EarlierKubeconfig
+
+
+KUBECONFIG = ResourceType("Kubeconfig", KubeconfigInputs, KubeconfigOutputs, KubeconfigWork)
+
+
+class FirstBootValues(TypedDict):
+    booted: bool
+
+
+FIRST_BOOT = ResourceType("FirstBoot", FirstBootValues, FirstBootValues, NoWork)
+
+
+class FounderInputs(TypedDict):
+    members: list[str]  # the id of each control plane
+    server: str
+    nodes: dict[str, str]  # the node of each control plane, by machine name
+
+
+class FounderOutputs(FounderInputs):
+    machineId: str  # the machine that runs, or ran, `kubeadm init`
+
+
+class FounderWork(TypedDict):
+    rolling: bool  # this run replaces control planes one at a time, so it may replace all of them
+
+
+FOUNDER = ResourceType("Founder", FounderInputs, FounderOutputs, FounderWork)
+
+
+class Condition(TypedDict):
+    type: str
+    status: str
+    reason: str
+    message: str
+
+
+class CertificatesInputs(TypedDict):
+    controlPlanes: dict[str, str]  # by machine name, a text that changes whenever the machine is made again
+
+
+class CertificatesOutputs(CertificatesInputs):
+    made: dict[str, str]  # the day on which each control plane was made
+    authorityExpires: str
+    condition: Condition
+
+
+class CertificatesWork(TypedDict):
+    authority: NotRequired[str]  # the CA's certificate. It is missing if this run failed to make or skipped the keys
+    old: list[str]  # the control planes that existed before this run, and that it keeps
+
+
+CERTIFICATES = ResourceType("Certificates", CertificatesInputs, CertificatesOutputs, CertificatesWork)

@@ -1,0 +1,140 @@
+"""The `Step` and `Gate` resources, and the tasks that the program gives them to do in the cluster."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NotRequired, TypedDict
+
+from clusterwright.contract.base import ResourceType
+from clusterwright.contract.ownership import Scope
+
+
+class Arrival(TypedDict):
+    """A machine that must be, or become, a node."""
+
+    name: str
+    id: str
+    node: str
+    address: str
+    controlPlane: bool
+
+
+class Departure(Arrival):
+    """A machine that may have to leave the cluster."""
+
+    drainSeconds: int
+    ignoresVolumes: bool  # the spec gives up the volumes on its own disks
+    volumesRemedy: str  # tells the user how the spec could give them up
+    successors: list[str]  # if the state has lost its id: the ids of the other machines that have had its name
+
+
+class Download(TypedDict):
+    url: str
+    sha256: str
+
+
+class CheckApi(TypedDict):
+    task: Literal["checkApi"]
+    controlPlanes: Sequence[Departure]  # those that should be serving now
+
+
+class CheckVolumes(TypedDict):
+    task: Literal["checkVolumes"]
+    machines: Sequence[Departure]
+
+
+class ConfigureKubeadm(TypedDict):
+    task: Literal["configureKubeadm"]
+    configuration: Mapping[str, Any]  # keys of kubeadm's ClusterConfiguration
+
+
+class AwaitReady(TypedDict):
+    task: Literal["awaitReady"]
+    machines: Sequence[Arrival]
+    replaced: Sequence[Departure]  # the old machines of the same names
+    # The plugin ignores this. Pulumi waits for these ids, so the step starts only once the machines can boot.
+    started: Sequence[str]
+
+
+class Retire(TypedDict):
+    task: Literal["retire"]
+    machines: Sequence[Departure]
+    expendable: Sequence[Departure]  # their etcd members may be removed out of turn, if they are dead
+
+
+class RequireHealthyEtcd(TypedDict):
+    task: Literal["requireHealthyEtcd"]
+    expendable: Sequence[Departure]
+
+
+class AwaitEveryNode(TypedDict):
+    task: Literal["awaitEveryNode"]
+    machines: Sequence[Arrival]
+    # The machines that the plan keeps. The engine may still replace one, as under `--replace`, and it is then retired.
+    kept: Sequence[Departure]
+
+
+class UpgradeKubeProxy(TypedDict):
+    task: Literal["upgradeKubeProxy"]
+    version: str
+
+
+class ApplyAddOns(TypedDict):
+    task: Literal["applyAddOns"]
+    manifests: Sequence[str | Download]
+
+
+Task = (
+    CheckApi
+    | CheckVolumes
+    | ConfigureKubeadm
+    | AwaitReady
+    | Retire
+    | RequireHealthyEtcd
+    | AwaitEveryNode
+    | UpgradeKubeProxy
+    | ApplyAddOns
+)
+
+
+class ApiBackends(TypedDict):
+    """One list of control planes that a load balancer sends traffic to."""
+
+    region: str
+    id: str  # on AWS the target group's ARN, and on PowerVS the pool's id
+    balancerId: NotRequired[str]  # on PowerVS
+
+
+class ClusterAccess(TypedDict):
+    kubeconfig: str
+    etcd: Mapping[str, str]  # etcd's CA certificate and key, by path under /etc/kubernetes/pki
+    scope: Scope
+    backends: Sequence[ApiBackends]
+    requireReady: bool  # false if there is no CNI yet, in which case nodes need only join
+    controller: str  # the name of the cloud controller's DaemonSet, or empty if there is none
+    readySeconds: int
+
+
+class Tasks(TypedDict):
+    tasks: Sequence[Task]  # done in this order
+    access: NotRequired[ClusterAccess]  # given unless there is no task
+
+
+class StepInputs(TypedDict):
+    change: int  # the number of the change that the step belongs to
+    does: str  # a summary for whoever reads the preview
+
+
+class StepOutputs(StepInputs):
+    retired: list[str]  # the id of each machine that it took out of the cluster, or the node's name if the id was lost
+
+
+STEP = ResourceType("Step", StepInputs, StepOutputs, Tasks)
+
+
+class GateValues(TypedDict):
+    kubeconfig: str
+    nodes: dict[str, str]  # by machine name
+    requireReady: bool
+    change: NotRequired[int]  # the number of the last change that was finished
+
+
+GATE = ResourceType("Gate", GateValues, GateValues, Tasks)

@@ -1,0 +1,60 @@
+"""Every use of the parts of Pulumi's SDK that are not its public API. Any release of the SDK may change them.
+
+Ruff refuses an import of `pulumi.runtime` elsewhere in the program, and a test refuses the private methods of Output.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import pulumi
+from pulumi.runtime import config, get_root_resource, is_dry_run
+from pulumi.runtime import invoke as runtime_invoke
+from pulumi.runtime.sync_await import _sync_await
+
+_T = TypeVar("_T")
+
+
+def is_preview() -> bool:
+    return is_dry_run()
+
+
+def invoke(token: str, arguments: Mapping[str, object]) -> dict[str, Any]:
+    """Calls a function of a plugin or of the engine, and blocks until it answers."""
+    return dict(runtime_invoke(token, dict(arguments)).value)
+
+
+def stack_config() -> tuple[Mapping[str, str], set[str]]:
+    """Returns every config value of the stack, and the keys of those that are secret. `pulumi.Config` lists neither."""
+    values = config.CONFIG.get()
+    return values, {key for key in values if config.is_config_secret(key)}
+
+
+def wait_for_stack() -> None:
+    """Blocks until the engine has registered the stack's root resource."""
+    if (root := get_root_resource()) is not None:
+        _sync_await(root.urn.future())
+
+
+def wait_until_exists(resource: pulumi.CustomResource) -> bool:
+    """Blocks until the engine has dealt with the resource. Returns False in a preview that would create it."""
+    return bool(_sync_await(resource.id.is_known()))
+
+
+async def value_of(output: pulumi.Output[_T]) -> _T | None:
+    """Returns None if the value is unknown. `apply` cannot tell us that, as it then never calls its function."""
+    return await output.future()
+
+
+async def is_known(output: pulumi.Output[Any]) -> bool:
+    return await output.is_known()
+
+
+def detached(output: pulumi.Output[_T]) -> pulumi.Output[_T]:
+    """Returns the same value without its dependencies, so that `--target-dependents` does not follow it."""
+    value: Any = output.future()
+    return pulumi.Output(set(), value, output.is_known(), output.is_secret())
+
+
+def type_token_of(resource_class: type[pulumi.CustomResource]) -> str:
+    """Returns the type token of a class from a generated SDK, such as `aws:ec2/vpc:Vpc`."""
+    return str(resource_class.pulumi_type)  # type: ignore[attr-defined]
