@@ -1,1 +1,1 @@
-"""The fault matrix: every mutating call of a cluster's life, against every fault. `make faults` runs it."""
+"""The fault matrix: every fault, on every mutating call of a create, change and destroy. `make faults` runs it."""

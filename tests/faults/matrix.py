@@ -1,4 +1,4 @@
-"""Which cases there are. They follow from the calls of an undisturbed life, so a new resource joins by itself."""
+"""Lists the cases. They are derived from the calls of a fault-free run, so a new resource is covered automatically."""
 
 import math
 import random
@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import chain, product
 
 from clusterwright_sandbox import BadRequest
-from tests.faults.lives import BASELINE, PHASES, life_on
+from tests.faults.scenarios import BASELINE, PHASES, scenario_on
 from tests.support.account import counts
 
-# The sandbox's modes for each fault. A kill comes while a reply is held, and a late listing matters after a lost reply.
+# The sandbox modes that each fault arms. A kill happens while the reply is held. A late listing matters only after a
+# lost reply, so it arms fail-after too.
 FAULTS = {
     "fail-after": ("fail-after",),
     "kill-engine": ("hold",),
@@ -22,7 +23,7 @@ FAULTS = {
 _HARSHEST = ("fail-after", "kill-engine")
 _BATCH = 12
 DEPTHS = ("operations", "calls", "all")
-SEQUELS = ("up", "destroy")  # `up` is followed by destroy too
+SEQUELS = ("up", "destroy")  # what runs after the fault; `up` is followed by a destroy too
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Case:
     cloud: str
     phase: str
     operation: str
-    nth: int  # of that operation's calls in the phase, from 1
+    nth: int  # which call to this operation in the phase gets the fault, counting from 1
     fault: str
     sequel: str
 
@@ -39,17 +40,20 @@ class Case:
 
 
 def survey(cloud, logs):
-    """For each phase of a life without faults: its mutating calls, their faults, and what then exists."""
+    """Runs the scenario without faults.
+
+    Returns, for each phase, its mutating calls, the faults that each supports, and the object counts afterwards.
+    """
     phases = {}
-    with life_on(cloud, logs) as life:
+    with scenario_on(cloud, logs) as scenario:
         for phase in PHASES[:1] if cloud == BASELINE else PHASES:
-            start = len(life.account.calls())
-            life.live(phase)
-            calls = Counter(call["operation"] for call in life.account.writes(start))
+            start = len(scenario.account.calls())
+            scenario.run_phase(phase)
+            calls = Counter(call["operation"] for call in scenario.account.writes(start))
             phases[phase] = {
                 "calls": calls,
-                "faults": {operation: _faults_of(life.account, operation) for operation in calls},
-                "counts": counts(life.account.inventory()),
+                "faults": {operation: _faults_of(scenario.account, operation) for operation in calls},
+                "counts": counts(scenario.account.inventory()),
             }
     return phases
 
@@ -66,13 +70,14 @@ def _faults_of(account, operation):
 
 
 def cases_of(surveys, seed, depth="all", is_done=lambda case: False):
-    """In the order to run them. The harshest faults meet each operation once, then each call; the rest follow.
+    """Returns the cases in the order in which to run them.
 
-    Where one case stands for several, one that is done is preferred.
+    The harshest faults come first, on one call of each operation and then on every call. The other cases follow.
+    When one case is picked to represent several, a case that already has a result is preferred.
     """
 
-    def one_for_each(alike, cases):
-        return list({replace(case, **alike): case for case in chain(cases, filter(is_done, cases))}.values())
+    def one_for_each(ignored_fields, cases):
+        return list({replace(case, **ignored_fields): case for case in chain(cases, filter(is_done, cases))}.values())
 
     cases = [
         Case(cloud, phase, operation, nth, fault, sequel)
@@ -81,7 +86,7 @@ def cases_of(surveys, seed, depth="all", is_done=lambda case: False):
         for operation, count in sorted(seen["calls"].items())
         for nth, fault, sequel in product(range(1, count + 1), seen["faults"][operation], SEQUELS)
     ]
-    # Not a shuffle, which another cloud or one more call would change throughout.
+    # Sort by a random key for each case. With a shuffle, adding a cloud or a call would change the whole order.
     cases.sort(key=lambda case: random.Random(f"{seed} {case}").random())
     calls = one_for_each({"sequel": ""}, [case for case in cases if case.fault in _HARSHEST])
     operations = one_for_each({"sequel": "", "nth": 0}, calls)
@@ -89,7 +94,10 @@ def cases_of(surveys, seed, depth="all", is_done=lambda case: False):
 
 
 def batches_of(cases, jobs):
-    """Those of one cloud and phase go together, to share the way there. Each job gets a part, in the cases' order."""
+    """Groups cases of the same cloud and phase, so that they share one setup.
+
+    The cases keep their order, and batches are small enough for every job to get one.
+    """
     size, batches, open_batches = min(_BATCH, math.ceil(len(cases) / jobs)), [], {}
     for case in cases:
         if not (batch := open_batches.get(key := (case.cloud, case.phase))) or len(batch) == size:

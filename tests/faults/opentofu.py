@@ -1,4 +1,7 @@
-"""The benchmarks' OpenTofu project, driven as the matrix drives ours. It is a baseline: its harms fail nothing."""
+"""The benchmarks' OpenTofu project, with the interface that the fault matrix uses for our own projects.
+
+It is only a baseline for comparison, so the harm that it does never fails a run.
+"""
 
 from benchmarks.opentofu import UNATTENDED, Tofu
 from tests.support.project import Running
@@ -19,7 +22,7 @@ class TofuProject:
         return self.runs[-1]
 
     def kill(self, running):
-        """Its lock goes with the process."""
+        """Kills the command. OpenTofu's state lock ends with the process, so nothing needs unlocking."""
         running.kill()
 
     def close(self):

@@ -1,4 +1,4 @@
-"""A small sample of the matrix, and proof that its verdicts can be bad."""
+"""Runs a small sample of the matrix, and checks that a verdict can really report harm."""
 
 import json
 import subprocess
@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.faults.lives import BASELINE, CLOUDS, Lives
 from tests.faults.matrix import FAULTS, Case, batches_of, cases_of
+from tests.faults.scenarios import BASELINE, CLOUDS, Scenarios
 from tests.faults.trial import HARMS, run_case
 from tests.support.project import REPOSITORY
 
@@ -75,11 +75,11 @@ def test_a_sample_does_no_harm_and_is_not_run_twice(cloud, tmp_path):
 @pytest.mark.slow
 def test_the_vpc_that_opentofu_loses_counts_as_a_duplicate_and_a_leak(tmp_path):
     case = Case(BASELINE, "create", "CreateVpc", 1, "fail-after", "up")
-    with Lives(BASELINE, "create") as lives:
-        with lives.next(tmp_path) as life:
-            verdict = run_case(case, {"vpc": 2}, life)  # the stranger's, and one more
-        with lives.next(tmp_path) as life:
-            assert life.objects() == life.strangers
+    with Scenarios(BASELINE, "create") as scenarios:
+        with scenarios.next(tmp_path) as scenario:
+            verdict = run_case(case, {"vpc": 2}, scenario)  # the foreign VPC and ours
+        with scenarios.next(tmp_path) as scenario:
+            assert scenario.objects() == scenario.foreign_objects
     assert "vpc" in verdict["duplicates"]
     assert [item.split()[0] for item in verdict["leaks"]].count("vpc") == 1
     assert verdict["failures"] == verdict["trespasses"] == []
@@ -88,11 +88,11 @@ def test_the_vpc_that_opentofu_loses_counts_as_a_duplicate_and_a_leak(tmp_path):
 @pytest.mark.slow
 def test_a_case_finds_the_cluster_whole_after_another_has_destroyed_it(tmp_path):
     first = Case("powervs", "destroy", "DeleteVpc", 1, "kill-engine", "destroy")
-    with Lives("powervs", "destroy") as lives:
-        with lives.next(tmp_path) as life:
-            whole = life.objects()
-            assert run_case(first, {}, life) == {"met": True} | {harm: [] for harm in HARMS}
-        with lives.next(tmp_path) as life:
-            assert life.objects() == whole != life.strangers
-            assert life.account.met("hold") == []
-            life.project.expect_no_changes()
+    with Scenarios("powervs", "destroy") as scenarios:
+        with scenarios.next(tmp_path) as scenario:
+            whole = scenario.objects()
+            assert run_case(first, {}, scenario) == {"met": True} | {harm: [] for harm in HARMS}
+        with scenarios.next(tmp_path) as scenario:
+            assert scenario.objects() == whole != scenario.foreign_objects
+            assert scenario.account.met("hold") == []
+            scenario.project.expect_no_changes()

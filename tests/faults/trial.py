@@ -12,43 +12,52 @@ HARMS = ("leaks", "duplicates", "hangs", "trespasses", "failures")
 _PLUGINS = ("clusterwright_provider", "clusterwright_sandbox.standin", "pulumi-resource-aws", "terraform-provider")
 
 
-def run_case(case, expected, life):
-    """`expected` is how many of each kind exist after the case's phase. A failure is a run that should have passed."""
+def run_case(case, expected, scenario):
+    """Returns the case's verdict.
+
+    `expected` is the number of objects of each kind that should exist after the case's phase. The verdict's "failures"
+    are the commands that failed although they should have succeeded.
+    """
     verdict = {"met": False} | {harm: [] for harm in HARMS}
     try:
-        verdict["met"] = _disturb(life, case)
-        words = _recover(life, case, expected, verdict)
+        verdict["met"] = _run_with_fault(scenario, case)
+        output = _recover(scenario, case, expected, verdict)
     except Hang as hang:
-        words, verdict["hangs"] = "", [str(hang).splitlines()[0]]
-    left = life.objects()
-    verdict["leaks"] = sorted(item for item in left - life.strangers if not _is_declared(item, words))
+        output, verdict["hangs"] = "", [str(hang).splitlines()[0]]
+    left = scenario.objects()
+    verdict["leaks"] = sorted(
+        item for item in left - scenario.foreign_objects if not _is_reported_unwiped(item, output)
+    )
     verdict["trespasses"] = [
-        *sorted(life.strangers - left),
-        *(["host"] if life.strangers_history() != life.strangers_past else []),
-        *_aimed_at(life.strangers, life.account.writes(life.first_call)),
+        *sorted(scenario.foreign_objects - left),
+        *(["host"] if scenario.foreign_host() != scenario.initial_foreign_host else []),
+        *_writes_naming(scenario.foreign_objects, scenario.account.writes(scenario.first_call)),
     ]
     return verdict
 
 
-def _aimed_at(strangers, writes):
-    """A change, or a delete that the cloud refused, would not show in the inventory."""
-    keys = [item.partition(" ")[2] for item in strangers]
+def _writes_naming(foreign_objects, writes):
+    """Returns the writes that named a foreign object. The inventory would not show an update or a refused delete."""
+    keys = [item.partition(" ")[2] for item in foreign_objects]
     return sorted({f"{call['operation']} {key}" for call in writes for key in keys if key in str(call["parameters"])})
 
 
-def _disturb(life, case):
-    """Returns whether the call was made. Waits and retries make their number vary a little."""
-    account, modes = life.account, FAULTS[case.fault]
+def _run_with_fault(scenario, case):
+    """Runs the phase with the fault armed, and returns whether the fault fired.
+
+    It may not fire, because waits and retries make the number of calls vary a little.
+    """
+    account, modes = scenario.account, FAULTS[case.fault]
     for mode in modes:
         account.fault(case.operation, mode, skip=case.nth - 1)
-    running = life.begin(case.phase)
+    running = scenario.begin(case.phase)
     if "hold" in modes:
         try:
             wait_until(lambda: running.ended or account.met("hold"))
         except AssertionError:
             raise Hang(f"{running.process.args} neither makes the call nor ends") from None
     if "hold" in modes and not running.ended:
-        (life.project.kill if case.fault == "kill-engine" else _kill_plugins)(running)
+        (scenario.project.kill if case.fault == "kill-engine" else _kill_plugins)(running)
     running.finish()
     account.fault(case.operation, "off")
     return bool(account.met(modes[0]))
@@ -61,22 +70,25 @@ def _kill_plugins(running):
                 process.kill()
 
 
-def _recover(life, case, expected, verdict):
-    """One `up`, if any, and one destroy. Returns all that the project's commands have said."""
+def _recover(scenario, case, expected, verdict):
+    """Runs `up` if the case asks for it, then destroy. Returns the output of all the project's commands."""
     if case.sequel == "up":
-        # Once a destroy has taken the control plane, `up` rightly refuses.
-        result = life.project.begin("up").finish()
+        # Once a destroy has removed the control plane, `up` is right to refuse, so that is not a failure.
+        result = scenario.project.begin("up").finish()
         if result.status and case.phase != "destroy":
             verdict["failures"].append("up")
         if not result.status:
-            found = counts(life.account.inventory())
+            found = counts(scenario.account.inventory())
             verdict["duplicates"] = sorted(kind for kind, count in found.items() if count > expected.get(kind, 0))
-    if life.begin("destroy").finish().status:
+    if scenario.begin("destroy").finish().status:
         verdict["failures"].append("destroy")
-    return "".join(running.text for running in life.project.runs)
+    return "".join(running.text for running in scenario.project.runs)
 
 
-def _is_declared(item, words):
-    """A host that state never recorded is let go unwiped, by design, and destroy must say so."""
+def _is_reported_unwiped(item, output):
+    """Returns whether the item is a disk that destroy reported as not wiped.
+
+    By design, a host that was never recorded in state is released without a wipe, and destroy must say so.
+    """
     kind, _, host = item.partition(" ")
-    return kind == "written-disk" and f"{host} was not wiped" in words
+    return kind == "written-disk" and f"{host} was not wiped" in output

@@ -1,4 +1,4 @@
-"""For each cloud, the life that the faults interrupt, and the strangers that live beside it."""
+"""Each cloud's create, change and destroy scenario for the fault tests, and the foreign objects planted beside it."""
 
 import shutil
 from contextlib import ExitStack, contextmanager
@@ -16,20 +16,20 @@ from tests.support.site import Site
 from tests.support.specs import MACHINE, powervs_spec, spec
 
 PHASES = ("create", "change", "destroy")
-BASELINE = "opentofu"  # on AWS
-_STRANGERS_HOST = 9
+BASELINE = "opentofu"  # the tool that we compare ourselves with; it runs on AWS
+_FOREIGN_HOST = 9
 _NARROWED = {"allowedCidrs": ["203.0.113.0/24"]}
 
 
 @dataclass
-class Life:
+class Scenario:
     sandbox: Sandbox
     account: Observed
     project: Project | TofuProject
-    specs: dict  # by the phase that applies it
+    specs: dict  # the spec that each phase applies, by phase
 
     def __post_init__(self):
-        self.strangers, self.strangers_past = self.objects(), self.strangers_history()
+        self.foreign_objects, self.initial_foreign_host = self.objects(), self.foreign_host()
         self.first_call = len(self.account.calls())
 
     def begin(self, phase):
@@ -37,16 +37,16 @@ class Life:
             return self.project.begin("destroy")
         return self.project.configure(self.specs[phase]).begin("up")
 
-    def live(self, phase):
+    def run_phase(self, phase):
         result = self.begin(phase).finish()
         assert result.status == 0, result.text
 
     def objects(self):
         return {f"{kind} {key}" for kind, keys in self.account.inventory().items() for key in keys}
 
-    def strangers_history(self):
-        """A host can be wiped and still be listed."""
-        return self.account.host(_STRANGERS_HOST) if isinstance(self.account, Site) else None
+    def foreign_host(self):
+        """Returns the foreign host's record. The inventory alone is not enough, as a wiped host can still be listed."""
+        return self.account.host(_FOREIGN_HOST) if isinstance(self.account, Site) else None
 
 
 def _aws(environment):
@@ -62,8 +62,8 @@ def _powervs(environment):
 
 def _metal(environment):
     site = Site(environment)
-    mark = {"clusterId": "0" * 12, "clusterName": "dev", "host": "host-01", "bootMac": rack.mac_of(_STRANGERS_HOST)}
-    site.run_strangers_image(_STRANGERS_HOST, name=f"cw-{'0' * 12}-host-01", extra={"clusterwright": mark})
+    mark = {"clusterId": "0" * 12, "clusterName": "dev", "host": "host-01", "bootMac": rack.mac_of(_FOREIGN_HOST)}
+    site.run_strangers_image(_FOREIGN_HOST, name=f"cw-{'0' * 12}-host-01", extra={"clusterwright": mark})
     return site, site.spec([1], [2]), site.spec([1], [3])
 
 
@@ -71,20 +71,23 @@ CLOUDS = {"aws": _aws, "powervs": _powervs, "metal": _metal}
 
 
 @contextmanager
-def life_on(cloud, logs):
+def scenario_on(cloud, logs):
     cloud, tool = ("aws", TofuProject) if cloud == BASELINE else (cloud, Project)
     with TemporaryDirectory() as folder, running([cloud]) as sandbox:
         account, first, changed = CLOUDS[cloud](sandbox.environment)
         project = tool(Path(folder, "fleet"), sandbox.environment)
         project.logs = logs
         try:
-            yield Life(sandbox, account, project, {"create": first, "change": changed})
+            yield Scenario(sandbox, account, project, {"create": first, "change": changed})
         finally:
             project.close()
 
 
-class Lives(ExitStack):
-    """Lives that have all come to one phase. Where the sandbox can rewind, the way there is lived only once."""
+class Scenarios(ExitStack):
+    """Supplies scenarios that are ready to start a given phase.
+
+    If the sandbox can rewind, the earlier phases run only once, and each later scenario is restored from a snapshot.
+    """
 
     def __init__(self, cloud, phase):
         super().__init__()
@@ -92,32 +95,32 @@ class Lives(ExitStack):
 
     @contextmanager
     def next(self, logs):
-        """Its commands log into `logs`. After an error, nothing of the sandbox is used again."""
+        """Yields a scenario whose commands log into `logs`. After an error, the sandbox is discarded, not reused."""
         saved, self._saved = self._saved, None
         try:
-            life = saved or self._arrive(logs)
-            life.project.logs = logs
-            yield life
-            if life.sandbox.can_rewind:
-                self._rewind(life)
+            scenario = saved or self._set_up(logs)
+            scenario.project.logs = logs
+            yield scenario
+            if scenario.sandbox.can_rewind:
+                self._rewind(scenario)
         finally:
             if not self._saved:
                 self.close()
 
-    def _arrive(self, logs):
-        life = self.enter_context(life_on(self._cloud, logs))
+    def _set_up(self, logs):
+        scenario = self.enter_context(scenario_on(self._cloud, logs))
         for phase in PHASES[: PHASES.index(self._phase)]:
-            life.live(phase)
-        if life.sandbox.can_rewind:
-            life.sandbox.save()
-            shutil.copytree(life.project.folder, life.project.folder.with_name("saved"), symlinks=True)
-        return life
+            scenario.run_phase(phase)
+        if scenario.sandbox.can_rewind:
+            scenario.sandbox.save()
+            shutil.copytree(scenario.project.folder, scenario.project.folder.with_name("saved"), symlinks=True)
+        return scenario
 
-    def _rewind(self, life):
-        project = life.project
+    def _rewind(self, scenario):
+        project = scenario.project
         project.close()
         project.runs.clear()
-        life.sandbox.rewind()
+        scenario.sandbox.rewind()
         shutil.rmtree(project.folder)
         shutil.copytree(project.folder.with_name("saved"), project.folder, symlinks=True)
-        self._saved = life
+        self._saved = scenario
