@@ -1,1 +1,1 @@
-"""Speed, memory and size, each as a ratio within one run. `make bench` runs them."""
+"""Benchmarks of speed, memory and state size. Each is a ratio of two measurements from one run of `make bench`."""

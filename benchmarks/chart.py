@@ -18,7 +18,7 @@ def draw(figures: Sequence[Figure], file: Path) -> None:
     colours = [_MET if share <= 1 else _MISSED for share in shares.values()]
     bars = axes.barh([figure.measure for figure in shares], list(shares.values()), color=colours)
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    axes.bar_label(bars, [f"{one.ratio:.2f} (target {one.most:g})" for one in shares], padding=4, bbox=backing)
+    axes.bar_label(bars, [f"{figure.ratio:.2f} (target {figure.most:g})" for figure in shares], padding=4, bbox=backing)
     axes.axvline(1, color="black", linestyle="--", linewidth=1)
     axes.set(xlabel="Ratio as a share of its target; shorter is better", xlim=(0, max([1, *shares.values()]) * 1.4))
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,4 +1,4 @@
-"""Runs a command to its end, and says what that cost."""
+"""Runs a command to completion, and measures its time and peak memory."""
 
 import subprocess
 import sys
@@ -16,7 +16,7 @@ _DEADLINE_SECONDS, _PROGRESS_SECONDS, _SAMPLE_SECONDS = 2 * 60 * 60, 60, 0.5
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    peak_bytes: int  # resident, summed over the command and all that it started
+    peak_bytes: int  # resident memory, summed over the command and all its descendants
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,19 @@ class Shell:
     def run(self, *command: str) -> Cost:
         log, label = self.folder.with_suffix(".log"), " ".join(command[:2])
         with log.open("a") as output:
-            began, peak, shown = time.monotonic(), 0, 0.0
+            started, peak, last_reported = time.monotonic(), 0, 0.0
             process = psutil.Popen(
                 command, cwd=self.folder, env=self.environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
             while (status := _status_within(process, _SAMPLE_SECONDS)) is None:
-                family = _family(process)
-                peak, elapsed = max(peak, _resident(family)), time.monotonic() - began
+                processes = _process_tree(process)
+                peak, elapsed = max(peak, _resident(processes)), time.monotonic() - started
                 if elapsed > _DEADLINE_SECONDS:
-                    _kill(family)
+                    _kill(processes)
                     sys.exit(f"`{label}` did not end in {_DEADLINE_SECONDS} s. Its output is in {log}.")
-                if elapsed - shown > _PROGRESS_SECONDS:
-                    print(f"  {label}: {(shown := elapsed):.0f} s so far", flush=True)
-            cost = Cost(time.monotonic() - began, peak)
+                if elapsed - last_reported > _PROGRESS_SECONDS:
+                    print(f"  {label}: {(last_reported := elapsed):.0f} s so far", flush=True)
+            cost = Cost(time.monotonic() - started, peak)
         if status:
             sys.exit(f"`{label}` exited {status}. Its output is in {log}.")
         print(f"  {label}: {cost.seconds:.2f} s", flush=True)
@@ -47,7 +47,10 @@ class Shell:
 
 
 def _status_within(process: psutil.Popen, seconds: float) -> int | None:
-    """Polls finely: psutil's own wait backs off to 40 ms, which is much of a short command."""
+    """Returns the exit status, or None if the process is still running after `seconds`.
+
+    This polls every 5 ms because psutil's own wait backs off to 40 ms, which would distort a short command's time.
+    """
     until = time.monotonic() + seconds
     status: int | None
     while (status := process.poll()) is None and time.monotonic() < until:
@@ -55,22 +58,22 @@ def _status_within(process: psutil.Popen, seconds: float) -> int | None:
     return status
 
 
-def _family(process: psutil.Process) -> list[psutil.Process]:
+def _process_tree(process: psutil.Process) -> list[psutil.Process]:
     try:
         return [process, *process.children(recursive=True)]
     except psutil.NoSuchProcess:
         return []
 
 
-def _resident(family: Sequence[psutil.Process]) -> int:
+def _resident(processes: Sequence[psutil.Process]) -> int:
     total = 0
-    for member in family:
+    for member in processes:
         with suppress(psutil.NoSuchProcess):
             total += member.memory_info().rss
     return total
 
 
-def _kill(family: Sequence[psutil.Process]) -> None:
-    for member in family:
+def _kill(processes: Sequence[psutil.Process]) -> None:
+    for member in processes:
         with suppress(psutil.NoSuchProcess):
             member.kill()

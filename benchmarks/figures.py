@@ -9,7 +9,7 @@ class Figure:
     ours: float
     reference: float
     unit: str
-    most: float | None = None  # the target for the ratio
+    most: float | None = None  # the target: the highest acceptable ratio
 
     @property
     def ratio(self) -> float:

@@ -1,4 +1,4 @@
-"""The PowerVS example against the least time that the simulator's delays allow."""
+"""Compares the PowerVS example's `up` with the shortest time that the simulator's delays allow."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -9,7 +9,8 @@ from benchmarks.stacks import Stack, example
 from clusterwright_sandbox.ibm import balancers, dhcp, gateways, images, machines, vpc, workspaces
 from clusterwright_sandbox.session import running
 
-# What the example waits for: IBM's seconds, how many there are, and what the simulator wants finished first.
+# For each step that the example waits for: its duration at IBM in seconds, how many times the example runs it, and the
+# steps that must finish first.
 _DELAYS: dict[str, tuple[float, int, tuple[str, ...]]] = {
     "workspace": (workspaces.PROVISION_SECONDS, 1, ()),
     "router": (workspaces.ROUTER_SECONDS, 1, ("workspace",)),

@@ -1,4 +1,4 @@
-"""How an example grows from 20 workers to 200."""
+"""Measures how time, memory, state and cloud calls grow when an example goes from 20 workers to 200."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,20 +11,20 @@ from clusterwright_sandbox.control import Control
 from clusterwright_sandbox.session import running
 
 _FEW, _MANY, _MOST_GROWTH, _MOST_KB_PER_WORKER = 20, 200, 10, 12
-_QUICKLY = ("--skip-preview", "--parallel", "64")
+_FAST_FLAGS = ("--skip-preview", "--parallel", "64")
 _TITLES = {"aws": "AWS", "powervs": "PowerVS"}
 
 
 @dataclass(frozen=True)
-class _Life:
+class _Measurements:
     up: Cost
     preview: Cost
     state_kb: float
-    own_calls: int  # by our plugin, from create to destroy
+    own_calls: int  # cloud calls made by our plugin, from create to destroy
 
 
 def measure(folder: Path, cloud: str) -> Iterator[Figure]:
-    title, few, many = _TITLES[cloud], _life(folder, cloud, _FEW), _life(folder, cloud, _MANY)
+    title, few, many = _TITLES[cloud], _measure_cluster(folder, cloud, _FEW), _measure_cluster(folder, cloud, _MANY)
 
     def growth(measure: str, ours: float, reference: float, unit: str, most: float | None = _MOST_GROWTH) -> Figure:
         return Figure(f"{title}, {_MANY} workers against {_FEW}: {measure}", ours, reference, unit, most)
@@ -38,11 +38,11 @@ def measure(folder: Path, cloud: str) -> Iterator[Figure]:
     yield Figure(f"{title} state per worker, against its budget", per_worker, _MOST_KB_PER_WORKER, "KB", 1)
 
 
-def _life(folder: Path, cloud: str, workers: int) -> _Life:
+def _measure_cluster(folder: Path, cloud: str, workers: int) -> _Measurements:
     with running([cloud]) as sandbox:
         stack = Stack(folder / f"workers-{workers}", sandbox.environment, example(cloud, workers))
-        up, preview, state_bytes = stack.up(*_QUICKLY), stack.empty_preview(), stack.state_bytes()
-        stack.destroy(*_QUICKLY)
+        up, preview, state_bytes = stack.up(*_FAST_FLAGS), stack.empty_preview(), stack.state_bytes()
+        stack.destroy(*_FAST_FLAGS)
         calls = Control(sandbox.environment).calls()
     ours = [call for call in calls if cloud != "aws" or call["client"] == "Boto3"]
-    return _Life(up, preview, state_bytes / 1000, len(ours))
+    return _Measurements(up, preview, state_bytes / 1000, len(ours))

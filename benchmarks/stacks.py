@@ -1,4 +1,4 @@
-"""A Clusterwright project in a sandbox, run as people run it."""
+"""A Clusterwright project in a sandbox, driven through the Pulumi CLI as a user would drive it."""
 
 import io
 import os
@@ -46,7 +46,7 @@ class Stack:
         return self._pulumi("destroy", "--yes", *arguments)
 
     def state_bytes(self) -> int:
-        """As the file backend stores it, indentation included."""
+        """Returns the size of the state as the file backend stores it, including indentation."""
         backend = Path(self._shell.environment["PULUMI_BACKEND_URL"].removeprefix("file://"))
         return next(backend.glob(".pulumi/stacks/*/dev.json")).stat().st_size
 

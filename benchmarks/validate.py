@@ -1,4 +1,4 @@
-"""`validate` of a large cluster against the least that any pydantic program pays."""
+"""Compares `validate` of a large cluster with the time to import pydantic, which any pydantic program pays."""
 
 import os
 import sys
@@ -14,20 +14,21 @@ from benchmarks.stacks import example
 from clusterwright.spec.parse import CONFIG_KEY
 
 _MACHINES, _RUNS = 1000, 15
-# With each target. The bare import is lazy, and loads none of what a model needs.
-_FLOORS = {"from pydantic import BaseModel": 4, "import pydantic": None}
+# Each baseline statement, with the target for our ratio to it. The bare import has no target, because it is lazy and
+# loads none of the code that a model needs.
+_BASELINES = {"from pydantic import BaseModel": 4, "import pydantic": None}
 
 
 def measure(folder: Path) -> Iterator[Figure]:
     (project := folder / "project").mkdir()
     spec = example("aws")
     spec["pools"]["general"]["count"] = _MACHINES - spec["controlPlane"]["count"]
-    spec["kubernetes"]["podCidr"] = "100.64.0.0/13"  # a /24 for each
+    spec["kubernetes"]["podCidr"] = "100.64.0.0/13"  # large enough to give each machine a /24
     (project / "Pulumi.dev.yaml").write_text(yaml.safe_dump({"config": {CONFIG_KEY: spec}}))
     shell = Shell(project, os.environ)
     validate = (str(Path(sys.executable).with_name("clusterwright")), "validate", "Pulumi.dev.yaml")
-    commands = [validate, *((sys.executable, "-c", code) for code in _FLOORS)]
+    commands = [validate, *((sys.executable, "-c", code) for code in _BASELINES)]
     rounds = [[shell.run(*command).seconds for command in commands] for _ in range(_RUNS)]
-    ours, *floors = map(median, zip(*rounds, strict=True))
-    for (code, most), seconds in zip(_FLOORS.items(), floors, strict=True):
+    ours, *baselines = map(median, zip(*rounds, strict=True))
+    for (code, most), seconds in zip(_BASELINES.items(), baselines, strict=True):
         yield Figure(f"validate of 1,000 machines, against {code}", ours, seconds, "s", most)

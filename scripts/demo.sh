@@ -1,7 +1,7 @@
 #!/bin/sh
-# Run by `make demo`, inside a sandbox: one example's whole life, in a project that is thrown away.
+# `make demo` runs this inside a sandbox. It creates and destroys one example cluster in a temporary project.
 set -eu
-clusterwright sandbox inventory >/dev/null # refuses to go on against a real account
+clusterwright sandbox inventory >/dev/null # fails outside a sandbox, so the demo never reaches a real account
 example=$PWD/stacks/Pulumi.$1.yaml
 workload=$PWD/scripts/echo.yaml
 folder=$(mktemp -d)
@@ -16,8 +16,8 @@ step() {
 clusterwright init "$folder/demo" --cloud "$1" --sandbox >/dev/null
 cd "$folder/demo"
 if [ -n "${CLUSTERWRIGHT_MACHINES:-}" ]; then
-  sed -i 's/count: 2/count: 1/' stacks/Pulumi.dev.yaml # one worker is enough for a small computer to boot
-elif [ "$1" != metal ]; then # init has filled in the sandbox's own hosts
+  sed -i 's/count: 2/count: 1/' stacks/Pulumi.dev.yaml # boot only one worker, to suit a small computer
+elif [ "$1" != metal ]; then # on metal, keep the file from init, which lists the sandbox's own hosts
   cp "$example" stacks/Pulumi.dev.yaml
 fi
 clusterwright sandbox inventory >before.json
@@ -43,8 +43,8 @@ step clusterwright sandbox inventory
 
 clusterwright sandbox inventory | diff before.json -
 if [ -e "$folder/seen" ]; then
-  printf '\nThe account is as it began. Before the destroy, a pod answered through its Service:\n'
+  printf '\nThe account is back to its initial state. Before the destroy, a pod answered through its Service:\n'
   cat "$folder/seen"
 else
-  printf '\nThe account is as it began. The machines were records in the emulator, and did not boot.\n'
+  printf '\nThe account is back to its initial state. The machines were records in the emulator, and did not boot.\n'
 fi

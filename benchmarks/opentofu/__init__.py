@@ -17,7 +17,7 @@ from clusterwright_sandbox.standin.launch import PROVIDER_SETTINGS
 
 _VERSION = "1.11.5"
 _CLUSTER_ID = "0penopentofu"
-_PAYLOAD_BYTES = {"control-plane": 11_000, "worker": 4_500}  # about those of our own, packed
+_PAYLOAD_BYTES = {"control-plane": 11_000, "worker": 4_500}  # about the size of Clusterwright's packed payloads
 UNATTENDED = ("-auto-approve", "-input=false", "-no-color")
 
 
@@ -46,7 +46,7 @@ class Tofu:
 
 
 def _documents() -> dict[str, object]:
-    """OpenTofu is handed these ready, so it makes no keys and renders no cloud-config."""
+    """Returns ready-made policies, user data and payloads, so OpenTofu generates no keys and no cloud-config."""
     noise = random.Random(0)
     return {
         "trust_policy": policies.TRUST_EC2,

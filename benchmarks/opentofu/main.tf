@@ -1,4 +1,4 @@
-# What stacks/Pulumi.aws.yaml builds. Each resource waits only for those that it refers to.
+# The same topology as stacks/Pulumi.aws.yaml. Each resource waits only for the resources that it refers to.
 
 terraform {
   required_providers {

@@ -1,11 +1,12 @@
 """Local clouds for trying and testing Clusterwright. No product code knows that they exist."""
 
-# Fixed, as `pulumi stack init` writes a salt into the stack file, which the next sandbox must accept.
+# The passphrase is fixed because `pulumi stack init` writes a salt for it into the stack file, and the next sandbox
+# must accept that file.
 PASSPHRASE = "sandbox"
 
 
 class SandboxError(Exception):
-    """An error for the user, with its remedy."""
+    """An error to show to the user. Its message includes the remedy."""
 
 
 class BadRequest(SandboxError):

@@ -1,6 +1,6 @@
 """Installs packages from conda-forge. Arguments: the prefix, and versions by name as JSON.
 
-It is a process of its own, which skips Python's shutdown: rattler's threads sometimes crash that.
+This runs as a separate process and ends with `os._exit`, because rattler's threads sometimes crash Python's shutdown.
 """
 
 import asyncio

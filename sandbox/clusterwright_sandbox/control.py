@@ -1,4 +1,4 @@
-"""Talks to a running sandbox."""
+"""A client for the control API of a running sandbox's emulators."""
 
 import difflib
 import json
@@ -31,7 +31,7 @@ class Control:
         return dict(sorted(found.items()))
 
     def fault(self, operation: str, mode: str, times: int = 1, seconds: float | None = None, skip: int = 0) -> None:
-        """Arms it in each cloud that has this operation and this mode, to begin after `skip` more calls."""
+        """Arms the fault in each cloud that supports this operation and mode. The next `skip` calls are unaffected."""
         known = {url: _ask(url, "operations") for url in self.urls}
         if not (urls := [url for url in self.urls if operation in known[url]]):
             names = {name.lower(): name for names in known.values() for name in names}
@@ -57,11 +57,11 @@ class Control:
         return self._ironic
 
     def hosts(self) -> dict[str, dict[str, Any]]:
-        """By name, each bare-metal host's power, what is on its disk, and all that was done to it."""
+        """Returns each bare-metal host's power state, disk contents and event history, by host name."""
         return dict(_ask(self.metal_url, "hosts"))
 
     def wanted(self) -> Wanted:
-        """The machines that would be running, and the balancers before them."""
+        """Returns the machines that should be running, and the load balancers in front of them."""
         replies = [_ask(url, "wanted") for url in self.urls]
         return Wanted(
             [Machine(**machine) for reply in replies for machine in reply["machines"]],
@@ -73,12 +73,13 @@ class Control:
         )
 
     def calls(self) -> list[dict[str, Any]]:
-        """Every call so far: its service, operation, parameters, and the fault that it met."""
+        """Returns every call so far, with its service, operation, parameters, and the faults that fired on it."""
         return [call for url in self.urls for call in _ask(url, "calls")]
 
 
 def _ask(url: str, what: str, body: object = None) -> Any:
-    # A body that nothing reads may arrive after the reply is sent, and the reset would cut a long reply short.
+    # Send a body only if there is one. A body that the server never reads may arrive after the reply is sent, and the
+    # resulting TCP reset would truncate a long reply.
     request = urllib.request.Request(url + CONTROL_PATH + what, None if body is None else json.dumps(body).encode())
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as reply:

@@ -1,4 +1,4 @@
-"""An emulator's process, seen from the sandbox that started it."""
+"""Starts an emulator as a child process, and sends it commands."""
 
 import os
 import select
@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from clusterwright_sandbox import SandboxError
 
-SAVE, REWIND = "s", "r"  # on its input
+SAVE, REWIND = "s", "r"  # commands that the emulator reads from its standard input
 _ANSWER_SECONDS = 180
 
 
@@ -20,21 +20,22 @@ class Emulator:
 
     def order(self, command: str) -> None:
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # its silence is reported below
+        with suppress(BrokenPipeError):  # if the emulator has died, `_answer` reports that below
             os.write(self._process.stdin.fileno(), command.encode())
         self._answer("An emulator has stopped; see its output above.")
 
-    def _answer(self, complaint: str) -> str:
+    def _answer(self, error_message: str) -> str:
         output = self._process.stdout
         assert output
         if not (select.select([output], [], [], _ANSWER_SECONDS)[0] and (line := output.readline().strip())):
-            raise SandboxError(complaint)
+            raise SandboxError(error_message)
         return line
 
 
 @contextmanager
 def started(command: list[str], environment: dict[str, str], *, cleans_up: bool = False) -> Iterator[Emulator]:
-    # It exits when its input closes, even if we are killed. In a session of its own, Ctrl-C is left to Pulumi.
+    # The emulator exits when its standard input closes, which happens even if this process is killed. It runs in a new
+    # process session, so that Ctrl-C reaches Pulumi and not the emulator.
     process = subprocess.Popen(
         [sys.executable, "-m", f"clusterwright_sandbox.{command[0]}", *command[1:]],
         stdin=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""Faults that wait for a call to an emulator."""
+"""Injected faults. A fault is armed for an operation, and fires when an emulator receives a call to it."""
 
 import threading
 from collections.abc import Callable, Collection, Mapping
@@ -14,15 +14,15 @@ class Mode(StrEnum):
     HOLD = "hold"  # takes effect, and holds the reply
     THROTTLE = "throttle"  # answers that the rate is exceeded, and does nothing
     LIST_LATE = "list-late"  # takes effect, but listings lag behind
-    OFF = "off"  # disarms the operation, and lets its held replies go
-    # Only some operations have these.
-    FAIL_MIDWAY = "fail-midway"  # makes a part, then answers 500
+    OFF = "off"  # disarms the operation's faults, and releases its held replies
+    # Only some operations support the following modes.
+    FAIL_MIDWAY = "fail-midway"  # creates part of the object, then answers 500
     END_IN_ERROR = "end-in-error"  # is accepted, and fails later
-    REFUSE = "refuse"  # is refused, as the real service has been seen to
+    REFUSE = "refuse"  # is refused, in a way that has been observed from the real service
     SLOW = "slow"  # is accepted, and takes longer
     DOWN = "down"  # Ironic or a BMC answers nothing
-    LOSE_DATABASE = "lose-database"  # Ironic starts again, knowing no node
-    ROTATE_PASSWORD = "rotate-password"  # a BMC takes another password
+    LOSE_DATABASE = "lose-database"  # Ironic restarts with an empty database
+    ROTATE_PASSWORD = "rotate-password"  # a BMC's password changes
     SWAP_NAMES = "swap-names"  # a host's two disks have each other's device names
 
 
@@ -36,12 +36,12 @@ class Fault:
     times: int
     seconds: float
     released: threading.Event
-    skip: int = 0  # calls to let pass first
+    skip: int = 0  # the number of calls that pass before the fault fires
 
 
 class Faults:
     def __init__(self, operations: Callable[[], Mapping[str, Collection[Mode]]]) -> None:
-        """`operations` gives the modes of each."""
+        """`operations` returns the modes that each operation supports."""
         self.operations = operations
         self._armed: dict[str, dict[Mode, Fault]] = {}
         self._released: dict[str, threading.Event] = {}
@@ -56,18 +56,21 @@ class Faults:
                 self._released.pop(operation, threading.Event()).set()
                 return
             released = self._released.setdefault(operation, threading.Event())
-            lasting = _DEFAULT_SECONDS.get(chosen, 0) if seconds is None else seconds
-            self._armed.setdefault(operation, {})[chosen] = Fault(chosen, times, lasting, released, skip)
+            duration = _DEFAULT_SECONDS.get(chosen, 0) if seconds is None else seconds
+            self._armed.setdefault(operation, {})[chosen] = Fault(chosen, times, duration, released, skip)
 
     def fire(self, operation: str) -> dict[Mode, Fault]:
-        """The faults that this call meets. Those that stop a call are used up before those that follow its effect."""
+        """Returns the faults that fire on this call, and counts one use of each.
+
+        A fault that blocks the call (throttle or fail-before) fires alone, and the others stay armed for a later call.
+        """
         with self._lock:
             waiting = self._armed.get(operation, {})
             armed = {mode: fault for mode, fault in waiting.items() if fault.times > 0 and not fault.skip}
             for fault in waiting.values():
                 fault.skip = max(fault.skip - 1, 0)
-            early = next((mode for mode in (Mode.THROTTLE, Mode.FAIL_BEFORE) if mode in armed), None)
-            met: dict[Mode, Fault] = {early: armed[early]} if early else armed
-            for fault in met.values():
+            blocking = next((mode for mode in (Mode.THROTTLE, Mode.FAIL_BEFORE) if mode in armed), None)
+            fired: dict[Mode, Fault] = {blocking: armed[blocking]} if blocking else armed
+            for fault in fired.values():
                 fault.times -= 1
-            return met
+            return fired

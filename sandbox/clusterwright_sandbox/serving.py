@@ -1,4 +1,4 @@
-"""What every emulator shares: its control calls, and a server on loopback."""
+"""Code shared by all emulators: the control API, and an HTTP server on loopback."""
 
 import json
 import logging
@@ -19,7 +19,7 @@ from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.emulator import REWIND, SAVE
 from clusterwright_sandbox.faults import Faults
 
-_REWOUND = 75
+_REWOUND = 75  # the exit status with which a forked copy asks to be replaced by a fresh copy
 
 
 def answer_control(
@@ -44,25 +44,31 @@ def answer_control(
 
 
 def serve(application: WSGIApplication, prepare: Callable[[str], None] = lambda url: None) -> None:
-    """Prints its URL, and exits when its input closes."""
+    """Serves the application and prints its URL. Exits when standard input closes."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     WSGIRequestHandler.disable_nagle_algorithm = True
-    # Headers and body leave together. Between the two, Go's SDK can drop the connection, and then repeats the call.
+    # Buffer the reply, so that its headers and body are sent together. If there is a gap between them, Go's SDK can
+    # drop the connection and repeat the call.
     WSGIRequestHandler.wbufsize = 1 << 16
     server = make_server("127.0.0.1", 0, application, threaded=True)
     prepare(url := f"http://127.0.0.1:{server.server_port}")
     while True:
-        # Werkzeug's own loop closes the socket when it ends, and a rewound emulator needs the same address.
+        # Use the base class's loop. Werkzeug's closes the socket when it ends, but a rewound emulator must keep the
+        # same address.
         threading.Thread(target=BaseServer.serve_forever, args=[server], daemon=True).start()
         print(url, flush=True)
         if (command := os.read(0, 1).decode()) != SAVE:
             os._exit(_REWOUND if command == REWIND else 0)
         server.shutdown()
-        _hand_over_to_copies()
+        _fork_from_snapshot()
 
 
-def _hand_over_to_copies() -> None:
-    """Returns only in a copy of this process, which is made again each time that one is rewound."""
+def _fork_from_snapshot() -> None:
+    """Keeps this process as a snapshot, and returns only in a forked copy.
+
+    To rewind, the copy exits, and the snapshot forks a new one.
+    """
     while copy := os.fork():
         if os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1]) != _REWOUND:
-            os._exit(0)  # to start afresh after a crash would hide what had leaked
+            # Do not restart after a crash, because going back to the snapshot would hide any leaked objects.
+            os._exit(0)

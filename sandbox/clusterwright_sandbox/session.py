@@ -24,7 +24,7 @@ from clusterwright_sandbox.upstream import engine as current_engine
 
 REGION = "us-west-2"
 CLOUDS = ("aws", "powervs", "metal")
-_KEPT_OUT = ("AWS_", "PULUMI_", "MOTO_", "TF_", "IBMCLOUD_", "IC_", "OS_", MACHINES_VARIABLE)
+_REMOVED_PREFIXES = ("AWS_", "PULUMI_", "MOTO_", "TF_", "IBMCLOUD_", "IC_", "OS_", MACHINES_VARIABLE)
 _AWS_LOGIN = {
     "AWS_REGION": REGION,
     "AWS_DEFAULT_REGION": REGION,
@@ -48,10 +48,10 @@ class Sandbox:
     description: str
     _folder: Path = Path()
     _emulators: Collection[Emulator] = ()
-    can_rewind: bool = False  # Ironic and booted machines live outside the emulators' memory
+    can_rewind: bool = False  # False with Ironic or booted machines, whose state is outside the emulators' memory.
 
     def save(self) -> None:
-        """Remembers the clouds and Pulumi's state. Call it once, while no command runs."""
+        """Takes a snapshot of the clouds and Pulumi's state. Call it once, while no command is running."""
         if not self.can_rewind:
             raise BadRequest("A sandbox with bare metal or booted machines cannot be saved.")
         shutil.copytree(self._folder / "state", self._folder / "saved")
@@ -59,7 +59,7 @@ class Sandbox:
             emulator.order(SAVE)
 
     def rewind(self) -> None:
-        """Returns to what was saved, with the calls and faults of that moment. The clock runs on."""
+        """Restores the snapshot, including its call log and armed faults. The clock is not turned back."""
         if not (self.can_rewind and (self._folder / "saved").exists()):
             raise BadRequest("This sandbox has not been saved.")
         for emulator in self._emulators:
@@ -77,16 +77,17 @@ def running(
     boot: bool = False,
     upstream: bool = False,
 ) -> Iterator[Sandbox]:
-    """`switches` and `time_scale` are the IBM simulator's. `boot` moves the calling thread into its network.
+    """Starts a sandbox, and stops it when the context ends.
 
-    `upstream` runs current releases of the real programs, which are built the first time.
+    `switches` and `time_scale` configure the IBM simulator. `boot` boots the machines, and moves the calling thread
+    into their network. `upstream` runs current releases of the real programs, which are built on first use.
     """
     engine = current_engine() if upstream else tools.engine()
     if boot and (sys.platform != "linux" or platform.machine() != "x86_64" or os.geteuid() != 0):
         raise BadRequest("--boot makes namespaces and control groups, so it needs root, on Linux for x86-64.")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cw-", ignore_cleanup_errors=True)))
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith(_KEPT_OUT)}
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(_REMOVED_PREFIXES)}
         settings, emulators, parts = _settings(folder, engine), [], []
 
         def start(command: list[str], environment: dict[str, str]) -> str:
@@ -96,7 +97,7 @@ def running(
         if upstream:
             parts.append(f"The engine is Pulumi {ENGINE_VERSION}.")
         plugin = _install_aws_plugin(folder / "home" / "plugins") if "aws" in clouds else ""
-        if boot:  # last of all that fetches, as the network has no way out
+        if boot:  # This must follow every other download, because it enters a network that has no outside access.
             image.repository()
             settings["PATH"] += f"{os.pathsep}{image.programs()[KUBERNETES]}"
             settings[MACHINES_VARIABLE] = inherited[MACHINES_VARIABLE] = str(folder / "boot" / "machines")
@@ -113,7 +114,7 @@ def running(
             settings["IBMCLOUD_API_KEY"] = "sandbox-api-key"
             parts.append(f"IBM Cloud is a simulator at {url}, whose delays are IBM's times {time_scale:g}.")
         if "metal" in clouds:
-            url = start(["metal", str(folder / "metal")], inherited | _direct())
+            url = start(["metal", str(folder / "metal")], inherited | _no_proxy_settings())
             settings |= {"OS_ENDPOINT": url, "OS_USERNAME": rack.IRONIC_USER, "OS_PASSWORD": rack.IRONIC_PASSWORD}
             parts.append(f"Bare metal is real Ironic at {url}, with {rack.HOSTS} hosts in a Redfish emulator.")
         environment = inherited | settings | {URL_VARIABLE: " ".join(emulator.url for emulator in emulators)}
@@ -125,11 +126,11 @@ def running(
 
 
 def _settings(folder: Path, engine: Path) -> dict[str, str]:
-    """A cloud that is not emulated has no credentials."""
+    """Returns the environment that all sandboxes share. It holds no credentials: only emulated clouds get any."""
     (folder / "state").mkdir()
     return {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), str(engine.parent), os.environ.get("PATH", "")]),
-        **_direct(),
+        **_no_proxy_settings(),
         "PULUMI_HOME": str(folder / "home"),
         "PULUMI_BACKEND_URL": f"file://{folder / 'state'}",
         "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
@@ -144,13 +145,16 @@ def _settings(folder: Path, engine: Path) -> dict[str, str]:
     }
 
 
-def _direct() -> dict[str, str]:
+def _no_proxy_settings() -> dict[str, str]:
     hosts = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1,localhost"]))
     return {"NO_PROXY": hosts, "no_proxy": hosts}
 
 
 def _install_aws_plugin(plugins: Path) -> str:
-    """The stand-in is an executable only here, in a Pulumi home that goes with the sandbox."""
+    """Installs the real AWS plugin or the stand-in, and returns a description of the one that it chose.
+
+    The stand-in's executable exists only in this Pulumi home, which is deleted with the sandbox.
+    """
     sdk = version("pulumi-aws")
     folder = plugins / f"resource-aws-v{sdk}"
     plugins.mkdir(parents=True)

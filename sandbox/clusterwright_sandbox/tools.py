@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from clusterwright_sandbox import SandboxError
 
 ENGINE = {"pulumi-core": "3.125.0", "pulumi-sdk-python": "3.125.0"}
-TERRAFORM_AWS = {"terraform-provider-aws": "6.46.0"}  # the one inside the pinned pulumi-aws
+TERRAFORM_AWS = {"terraform-provider-aws": "6.46.0"}  # the version that the pinned pulumi-aws wraps
 STAND_IN_MARKER = "stand-in"
 FETCH_SECONDS = 30 * 60
 
@@ -27,7 +27,7 @@ def tools_folder() -> Path:
 
 
 def once(label: str, origin: str, make: Callable[[Path], None]) -> Path:
-    """The folder that `make` fills, the first time that it is asked for."""
+    """Returns the tools folder called `label`, and calls `make` to fill it the first time that it is requested."""
     folder = tools_folder() / label
     complete = folder / ".complete"
     if complete.exists():
@@ -40,7 +40,7 @@ def once(label: str, origin: str, make: Callable[[Path], None]) -> Path:
                 make(folder)
                 complete.touch()
     except Timeout:
-        raise SandboxError(f"Another process has long been fetching {label}; end it, and run this again.") from None
+        raise SandboxError(f"Timed out waiting for another process to fetch {label}. End it, and run again.") from None
     except OSError as error:
         raise SandboxError(f"Cannot write {folder}: {error.strerror}. Set CLUSTERWRIGHT_TOOLS to a folder.") from None
     except subprocess.SubprocessError:
@@ -49,7 +49,7 @@ def once(label: str, origin: str, make: Callable[[Path], None]) -> Path:
 
 
 def fetch(packages: Mapping[str, str]) -> Path:
-    """The prefix that holds these packages. They are self-contained programs, so no dependency is installed."""
+    """Installs the packages once, and returns their prefix. They are self-contained, so dependencies are skipped."""
 
     def install(prefix: Path) -> None:
         command = [sys.executable, "-m", "clusterwright_sandbox.conda", str(prefix), json.dumps(dict(packages))]
@@ -59,7 +59,11 @@ def fetch(packages: Mapping[str, str]) -> Path:
 
 
 def debian_package(name: str) -> Path:
-    """Unpacked and never installed, with package lists of its own, so it needs no root and changes no host."""
+    """Downloads and unpacks a Debian package, and returns its folder.
+
+    The package is never installed, and apt uses private package lists, so this needs no root and does not alter the
+    host.
+    """
 
     def unpack(folder: Path) -> None:
         with tempfile.TemporaryDirectory() as draft:
@@ -81,7 +85,7 @@ def engine() -> Path:
 def real_aws_plugin(version: str) -> Path | None:
     home = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
     folder = home / "plugins" / f"resource-aws-v{version}"
-    is_stand_in = (folder / STAND_IN_MARKER).exists()  # in a sandbox that was started inside another
+    is_stand_in = (folder / STAND_IN_MARKER).exists()  # true when this sandbox runs inside another sandbox
     return folder if (folder / "pulumi-resource-aws").exists() and not is_stand_in else None
 
 

@@ -1,1 +1,1 @@
-"""Clusters that a release built, which today's code must open without harming them."""
+"""Upgrade tests: the current code must take over clusters that a release built, without harming them."""

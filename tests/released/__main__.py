@@ -1,4 +1,4 @@
-"""Captures a cluster on each cloud, with the release that this Python has installed."""
+"""Captures a cluster on each cloud, using the release that is installed in this Python environment."""
 
 import argparse
 from importlib.metadata import version
@@ -8,7 +8,7 @@ from tests.released.capturing import capture
 from tests.released.files import CAPTURES
 
 parser = argparse.ArgumentParser(prog="python -m tests.released", description=__doc__)
-parser.add_argument("--cloud", choices=CLOUDS, action="append", help="unless given, every cloud")
+parser.add_argument("--cloud", choices=CLOUDS, action="append", help="default: every cloud")
 clouds, release = parser.parse_args().cloud or CLOUDS, CAPTURES / version("clusterwright")
 if existing := [cloud for cloud in clouds if (release / cloud).exists()]:
     parser.error(f"{release / existing[0]} exists, and a capture never changes. Raise the version in pyproject.toml.")

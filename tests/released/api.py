@@ -4,7 +4,7 @@ import json
 
 
 def report_ready(api, project, resources):
-    """`api` is a FakeApi, and `resources` are the state's, with their secrets shown."""
+    """Makes the FakeApi `api` report every node as Ready. `resources` come from the state, with secrets decrypted."""
     (files,) = [json.loads(r["outputs"]["files"]["plaintext"]) for r in resources if r["type"].endswith(":Pki")]
     (machines,) = [r["outputs"]["machines"] for r in resources if r["type"] == "pulumi:pulumi:Stack"]
     api.authority = files["ca.crt"], files["ca.key"]

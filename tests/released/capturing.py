@@ -1,4 +1,4 @@
-"""Builds a cluster behind the recorder, and keeps its stack file, its state and the calls that made its cloud."""
+"""Builds a cluster through the recording proxy, and saves its stack file, its state and its cloud calls."""
 
 import json
 import re
@@ -21,7 +21,8 @@ from tests.support.fake_api import FakeApi
 from tests.support.project import Project
 from tests.support.specs import merged
 
-# What a cloud chooses: a run of hex digits, an IAM id, a MAC, or an address, which may be part of a host name.
+# Matches the values that a cloud generates: a run of hex digits, an IAM id, a MAC, or an IP address, which may be part
+# of a host name.
 _CHOSEN = re.compile(r"[0-9a-f]{8}|^[A-Z0-9]{20,}$|^(\w\w:){5}\w\w$|^(ip-)?\d+([.-]\d+){3}(?![\d/])")
 
 
@@ -49,7 +50,8 @@ def _build(project, spec, api):
     for name, text in FILES.items():
         (project.folder / name).parent.mkdir(exist_ok=True)
         (project.folder / name).write_text(text)
-    spec = json.loads(json.dumps(spec))  # a copy shares no lists, which YAML would write as aliases
+    # Copy the spec so that no list appears twice in it, which YAML would write as an alias.
+    spec = json.loads(json.dumps(spec))
     # The fake API needs the cluster's keys, so the first run cannot wait for it.
     project.configure(merged(spec, {"kubernetes": {"waitForReady": False}}))
     for name, value in SECRETS.items():
@@ -62,13 +64,14 @@ def _build(project, spec, api):
 
 
 def _with_new_ids(calls):
-    """Gives each call its `ids`: those that its reply was the first to show, by their paths in that reply."""
+    """Yields each call, the ids that first appeared in its reply (by path), and whether a replay must include it."""
     sent, shown, awaited = "", Ids(), []
     for call, reply, is_write in calls:
         sent += json.dumps(call)
         ids = {}
         for path, text in sorted(leaves(reply).items(), key=lambda leaf: len(leaf[1])):
-            # An ARN can end in a few random letters. An image is in the cloud before any cluster, under a fixed id.
+            # An ARN may end in only a few random letters, which `_CHOSEN` would miss. An image id is skipped, because
+            # the image exists before any cluster and its id is fixed.
             is_chosen = _CHOSEN.search(shown.translate(text)) or (is_write and text.startswith("arn:"))
             if is_chosen and text not in shown and text not in sent and not text.startswith(("ami-", "http:")):
                 ids[path], shown[text] = text, ""

@@ -26,7 +26,7 @@ def account(request, capture):
 
 @pytest.fixture
 def project(capture, account, api, tmp_path):
-    """It holds the released cluster."""
+    """Yields a project into which the released cluster has been restored."""
     with closing(Project(tmp_path / PROJECT, account.environment)) as project:
         restore(capture, account, project, api)
         yield project

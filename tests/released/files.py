@@ -47,5 +47,5 @@ class Capture:
 
 
 def captures(cloud="*"):
-    """Those of every release, in the order of their folders' names."""
+    """Returns the captures of every release, sorted by folder name."""
     return [Capture(folder) for folder in sorted(CAPTURES.glob(f"*/{cloud}"))]

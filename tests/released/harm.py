@@ -1,4 +1,4 @@
-"""Tells harm to a released cluster from the differences that an upgrade is meant to make."""
+"""Distinguishes harm to a released cluster from the changes that an upgrade is meant to make."""
 
 import json
 import re
@@ -7,12 +7,12 @@ import yaml
 
 from tests.released.clouds.aws import receipt_for
 
-# These resources of the plugin stand for something in a cloud. Its others exist only in state.
+# These resources of our plugin represent cloud objects. The plugin's other resources exist only in state.
 _IN_A_CLOUD = re.compile(
     "MetalHost|PowerVs(Workspace|Vpc|Subnet|SecurityGroup|SshKey|DhcpServer|Image|TransitGateway|Connection"
     "|Balancer|BalancerMembers|Machine)"
 )
-# A boot payload holds the cluster's keys, so on AWS it is deleted once its machine has no more use for it.
+# A boot payload holds the cluster's keys, so on AWS it is deleted once its machine does not need it any more.
 _PAYLOADS = (
     "aws:secretsmanager/secret:Secret",
     "aws:secretsmanager/secretVersion:SecretVersion",
@@ -26,7 +26,7 @@ _HARMLESS_WRITES = {
 
 
 def harm_in_preview(project):
-    """Its errors, and the steps that an upgrade must not take."""
+    """Runs a preview, and returns its errors and any steps that an upgrade must not take."""
     text = project.preview("--json", fails=None)
     preview, _ = json.JSONDecoder().raw_decode(text, text.index("{\n"))
     errors = [note["message"] for note in preview.get("diagnostics", ()) if note["severity"] == "error"]
@@ -44,7 +44,10 @@ def harmful_writes(cloud, account, since):
 
 
 def _is_payload_receipt(call):
-    """A payload was proof that its instance had been recorded. Once it is deleted, this one tag is that proof."""
+    """Returns whether the call only adds the `payload-for` tag to an instance.
+
+    A payload proves that its instance was recorded in state. After the payload is deleted, this tag is the proof.
+    """
     given = {key: value for key, value in call["parameters"].items() if key not in ("Action", "Version")}
     instance = given.get("ResourceId.1")
     receipt = {"ResourceId.1": instance, "Tag.1.Key": "clusterwright/payload-for", "Tag.1.Value": instance}
@@ -63,7 +66,7 @@ def _harmless_operations(token):
 
 
 def _rebuilds_a_host(step):
-    """A host is never replaced: it is erased and written again in an update."""
+    """Returns whether the step erases and rewrites a host. Pulumi shows that as an update, never as a replacement."""
     return _type_of(step["urn"]).endswith(":MetalHost") and "deployment" in step.get("diffReasons", ())
 
 
@@ -76,7 +79,7 @@ def _short(urn):
 
 
 def lasting_facts(cloud, account, project):
-    """All that an upgrade must leave as it is. Later facts may hold more: compare them with `lost`."""
+    """Returns everything that an upgrade must not change. An upgrade may add keys, so compare results with `lost`."""
     resources = project.state("--show-secrets")["deployment"]["resources"]
     outputs = project.outputs()
     (cluster,) = yaml.safe_load(outputs["kubeconfig"])["clusters"]  # the admin's own certificate may be renewed
@@ -102,7 +105,7 @@ def lasting_facts(cloud, account, project):
 
 
 def lost(before, after, path=""):
-    """Each value that has changed or gone. A map may gain keys."""
+    """Describes each value of `before` that is changed or missing in `after`. New keys in a map are allowed."""
     if isinstance(before, dict) and isinstance(after, dict):
         return [
             loss

@@ -1,16 +1,16 @@
-"""The ids that a cloud gave out during a capture, and those that stand for them in a new sandbox."""
+"""Maps the ids that a cloud assigned during a capture to their counterparts in a new sandbox."""
 
 import re
 
-# An item of a list goes by one of these where it has one, because a cloud may list in any order.
+# In a path, a list item is identified by one of these fields if it has one, because a cloud may list in any order.
 _ITEM_NAMES = ("name", "serverName", "instanceMacAddress")
 
 
 class Ids(dict):
-    """From each captured id to the new one."""
+    """Maps each captured id to the new id."""
 
     def translate(self, value):
-        """Replaces ids wherever they stand: in keys too, and inside longer text such as an ARN or a kubeconfig."""
+        """Replaces ids wherever they occur, including in keys and inside longer text such as an ARN or a kubeconfig."""
         if not self:
             return value
         longest_first = "|".join(map(re.escape, sorted(self, key=len, reverse=True)))
@@ -26,7 +26,7 @@ class Ids(dict):
         return walk(value)
 
     def translate_resource(self, resource):
-        """The release sorts a balancer's subnets by id, and the new ids sort in another order."""
+        """Translates a resource. The release sorts a balancer's subnets by id, so the new ids are sorted again."""
         translated = self.translate(resource)
         if resource["type"].endswith((":AwsBalancerSubnets", ":PowerVsBalancer")):
             for values in ("inputs", "outputs"):
@@ -35,7 +35,7 @@ class Ids(dict):
 
 
 def leaves(reply, path=""):
-    """Every text in a reply, by its path."""
+    """Returns every string in a reply, keyed by its path."""
     if isinstance(reply, dict):
         parts = reply.items()
     elif isinstance(reply, list):

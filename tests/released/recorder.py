@@ -1,4 +1,4 @@
-"""A proxy on loopback that records what a release says to its sandbox, and what it hears back."""
+"""A loopback proxy that records a release's requests to the sandbox, and the replies."""
 
 import http.client
 import logging
@@ -26,12 +26,12 @@ def recording(upstream, aliases):
 
     In a request's body, each of the `aliases` is a URL that is replaced by `upstream`.
     """
-    exchanges, in_turn = [], threading.Lock()
+    exchanges, lock = [], threading.Lock()
 
     @Request.application
     def serve(request):
-        # Otherwise a listing could be recorded before the create of an object that it shows.
-        with in_turn:
+        # Forward one request at a time. Otherwise a listing could be recorded before the create of an object in it.
+        with lock:
             return forward(request)
 
     def forward(request):

@@ -1,4 +1,4 @@
-"""Gives a new sandbox and project a captured cluster, as if the release had just built it there."""
+"""Restores a captured cluster into a new sandbox and project, as if the release had just built it there."""
 
 import time
 
@@ -13,7 +13,7 @@ _CALL_SECONDS = 180
 
 
 def restore(capture, account, project, api):
-    """The account is that of a sandbox with this one cloud, the project is new, and `api` is a FakeApi."""
+    """`account` must belong to a sandbox with only this cloud, `project` must be new, and `api` is a FakeApi."""
     assert project.folder.name == PROJECT, f"The URNs of a captured state need a project that is called {PROJECT}"
     state, ids = decrypted(capture.state()), Ids({SANDBOX_URL: account.urls[0]})
     cloud = CLOUDS[capture.cloud](account, state["deployment"]["resources"], ids)

@@ -1,4 +1,4 @@
-"""Opens the secrets of a captured state, which Pulumi encrypted under the sandbox's passphrase."""
+"""Decrypts the secrets of a captured state, which Pulumi encrypted with the sandbox's passphrase."""
 
 import hashlib
 from base64 import b64decode
@@ -11,7 +11,7 @@ _ROUNDS = 1_000_000
 
 
 def decrypted(state):
-    """As `pulumi stack export --show-secrets` gives it. Ids inside a secret can only be translated in this form."""
+    """Returns the state as `pulumi stack export --show-secrets` would, so that ids in secrets can be translated."""
     salt = state["deployment"]["secrets_providers"]["state"]["salt"].split(":")[1]
     cipher = AESGCM(hashlib.pbkdf2_hmac("sha256", PASSPHRASE.encode(), b64decode(salt), _ROUNDS))
 

@@ -5,7 +5,7 @@ from tests.support.account import A, B
 from tests.support.ibm_account import ED25519_KEY, RSA_KEY
 from tests.support.specs import IMAGE, merged, metal_spec, powervs_spec, spec
 
-# An image's URL enters the digest of a host's disk, so it must not hold the sandbox's port.
+# An image's URL is part of the digest of a host's disk, so it must not contain the sandbox's port, which varies.
 IMAGE_SERVER = "http://images.invalid"
 FILES = {"manifests/team.yaml": "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: team\n"}
 SECRETS = {
@@ -16,7 +16,11 @@ SECRETS = {
 
 
 def spec_for(cloud, url):
-    """Two wait for their nodes, as is the default. Bare metal does not, as the fake API cannot hold a virtual IP."""
+    """Returns the spec to capture on this cloud.
+
+    AWS and PowerVS wait for their nodes, which is the default. Bare metal does not, because the fake API cannot serve a
+    virtual IP.
+    """
     if cloud == "aws":
         own = {
             "aws": {"zones": [A, B], "tags": {"team": "platform", "cost-centre": "4711"}},
@@ -42,7 +46,7 @@ def spec_for(cloud, url):
 
 
 def _settings(control_plane, worker):
-    """A recorded value of over 60 characters becomes a digest, so there are both short and long ones."""
+    """Returns settings with both short and long values, because a value over 60 characters is recorded as a digest."""
     files = [
         {"path": "/etc/motd", "content": "Managed by the platform team. Grüße!\n", "mode": "0444"},
         {"path": "/etc/registry-token", "content": {"secret": "registryToken"}},

@@ -1,4 +1,4 @@
-"""The checks of an upgrade notice harm, and the captures are fit to be kept."""
+"""Tests that the upgrade checks detect harm, and that the captures are safe to commit."""
 
 import re
 
@@ -18,7 +18,7 @@ def test_each_release_has_every_cloud():
 
 
 def test_no_capture_holds_a_key_or_depends_on_the_computer_that_made_it():
-    # The second is how base64 begins a PEM block, and the third how it begins a gzipped payload.
+    # The second pattern is the start of a PEM block in base64, and the third is the start of a gzipped payload.
     unfit = re.compile(r'PRIVATE KEY|LS0tLS1CRUdJTi|H4sI[\w+/]{4}AAAAA|"plaintext"|127\.0\.0\.1:|project://|/tmp/')
     texts = {path: path.read_text() for path in CAPTURES.rglob("*") if path.is_file()}
     assert {path: found[0] for path, text in texts.items() if (found := unfit.search(text))} == {}
@@ -31,7 +31,7 @@ def _edit(project, **changes):
 
 @pytest.mark.slow
 def test_a_setting_that_differs_from_the_record_is_noticed(project):
-    """To the planner, this is the same as a release that records an unchanged setting in other words."""
+    """To the planner, this edit looks the same as a release that records an unchanged setting in a new format."""
     _edit(project, pools={"general": {"taints": ["dedicated=other:NoSchedule"]}})
     assert any(re.search("^(replace .*-general-0|update .*-host-02) ", harm) for harm in harm_in_preview(project))
 

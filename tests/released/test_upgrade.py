@@ -1,4 +1,4 @@
-"""Today's code opens each released cluster, through the real engine."""
+"""Runs the current code on each released cluster, through the real Pulumi engine."""
 
 import pytest
 
@@ -32,7 +32,7 @@ def test_an_upgrade_leaves_the_cluster_as_it_is(capture, account, project, engin
 
 @pytest.mark.slow
 def test_destroy_needs_no_up_first(account, project):
-    """Destroy does not run the program, so today's plugin gets the release's own records."""
+    """Destroy does not run the program, so the current plugin receives the state exactly as the release wrote it."""
     assert account.inventory()
     project.destroy()
     assert account.inventory() == {}

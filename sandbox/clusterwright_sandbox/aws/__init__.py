@@ -1,1 +1,1 @@
-"""moto, behind a front that enforces what AWS enforces and moto does not."""
+"""The AWS emulator: moto, behind a front that enforces the AWS rules that moto ignores."""

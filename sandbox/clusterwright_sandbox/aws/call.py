@@ -1,4 +1,4 @@
-"""One call to AWS as the front sees it, and the errors that it can answer with."""
+"""A parsed AWS API call, and the error responses that the front can send for it."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class Call:
 
     @property
     def account(self) -> str:
-        """An access key of 12 digits is that account, so that a test can hold the wrong credentials."""
+        """Returns the account id. A 12-digit access key selects that account, so a test can use wrong credentials."""
         return self.key if re.fullmatch(r"\d{12}", self.key) else DEFAULT_ACCOUNT_ID
 
     @property
@@ -57,7 +57,7 @@ class Call:
         return str(self.parameters.get(name, ""))
 
     def every(self, pattern: str) -> list[str]:
-        """The values of a list, whose flattened names match the pattern."""
+        """Returns the values of a list parameter. AWS flattens lists, so `pattern` matches names like `SubnetId.1`."""
         return [value for name, value in self.parameters.items() if re.fullmatch(pattern, name)]
 
     def backend(self, service: str) -> Any:

@@ -1,4 +1,4 @@
-"""Mends moto's own models where they differ from AWS in ways that no front can hide."""
+"""Patches moto's models where they differ from AWS in ways that the front cannot correct from outside."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -37,7 +37,7 @@ def _after(cls: type, method: str, effect: Callable[[Any, Any], None]) -> None:
 
 
 def _allow_rules_without_ports() -> None:
-    """A protocol such as IP-in-IP has no ports, and moto would crash."""
+    """Accepts rules for protocols that have no ports, such as IP-in-IP. Unpatched, moto crashes on them."""
     original: Any = SecurityGroupRule.__init__
 
     def patched(rule: Any, ec2: Any, protocol: str, group: str, low: Any, high: Any, *rest: Any, **more: Any) -> None:
@@ -49,13 +49,13 @@ def _allow_rules_without_ports() -> None:
 
 
 def _omit_empty_associations() -> None:
-    """Clients take an association, even an empty one, for a public address."""
+    """Omits an interface's empty association, because clients read any association as a public address."""
     original = vars(NetworkInterface)["association"].fget
     NetworkInterface.association = property(lambda interface: original(interface) or None)  # type: ignore[assignment,method-assign]
 
 
 def _allow_one_zone_for_network_balancers() -> None:
-    """SetSubnets asks two zones of application balancers only."""
+    """Lets SetSubnets leave a network balancer in one zone. AWS requires two zones only for application balancers."""
     original: Any = ELBv2Backend.set_subnets
 
     def patched(elb: Any, arn: str, subnets: list[str], subnet_mappings: list[Any]) -> Any:
@@ -81,7 +81,10 @@ def _deregister_missing_targets() -> None:
 
 
 def _delete_missing_target_groups() -> None:
-    """The only error that AWS documents for DeleteTargetGroup is ResourceInUse, and Terraform expects no other."""
+    """Makes DeleteTargetGroup succeed for a group that does not exist.
+
+    The only error that AWS documents for this call is ResourceInUse, and Terraform expects no other.
+    """
     original: Any = ELBv2Backend.delete_target_group
 
     def patched(elb: Any, arn: str) -> None:
@@ -101,5 +104,5 @@ def _drop_associations(ec2: Any, subnet: Any) -> None:
 
 
 def _unreachable_name(_: Any, balancer: Any) -> None:
-    """A new name for each balancer, as on AWS, but in a domain that can never resolve."""
+    """Gives each balancer a unique DNS name, as AWS does, but in a domain that can never resolve."""
     balancer.dns_name = f"{balancer.name}-{balancer.arn[-16:]}.elb.invalid"

@@ -1,4 +1,7 @@
-"""The WSGI application: faults, then AWS's rules, then moto, then the effects that moto leaves out."""
+"""The AWS emulator's WSGI application.
+
+Each call passes through the armed faults, then AWS's rules, then moto. Last come the side effects that moto omits.
+"""
 
 import threading
 import traceback
@@ -47,7 +50,7 @@ class Front:
             )
         try:
             return self._serve(request)(environ, start_response)
-        except ClientDisconnected as unfinished:  # its sender was killed
+        except ClientDisconnected as unfinished:  # the client was killed in the middle of its request
             return unfinished(environ, start_response)
 
     def _serve(self, request: Request) -> Response:
@@ -63,7 +66,7 @@ class Front:
             else:
                 try:
                     response = self._take_effect(call, request, faults.get(Mode.LIST_LATE))
-                except Exception as error:  # a 500 would be retried for many minutes
+                except Exception as error:  # Answer with a 400, because clients would retry a 500 for many minutes.
                     traceback.print_exc()
                     response = call.answer(Refusal("SandboxCannotEmulate", f"{call.operation}: {error!r}"))
             self._log(call, request, response, faults)

@@ -1,4 +1,4 @@
-"""Network interfaces come and go with their owners, as they do on AWS."""
+"""Creates and deletes network interfaces together with the resources that own them, as AWS does."""
 
 import time
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from typing import Any
 
 from clusterwright_sandbox.aws.call import Call
 
-LINGER_SECONDS = 3.0  # a deleted balancer's interfaces hold its groups a little longer
+LINGER_SECONDS = 3.0  # A deleted balancer's interfaces stay this long, and keep its security groups in use.
 
 
 @dataclass
-class _Leaving:
+class _Lingering:
     ec2: Any
     interface: Any
     expires: float
@@ -19,7 +19,7 @@ class _Leaving:
 class Interfaces:
     def __init__(self) -> None:
         self._of_balancers: dict[str, tuple[Any, Any]] = {}  # backend and interface, by balancer and subnet
-        self._leaving: list[_Leaving] = []
+        self._lingering: list[_Lingering] = []
 
     def follow(self, call: Call, linger: float | None) -> None:
         if call.is_read:
@@ -30,9 +30,9 @@ class Interfaces:
             _follow_ec2(call.ec2)
 
     def expire(self) -> None:
-        for leaving in [leaving for leaving in self._leaving if time.monotonic() >= leaving.expires]:
-            self._leaving.remove(leaving)
-            _delete(leaving.ec2, leaving.interface)
+        for lingering in [lingering for lingering in self._lingering if time.monotonic() >= lingering.expires]:
+            self._lingering.remove(lingering)
+            _delete(lingering.ec2, lingering.interface)
 
     def _follow_balancers(self, call: Call, linger: float) -> None:
         place = f"{call.account}/{call.region}/{call.service}/"
@@ -42,7 +42,7 @@ class Interfaces:
             for subnet in balancer.subnets:
                 wanted[f"{place}{label}/{getattr(subnet, 'id', subnet)}"] = balancer, label, subnet
         for key in [key for key in self._of_balancers if key.startswith(place) and key not in wanted]:
-            self._leaving.append(_Leaving(*self._of_balancers.pop(key), time.monotonic() + linger))
+            self._lingering.append(_Lingering(*self._of_balancers.pop(key), time.monotonic() + linger))
         for key, (balancer, label, subnet) in wanted.items():
             if key not in self._of_balancers:
                 interface = call.ec2.create_network_interface(

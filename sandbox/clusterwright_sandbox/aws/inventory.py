@@ -1,4 +1,4 @@
-"""What really exists, read from moto's models and not through any API that a fault could bend."""
+"""Lists the objects that exist. It reads moto's models directly, so no injected fault can distort the result."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,10 @@ Entries = Iterator[tuple[str, str]]
 
 
 def inventory() -> dict[str, list[str]]:
-    """Ids by kind, over every account and region. What AWS itself puts in a region or a VPC is left out."""
+    """Returns ids by kind, across all accounts and regions.
+
+    The defaults that AWS puts in a region or VPC are omitted.
+    """
     found: dict[str, list[str]] = {}
     for service, reader in _READERS.items():
         for backend in backends(service):

@@ -1,4 +1,4 @@
-"""Keeps a new object out of listings for a while. A call that names it still finds it."""
+"""Hides a new object from listings for a while. A call that asks for the object by id or name still finds it."""
 
 import json
 import time
@@ -21,8 +21,8 @@ class LateListings:
             self._hidden_until |= dict.fromkeys(set(ids) - set(before.get(kind, ())), time.monotonic() + seconds)
 
     def filter(self, call: Call, response: Response) -> None:
-        now, named = time.monotonic(), json.dumps(call.parameters)
-        hidden = {item for item, until in self._hidden_until.items() if now < until and item not in named}
+        now, parameters_text = time.monotonic(), json.dumps(call.parameters)
+        hidden = {item for item, until in self._hidden_until.items() if now < until and item not in parameters_text}
         if not (hidden and call.is_read and any(item.encode() in response.get_data() for item in hidden)):
             return
         if response.get_data().lstrip().startswith(b"{"):
@@ -42,7 +42,10 @@ class LateListings:
 
 
 def _is_own_id(field: str, call: Call) -> bool:
-    """`DescribeSubnets` hides a new subnet by `subnetId`, not an old one that mentions a new `vpcId`."""
+    """Returns whether the field identifies the listed item itself, rather than an object that the item refers to.
+
+    For example, `DescribeSubnets` hides a new subnet by `subnetId`, but not an old subnet that has a new `vpcId`.
+    """
     noun = call.operation.removeprefix("Describe").removeprefix("List").removesuffix("s").lower()
     return field.lower() in (f"{noun}id", f"{noun}arn", f"{noun}name") or (noun, field) == (
         "addresse",

@@ -1,4 +1,4 @@
-"""Calls that AWS answers with the first reply when they are repeated, and that moto would carry out twice."""
+"""Idempotent calls: AWS answers a repeat with the first reply, whereas moto would carry out the call twice."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from werkzeug.wrappers import Response
 from clusterwright_sandbox.aws.call import Call, Refusal
 from clusterwright_sandbox.aws.inventory import inventory
 
-# These take no token, but an identical repeat returns what exists.
+# These calls take no client token, but AWS answers an identical repeat with the object that already exists.
 _BY_CONTENT = {
     "CreateLoadBalancer": "LoadBalancerArn",
     "CreateTargetGroup": "TargetGroupArn",

@@ -1,4 +1,4 @@
-"""What AWS refuses and moto would accept. Never loosen one of these to make a test pass."""
+"""Checks that refuse the calls that AWS refuses and moto would accept. Never loosen a check to make a test pass."""
 
 import base64
 import re
@@ -19,7 +19,7 @@ def enforce(call: Call) -> None:
         rule(call)
 
 
-def _in_use(item_id: str, users: Iterable[object]) -> None:
+def _refuse_if_used(item_id: str, users: Iterable[object]) -> None:
     if any(True for _ in users):
         raise Refusal("DependencyViolation", f"The resource '{item_id}' has dependencies and cannot be deleted.")
 
@@ -62,26 +62,26 @@ def _run_instances(call: Call) -> None:
 
 def _delete_subnet(call: Call) -> None:
     subnet_id = call.get("SubnetId")
-    _in_use(subnet_id, (interface for interface in call.ec2.enis.values() if interface.subnet.id == subnet_id))
+    _refuse_if_used(subnet_id, (interface for interface in call.ec2.enis.values() if interface.subnet.id == subnet_id))
 
 
 def _delete_security_group(call: Call) -> None:
     group_id = call.get("GroupId")
-    _in_use(group_id, (i for i in call.ec2.enis.values() if any(group.id == group_id for group in i.group_set)))
+    _refuse_if_used(group_id, (i for i in call.ec2.enis.values() if any(group.id == group_id for group in i.group_set)))
     others = [
         rule for group in _groups(call) if group.id != group_id for rule in group.ingress_rules + group.egress_rules
     ]
-    _in_use(group_id, (rule for rule in others if rule.source_group.get("GroupId") == group_id))
+    _refuse_if_used(group_id, (rule for rule in others if rule.source_group.get("GroupId") == group_id))
 
 
 def _delete_vpc(call: Call) -> None:
     vpc_id, ec2 = call.get("VpcId"), call.ec2
-    _in_use(vpc_id, (group for group in _groups(call) if group.vpc_id == vpc_id and group.name != "default"))
-    _in_use(
+    _refuse_if_used(vpc_id, (group for group in _groups(call) if group.vpc_id == vpc_id and group.name != "default"))
+    _refuse_if_used(
         vpc_id,
         (gateway for gateway in ec2.internet_gateways.values() if gateway.vpc and gateway.vpc.id == vpc_id),
     )
-    _in_use(
+    _refuse_if_used(
         vpc_id,
         (point for point in ec2.vpc_end_points.values() if point.vpc_id == vpc_id and point.state != "deleted"),
     )
@@ -148,7 +148,7 @@ def _delete_load_balancer(call: Call) -> None:
 
 
 def _revoke_rules(call: Call) -> None:
-    """moto has one code for a missing rule, however it was named."""
+    """Gives AWS's error code for an unknown rule id. moto uses one code for a missing rule, however it was named."""
     known = {rule.id for group in _groups(call) for rule in (*group.ingress_rules, *group.egress_rules)}
     for rule_id in call.every(r"SecurityGroupRuleId\.\d+"):
         if rule_id not in known:

@@ -1,4 +1,4 @@
-"""The instances that would be running, their consoles, and where each load balancer leads."""
+"""Reports the running instances, their console output, and the targets of each load balancer."""
 
 import base64
 import os
@@ -20,7 +20,8 @@ def running() -> Wanted:
     balancers = []
     for elb in backends("elbv2"):
         for balancer in elb.load_balancers.values():
-            zones = {subnet.availability_zone for subnet in balancer.subnets}  # it leads nowhere else
+            # A balancer sends traffic only to targets in its own zones.
+            zones = {subnet.availability_zone for subnet in balancer.subnets}
             addresses = {i.id: i.private_ip for i in instances if i.placement.zone in zones}
             for listener in balancer.listeners.values():
                 groups = [elb.target_groups.get(a.data.get("TargetGroupArn")) for a in listener.default_actions]
@@ -41,7 +42,7 @@ def _machine(instance: Any) -> Machine:
 
 
 def console_output(call: Call) -> Response:
-    """What cloud-init writes to a real machine's console. One that has not booted has printed nothing."""
+    """Returns cloud-init's log, which a real machine prints to its console. It is empty until the machine boots."""
     instance, text = call.ec2.get_instance(call.get("InstanceId")), b""
     if machines := os.environ.get(MACHINES_VARIABLE):
         log = Path(machines, instance.private_dns_name, "var/log/cloud-init-output.log")

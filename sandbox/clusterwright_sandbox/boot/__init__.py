@@ -1,7 +1,10 @@
-"""Boots the sandbox's machines: namespaces with real systemd, cloud-init, containerd and kubelet. Linux, as root."""
+"""Boots the sandbox's machines as namespaces that run real systemd, cloud-init, containerd and kubelet.
 
-VERSIONS = ("1.33.4", "1.34.3")  # of Kubernetes, which the sandbox's mirrors offer
+This needs Linux and root.
+"""
+
+VERSIONS = ("1.33.4", "1.34.3")  # the Kubernetes versions that the sandbox's mirrors offer
 KUBERNETES = VERSIONS[-1]
-GATEWAY = "198.18.0.1"  # of the range that is set aside for test networks
+GATEWAY = "198.18.0.1"  # in 198.18.0.0/15, which is reserved for test networks
 SERVICES_URL = f"http://{GATEWAY}"
 MIRRORS = {"packages": f"{SERVICES_URL}/packages", "images": {"*": SERVICES_URL}}

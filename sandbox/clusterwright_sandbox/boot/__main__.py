@@ -1,4 +1,7 @@
-"""Outlives the machines, even if the sandbox is killed, to remove what they leave. Argument: their folder."""
+"""Runs the hypervisor, then removes the machines' files and control groups, even if the sandbox was killed.
+
+The only argument is the folder that holds the machines.
+"""
 
 import os
 import shutil

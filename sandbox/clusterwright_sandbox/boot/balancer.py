@@ -1,4 +1,4 @@
-"""A TCP balancer that leads only to its registered targets, and only while they answer /readyz."""
+"""A TCP load balancer that forwards only to registered targets, and only while they answer /readyz."""
 
 import asyncio
 import itertools
@@ -8,7 +8,8 @@ from contextlib import suppress
 Target = tuple[str, int]
 
 _CHECK_SECONDS = 5
-_UNVERIFIED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # as a cloud's health check is
+# Like a cloud's health check, this one does not verify the target's certificate.
+_UNVERIFIED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _UNVERIFIED.check_hostname, _UNVERIFIED.verify_mode = False, ssl.CERT_NONE
 
 

@@ -1,4 +1,4 @@
-"""The sandbox's own control groups: the one thing of a boot that the kernel does not remove with its processes."""
+"""The machines' control groups. They are the only kernel objects that remain after the machines' processes exit."""
 
 import os
 import time
@@ -13,7 +13,7 @@ _EXIT_SECONDS = 30
 
 @dataclass(frozen=True)
 class Hierarchy:
-    name: str  # its folder in /sys/fs/cgroup, which is "." with cgroup v2 alone
+    name: str  # the folder under /sys/fs/cgroup, or "." on a host that has only cgroup v2
     type: str
     options: str
     parent: Path
@@ -26,7 +26,8 @@ def hierarchies() -> list[Hierarchy]:
         if kind not in ("cgroup", "cgroup2") or not Path(place).is_relative_to(_ROOT):
             continue
         name, flags = str(Path(place).relative_to(_ROOT)), set(options.split(","))
-        if kind == "cgroup2":  # a group that holds processes cannot hand controllers down, but the root can
+        # Use the root group. In v2, no other group can delegate controllers while it holds processes.
+        if kind == "cgroup2":
             found.append(Hierarchy(name, kind, "rw", Path(place)))
         elif controllers := next((key for key in own if key and flags.issuperset(key.split(","))), None):
             inside = Path(place + own[controllers])
@@ -36,11 +37,11 @@ def hierarchies() -> list[Hierarchy]:
 
 class Cgroups:
     def __init__(self, owner: int) -> None:
-        """`owner` is the process whose end makes them stale."""
+        """`owner` is a process id. Once that process has exited, any sandbox may remove these groups."""
         self.hierarchies, self._name = hierarchies(), f"{_PREFIX}{owner}"
 
     def make(self, machine: str) -> list[Path]:
-        """Returns the files into which a process writes its id to enter them."""
+        """Creates a machine's groups, and returns their `cgroup.procs` files, where a process writes its id to join."""
         made = []
         for hierarchy in self.hierarchies:
             ours = hierarchy.parent / self._name
@@ -55,7 +56,7 @@ class Cgroups:
         return made
 
     def remove(self) -> None:
-        """Ours, and those of a sandbox that was killed. The kernel refuses any group that holds a process."""
+        """Removes our groups, and any that a killed sandbox left. The kernel refuses to remove a group in use."""
         deadline = time.monotonic() + _EXIT_SECONDS
         while True:
             for group in (group for hierarchy in self.hierarchies for group in hierarchy.parent.glob(f"{_PREFIX}*")):

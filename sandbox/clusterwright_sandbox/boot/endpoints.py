@@ -1,4 +1,7 @@
-"""Plays kube-vip, whose image cannot be pulled, and a balancer of the user's own. Neither is a cloud's to know of."""
+"""Finds the API endpoints that no emulated cloud knows about, so that the sandbox can serve them itself.
+
+These are kube-vip's virtual IP, as kube-vip's image cannot be pulled, and a load balancer that the user supplies.
+"""
 
 import re
 from collections.abc import Iterable
@@ -9,21 +12,24 @@ import yaml
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG
 from clusterwright_sandbox.boot.wanted import Balancer, Machine
 
-_CLOUDS_OWN = ".invalid"
+_CLOUD_BALANCER_SUFFIX = ".invalid"
 
 
 def outside_the_cloud(machines: Iterable[Machine]) -> list[Balancer]:
     found: dict[tuple[str, int], Balancer] = {}
     for machine in machines:
-        if (serves := _serves(machine.user_data)) and not serves[0].endswith(_CLOUDS_OWN):
-            host, port, own_port = serves
+        if (served := _api_endpoint(machine.user_data)) and not served[0].endswith(_CLOUD_BALANCER_SUFFIX):
+            host, port, own_port = served
             found.setdefault((host, port), Balancer(host, port)).targets.append((machine.address, own_port))
     return list(found.values())
 
 
 @cache
-def _serves(user_data: str) -> tuple[str, int, int] | None:
-    """For a control plane: the endpoint's host and port, and the port of its own API server."""
+def _api_endpoint(user_data: str) -> tuple[str, int, int] | None:
+    """Returns the cluster endpoint's host and port, and the machine's own API server port.
+
+    Returns None if the user data is not a control plane's.
+    """
     try:
         written = {file["path"]: file["content"] for file in yaml.safe_load(user_data)["write_files"]}
         text = written[f"{BOOT_FOLDER}/kubeadm.yaml"] + written.get(JOIN_KUBECONFIG, "")

@@ -1,6 +1,8 @@
-"""Runs the machines and balancers that the emulators hold. It is process 1 of a namespace, so they all end with it.
+"""Runs the machines and balancers that exist in the emulators.
 
-Arguments: the sandbox's folder, and the process that owns its control groups.
+This is process 1 of a PID namespace, so they all stop when it exits.
+
+Arguments: the sandbox's folder, and the id of the process that owns its control groups.
 """
 
 import asyncio
@@ -48,7 +50,7 @@ class Hypervisor:
         }
         self._running: dict[str, tuple[Machine, subprocess.Popen[bytes]]] = {}
         self._forwarders: dict[tuple[str, int], tuple[Forwarder, asyncio.Task[None]]] = {}
-        self._addresses: dict[str, str] = {}  # of balancers, by name
+        self._addresses: dict[str, str] = {}  # the address of each balancer, by host name
         self._boots = itertools.count()
 
     def machine_at(self, address: str) -> Machine | None:
@@ -60,13 +62,13 @@ class Hypervisor:
             try:
                 wanted = await asyncio.to_thread(control.wanted)
             except SandboxError as error:
-                await asyncio.sleep(2)  # if the sandbox is ending, so is this process
+                await asyncio.sleep(2)  # if the sandbox is shutting down, this process exits quietly during the pause
                 sys.exit(f"error: the machines have stopped, as an emulator failed. {error}")
-            self._balance(wanted.balancers + outside_the_cloud(wanted.machines))
-            await asyncio.to_thread(self._power, {machine.id: machine for machine in wanted.machines})
+            self._sync_balancers(wanted.balancers + outside_the_cloud(wanted.machines))
+            await asyncio.to_thread(self._sync_machines, {machine.id: machine for machine in wanted.machines})
             await asyncio.sleep(1)
 
-    def _power(self, machines: dict[str, Machine]) -> None:
+    def _sync_machines(self, machines: dict[str, Machine]) -> None:
         for key in self._running.keys() - machines.keys():
             with self._running.pop(key)[1] as process:
                 process.kill()
@@ -75,7 +77,7 @@ class Hypervisor:
 
     def _start(self, machine: Machine) -> subprocess.Popen[bytes]:
         folder = self._folder / "machines" / machine.name
-        if folder.exists():  # a host that is deployed again
+        if folder.exists():  # a redeployed host starts with a new disk, so move the old one aside
             folder.rename(folder.with_name(f".{machine.name}-{next(self._boots)}"))
         (seed := folder / "var/lib/cloud/seed/nocloud").mkdir(parents=True)
         (seed / "user-data").write_bytes(machine.user_data.encode())
@@ -91,7 +93,7 @@ class Hypervisor:
             process.stdin.flush()
         return process
 
-    def _balance(self, balancers: list[Balancer]) -> None:
+    def _sync_balancers(self, balancers: list[Balancer]) -> None:
         wanted = {(balancer.host, balancer.port): balancer for balancer in balancers}
         for key in self._forwarders.keys() - wanted.keys():
             forwarder, task = self._forwarders.pop(key)
@@ -99,10 +101,14 @@ class Hypervisor:
         for (host, port), balancer in wanted.items():
             if (host, port) not in self._forwarders:
                 forwarder = Forwarder()
-                self._forwarders[host, port] = forwarder, asyncio.create_task(forwarder.serve(self._hold(host), port))
+                self._forwarders[host, port] = (
+                    forwarder,
+                    asyncio.create_task(forwarder.serve(self._claim_address(host), port)),
+                )
             self._forwarders[host, port][0].targets = balancer.targets
 
-    def _hold(self, host: str) -> str:
+    def _claim_address(self, host: str) -> str:
+        """Adds a balancer's address to the bridge, and returns it. A host name is first assigned an address."""
         try:
             address = str(IPv4Address(host))
         except ValueError:

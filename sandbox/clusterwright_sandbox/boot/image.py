@@ -15,7 +15,7 @@ _PACKAGES = (
     "mount,procps,kmod,curl,ca-certificates,etcd-server,catatonit,busybox,apt-utils,gpg,gpg-agent"
 )
 _BUILD_SECONDS = 30 * 60
-# What is mounted while building must not outlast a crash.
+# Build in private namespaces, so that a crash leaves nothing mounted on the host.
 _PRIVATE = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
 _PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 _KEEP_CONTAINERD = (
@@ -30,7 +30,7 @@ def root_image() -> Path:
 
 
 def repository() -> Path:
-    """Signed, and laid out as Kubernetes' own is. Its packages hold links to `programs`."""
+    """Returns a signed apt repository with the layout of Kubernetes' own. Its packages link to `programs()`."""
     image, script, unit = root_image(), own_file("repository.sh"), own_file("kubelet.service")
 
     def make(folder: Path) -> None:
@@ -58,7 +58,7 @@ def repository() -> Path:
 
 
 def programs() -> dict[str, Path]:
-    """The folders of what Debian lacks, by their names under /usr/lib/sandbox in a machine."""
+    """Returns the folders of the programs that Debian lacks, keyed by their name under a machine's /usr/lib/sandbox."""
     return {
         **{version: tools.fetch(dict.fromkeys(_KUBERNETES_PACKAGES, version)) / "bin" for version in VERSIONS},
         "coredns": tools.fetch({"coredns": "1.8.4"}) / "bin",
@@ -66,7 +66,7 @@ def programs() -> dict[str, Path]:
 
 
 def command_in(image: Path, program: str) -> list[str]:
-    """Runs one of the image's programs on the host, with the image's own libraries."""
+    """Returns a command that runs one of the image's programs on the host, with the image's own libraries."""
     libraries = image / "usr/lib/x86_64-linux-gnu"
     return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries), str(image / "usr/bin" / program)]
 

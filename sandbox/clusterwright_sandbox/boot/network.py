@@ -1,4 +1,4 @@
-"""The sandbox's own network, which has no way out: a bridge, its router, and the names of balancers."""
+"""The sandbox's isolated network: a bridge, its router, and a hosts file that names the load balancers."""
 
 import ctypes
 import os
@@ -20,13 +20,19 @@ class Network:
         self._image, self.hosts_file = image, folder / "hosts"
 
     def ip(self, *commands: str, inside: int | None = None) -> None:
-        """With the image's `ip`, as the host may have none. `inside` is a process of a machine."""
+        """Runs `ip` commands, using the image's binary because the host may have none.
+
+        If `inside` is the id of a machine's process, they run in that machine's network namespace.
+        """
         enter = ["nsenter", f"--net=/proc/{inside}/ns/net"] if inside else []
         command = [*enter, *command_in(self._image, "ip"), "-batch", "-"]
         subprocess.run(command, input="\n".join(commands), text=True, check=True, timeout=60)
 
     def plug_in(self, process: int, address: str) -> None:
-        """Whatever the cloud's subnets are, every machine reaches every other through the router."""
+        """Connects a machine to the bridge.
+
+        All machines reach each other through the router, whatever their subnets.
+        """
         link = f"machine{process}"
         self.ip(
             f"link add {link} master {BRIDGE} up type veth peer name eth0 netns {process}",
@@ -42,7 +48,7 @@ class Network:
         )
 
     def publish(self, addresses: Mapping[str, str]) -> None:
-        """The file is mounted in each machine, so it is rewritten where it is, and only grows."""
+        """Writes the hosts file. It is bind-mounted into each machine, so it is rewritten in place, and only grows."""
         lines = ["127.0.0.1 localhost", *(f"{address} {name}" for name, address in addresses.items())]
         with self.hosts_file.open("r+") as file:
             file.write("".join(f"{line}\n" for line in lines))
@@ -69,7 +75,7 @@ class Network:
         self.hosts_file.touch()
         self.publish({})
         subprocess.run(["mount", "--bind", str(self.hosts_file), "/etc/hosts"], check=True)
-        # A bridge with no address of its own would take a new one from each port.
+        # Fix the bridge's MAC address. Otherwise it could change each time that a machine is plugged in.
         bridge = f"link add {BRIDGE} address 02:00:00:00:00:01 up type bridge"
         self.ip("link set lo up", bridge, f"address add {GATEWAY}/32 dev {BRIDGE}")
         for setting, value in {

@@ -1,4 +1,4 @@
-"""What the sandbox lays over Debian's image: what a namespace needs that a VM does not, and its stand-ins."""
+"""The files that the sandbox lays over Debian's image: settings needed to run in a namespace, and stand-ins."""
 
 import json
 import subprocess
@@ -12,7 +12,7 @@ from clusterwright_sandbox.boot.image import command_in, own_file
 _SHIMS = "usr/lib/sandbox/shims"
 _UNITS = "etc/systemd/system"
 _CONTAINERD = "/usr/bin/containerd --config /etc/containerd/sandbox.toml"
-# These would reach for the host's kernel or hardware, or only cost time.
+# These units are masked because they would touch the host's kernel or hardware, or would only slow the boot.
 _MASKED = (
     *("etcd", "systemd-udevd", "systemd-sysctl", "systemd-modules-load", "systemd-binfmt", "systemd-networkd"),
     *("systemd-timesyncd", "systemd-pstore", "systemd-random-seed", "console-getty", "getty@", "ldconfig"),

@@ -1,6 +1,6 @@
 """A registry of stand-ins for the container images that cannot be pulled.
 
-Each holds only links: containerd gives every container the machine's /usr, where the real programs are.
+The images hold only symlinks. containerd mounts the machine's /usr, which has the real programs, in every container.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ _OCI = "application/vnd.oci.image"
 _ENTRYPOINTS = {
     "pause": ["/pause", "-P"],
     "coredns": ["coredns"],
-    "kube-vip": ["sh", "-c", "exec sleep infinity"],  # the sandbox's balancer holds the address
+    "kube-vip": ["sh", "-c", "exec sleep infinity"],  # the sandbox's balancer serves the virtual IP instead
     **{name: ["cloud-controller"] for name in ("cloud-controller-manager", "powervs-cloud-controller-manager")},
     **{name: ["sh"] for name in ("etcd", "toolbox")},  # the toolbox is for the CNI, and for users' pods
 }

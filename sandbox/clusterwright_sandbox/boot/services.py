@@ -1,4 +1,4 @@
-"""What machines reach at the router: their instance metadata, AWS's API, the mirrors, and the sandbox's CNI."""
+"""The HTTP services that machines reach at the router: instance metadata, AWS's API, mirrors and the CNI manifest."""
 
 import hashlib
 import json

@@ -1,11 +1,11 @@
-"""What each emulator tells the machines' host."""
+"""The machines and balancers that an emulator asks the hypervisor to run."""
 
 from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Machine:
-    id: str  # a new one is a new disk
+    id: str  # when the id changes, the machine boots again with an empty disk
     name: str
     address: str
     user_data: str

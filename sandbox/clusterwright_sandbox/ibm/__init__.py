@@ -1,1 +1,4 @@
-"""A strict, asynchronous simulator of what a PowerVS cluster uses of IBM. It shares no code with our client."""
+"""A strict, asynchronous simulator of the IBM Cloud APIs that PowerVS clusters use.
+
+It shares no code with our client.
+"""

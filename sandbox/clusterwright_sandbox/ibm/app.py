@@ -1,4 +1,7 @@
-"""The WSGI application: login, then faults, then the service, then an error in that service's own shape."""
+"""The IBM simulator's WSGI application.
+
+It applies faults, checks the caller's token, calls the service's handler, and formats errors as that service does.
+"""
 
 import json
 import threading
@@ -34,7 +37,7 @@ from clusterwright_sandbox.ibm.switches import Switch
 from clusterwright_sandbox.ibm.world import Body, Refusal, World
 from clusterwright_sandbox.serving import answer_control
 
-# Importing them adds their routes.
+# Importing these modules registers their routes.
 SERVICES = (balancers, dhcp, gateways, iam, images, machines, networks, security_groups, tags, vpc, workspaces)
 _CALLS_A_SECOND = 40
 _UNLOGGED = ("apikey", "accessKey", "secretKey")
@@ -70,7 +73,7 @@ class Simulator:
                 response = _json(reply, operation.status)
             except Refusal as refusal:
                 response = _error(operation.service, refusal)
-            except Exception as error:  # a 500 would pass for one of IBM's own
+            except Exception as error:  # Answer with a 400, because a 500 would look like a simulated IBM failure.
                 traceback.print_exc()
                 response = _error(operation.service, Refusal(400, f"The sandbox cannot simulate this: {error!r}"))
             self._log(operation, request, arguments, body, response, faults)

@@ -1,4 +1,4 @@
-"""Application load balancers. Each takes one change at a time."""
+"""Application load balancers. A balancer accepts only one change at a time."""
 
 from collections.abc import Iterator
 
@@ -21,8 +21,8 @@ def create_balancer(call: Call) -> Body:
     world, body = call.world, call.fields("is_public subnets", "name pools listeners security_groups resource_group")
     subnets = [world.need("subnet", subnet["id"], home(call)) for subnet in body["subnets"]]
     vpc = world.need("vpc", subnets[0].notes["vpc"])
-    named = body.get("security_groups") or [vpc.body["default_security_group"]]
-    groups = [world.need("security-group", group["id"], home(call)) for group in named]
+    requested_groups = body.get("security_groups") or [vpc.body["default_security_group"]]
+    groups = [world.need("security-group", group["id"], home(call)) for group in requested_groups]
     if any(
         thing.notes["vpc"] != vpc.id or thing.body.get("status", "available") != "available"
         for thing in subnets + groups
@@ -58,7 +58,9 @@ def create_balancer(call: Call) -> Body:
     balancer = add(call, "balancer", "load_balancer", body, vpc, shown)
     balancer.notes["members"] = []
     balancer.notes["ports"] = [listener["port"] for listener in body.get("listeners", ())]
-    world.later(CREATE_SECONDS, balancer, _STATUS, "create_pending", "failed" if call.doomed else "active", call.delay)
+    world.later(
+        CREATE_SECONDS, balancer, _STATUS, "create_pending", "failed" if call.ends_in_error else "active", call.delay
+    )
     return balancer.body
 
 
@@ -89,12 +91,12 @@ def get_balancer(call: Call, key: str) -> Body:
 @route("DELETE /load_balancers/<key>", 202, [Mode.SLOW])
 def delete_balancer(call: Call, key: str) -> Body:
     balancer = call.world.need("balancer", key, home(call))
-    _begin(balancer, "delete_pending", ("active", "failed"))
+    _start_transition(balancer, "delete_pending", ("active", "failed"))
     call.world.after(_DELETE_SECONDS, lambda: call.world.drop(balancer), call.delay)
     return {}
 
 
-def _begin(balancer: Thing, status: str, allowed: tuple[str, ...] = ("active",)) -> None:
+def _start_transition(balancer: Thing, status: str, allowed: tuple[str, ...] = ("active",)) -> None:
     if (current := balancer.body[_STATUS]) not in allowed:
         message = (
             f"The load balancer with ID '{balancer.id}' cannot be updated because its status is '{current.upper()}'."
@@ -152,14 +154,14 @@ def delete_member(call: Call, key: str, pool: str, member: str) -> Body:
 
 
 def _change(call: Call, balancer: Thing) -> None:
-    _begin(balancer, "update_pending")
+    _start_transition(balancer, "update_pending")
     call.world.later(CHANGE_SECONDS, balancer, _STATUS, "update_pending", "active", call.delay)
-    if Mode.REFUSE in call.faults:  # someone else's change came first
-        _begin(balancer, "update_pending")
+    if Mode.REFUSE in call.faults:  # act as if another client's change came first, which makes this one conflict
+        _start_transition(balancer, "update_pending")
 
 
 def _member(call: Call, wanted: Body) -> Body:
-    """It is reported healthy after a while, whatever answers at its address."""
+    """Returns a new pool member. It is reported healthy after a delay, whether or not its address answers."""
     common = {"href": "/members", "created_at": timestamp(), "health": "unknown", _STATUS: "active"}
     member = wanted | common | {"id": f"{new_id()}@{wanted['target']['address']}"}
     call.world.after(2 * CHANGE_SECONDS, lambda: member.update(health="ok"))

@@ -1,4 +1,4 @@
-"""DHCP servers, with the faults that have been reported of them."""
+"""DHCP servers, including the failures that have been reported for IBM's real service."""
 
 from ipaddress import IPv4Network
 
@@ -23,11 +23,11 @@ def create_dhcp_server(call: Call, workspace: str) -> Body:
         check_name(body.get("name", key.replace("-", "")), "[A-Za-z0-9-]+", longest),
         body.get("cidr", "192.168.0.0/24"),
     )
-    _refuse_another(call, workspace, f"DHCPSERVER{name}_Private", cidr)
+    _refuse_conflicts(call, workspace, f"DHCPSERVER{name}_Private", cidr)
     shown: Body = {"id": key, "status": "BUILD"}
     vm: Body = {"pvmInstanceID": key, "serverName": f"DHCPSERVER{name}", "status": "BUILD"}
     notes: Body = {}
-    if call.doomed:
+    if call.ends_in_error:
         vm["fault"] = {"code": 500, "message": "No valid host was found for the DHCP server"}
     else:
         network = add_network(call, place, f"DHCPSERVER{name}_Private", cidr, dhcpManaged=True)
@@ -41,14 +41,14 @@ def create_dhcp_server(call: Call, workspace: str) -> Body:
     world.add("dhcp-server", key, workspace, shown, **notes)
 
     def finish() -> None:
-        shown.update(notes, status="ERROR" if call.doomed else "ACTIVE")
+        shown.update(notes, status="ERROR" if call.ends_in_error else "ACTIVE")
         vm.update(status=shown["status"] if vm["status"] == "BUILD" else vm["status"])
 
     world.after(CREATE_SECONDS, finish, call.delay)
     return shown
 
 
-def _refuse_another(call: Call, workspace: str, network_name: str, cidr: str) -> None:
+def _refuse_conflicts(call: Call, workspace: str, network_name: str, cidr: str) -> None:
     if call.switched(Switch.ONE_DHCP_SERVER) and call.world.all("dhcp-server", workspace):
         raise Refusal(400, "a dhcp server already exists for this cloud instance")
     for network in call.world.all("network", workspace) if call.switched(Switch.DHCP_REFUSES_REPEATS) else ():
@@ -80,18 +80,19 @@ def delete_dhcp_server(call: Call, workspace: str, key: str) -> Body:
         raise Refusal(400, f"error deleting dhcp server {key}: it has no network")
     network = world.find("network", server.notes["network"]["id"])
     attached = {interface.notes["instance"] for interface in interfaces_of(world, server.notes["network"]["id"])}
-    # Once it has balked at its own VM, it goes on doing so. After a detach, it leaves that VM behind.
-    server.notes["balks"] = server.notes.get("balks") or Mode.REFUSE in call.faults
-    if attached - {key} or (key in attached and server.notes["balks"]):
-        words = f"network {server.notes['network']['id']} still attached to pvm-instances"
-        raise Refusal(400, f"error deleting dhcp server {key}: {words}")
+    # After one `refuse` fault, every delete is refused while the server's own VM is attached to the network. Once the
+    # caller detaches that VM, the delete succeeds but leaves the VM behind.
+    server.notes["refuses_delete"] = server.notes.get("refuses_delete") or Mode.REFUSE in call.faults
+    if attached - {key} or (key in attached and server.notes["refuses_delete"]):
+        reason = f"network {server.notes['network']['id']} still attached to pvm-instances"
+        raise Refusal(400, f"error deleting dhcp server {key}: {reason}")
 
     def finish() -> None:
         if key in attached:
             for interface in interfaces_of(world, instance=key):
                 world.drop(interface)
             world.drop(world.find("dhcp-vm", key))
-        if not call.doomed:
+        if not call.ends_in_error:
             world.drop(network)
 
     if not server.notes.get("deleting"):

@@ -31,7 +31,7 @@ def create_gateway(call: Call) -> Body:
     shown |= {"connection_needs_attention": False, "gre_enhanced_route_propagation": False}
     gateway = call.world.add("transit-gateway", key, call.account, shown)
     call.world.later(
-        GATEWAY_SECONDS, gateway, "status", "pending", "failed" if call.doomed else "available", call.delay
+        GATEWAY_SECONDS, gateway, "status", "pending", "failed" if call.ends_in_error else "available", call.delay
     )
     return shown
 
@@ -71,7 +71,9 @@ def create_connection(call: Call, key: str) -> Body:
     shown |= {"created_at": timestamp(), "updated_at": timestamp()}
     owner = {field: gateway.body[field] for field in ("id", "crn", "name")}
     connection = world.add("connection", shown["id"], key, shown, gateway=owner, account=call.account)
-    world.later(CONNECT_SECONDS, connection, "status", "pending", "failed" if call.doomed else "attached", call.delay)
+    world.later(
+        CONNECT_SECONDS, connection, "status", "pending", "failed" if call.ends_in_error else "attached", call.delay
+    )
     return shown
 
 

@@ -1,4 +1,4 @@
-"""Tokens. Each API key that starts with `sandbox` is an account of its own."""
+"""IAM tokens. Each API key that starts with `sandbox` is a separate account."""
 
 import hashlib
 import secrets
@@ -13,7 +13,8 @@ route = routes("iam", "/iam")
 
 _SIGNING_KEY = secrets.token_bytes(32)
 _TOKEN_SECONDS = 3600
-_SHORTEST_TOKEN_SECONDS = 40  # IBM's SDK gives up a token ten seconds early, and a busy machine needs more
+# IBM's SDK discards a token ten seconds before it expires, and a busy computer needs time to use it before then.
+_SHORTEST_TOKEN_SECONDS = 40
 
 
 @route("POST /identity/token")
@@ -21,10 +22,10 @@ def create_token(call: Call) -> Body:
     key = call.body.get("apikey", "")
     if call.body.get("grant_type") != "urn:ibm:params:oauth:grant-type:apikey" or not key.startswith("sandbox"):
         raise Refusal(400, "Provided API key could not be found.", "BXNIM0415E")
-    now, life = int(time.time()), max(int(_TOKEN_SECONDS * call.world.scale), _SHORTEST_TOKEN_SECONDS)
-    claims = {"account": {"bss": hashlib.sha256(key.encode()).hexdigest()[:32]}, "iat": now, "exp": now + life}
+    now, lifetime = int(time.time()), max(int(_TOKEN_SECONDS * call.world.scale), _SHORTEST_TOKEN_SECONDS)
+    claims = {"account": {"bss": hashlib.sha256(key.encode()).hexdigest()[:32]}, "iat": now, "exp": now + lifetime}
     token = jwt.encode(claims, _SIGNING_KEY)
-    return {"access_token": token, "token_type": "Bearer", "expires_in": life, "expiration": now + life}
+    return {"access_token": token, "token_type": "Bearer", "expires_in": lifetime, "expiration": now + lifetime}
 
 
 def account_of(authorization: str) -> str:

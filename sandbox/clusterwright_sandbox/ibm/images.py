@@ -14,7 +14,7 @@ STOCK_IMAGE = {
     "state": "active",
     "specifications": {"imageType": "stock"},
 }
-_ACCOUNT_KEY = {"name": "ops", "sshKey": "ssh-rsa AAAAB3NzaC1yc2E= ops"}  # every account has it
+_ACCOUNT_KEY = {"name": "ops", "sshKey": "ssh-rsa AAAAB3NzaC1yc2E= ops"}  # every account starts with this key
 _PUBLIC_BUCKET = "power-oss-bucket"
 _QUEUE_SECONDS, IMPORT_SECONDS, _DELETE_SECONDS = 300, 840, 30
 
@@ -37,7 +37,7 @@ def import_image(call: Call, workspace: str) -> Body:
     status = {"state": "queued", "progress": "none", "message": ""}
     job = world.add("job", key, workspace, {"id": key, "operation": operation, "status": status})
     job.listed_from = 0
-    fails = call.doomed or not (body["bucketName"].partition("/")[0] == _PUBLIC_BUCKET or "accessKey" in body)
+    fails = call.ends_in_error or not (body["bucketName"].partition("/")[0] == _PUBLIC_BUCKET or "accessKey" in body)
     shown = {"imageID": image, "name": name, "state": "queued", "crn": crn_in(place, "image", image)}
     shown |= {"creationDate": timestamp(), "specifications": {"imageType": "import"}}
 

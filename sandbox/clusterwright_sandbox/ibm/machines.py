@@ -47,17 +47,17 @@ def create_machine(call: Call, workspace: str) -> list[Body]:
     boot = new_id()
     volume = {"volumeID": boot, "name": f"{name}-boot", "state": "in-use", "bootable": True, "pvmInstanceIDs": [key]}
     machine.notes["boot"] = world.add("volume", boot, workspace, volume)
-    if call.doomed:
+    if call.ends_in_error:
         machine.body["fault"] = {
             "code": 500,
             "message": "No valid host was found. There are not enough hosts available.",
         }
-    world.later(_ACTIVE_SECONDS, machine, "status", "BUILD", "ERROR" if call.doomed else "ACTIVE")
+    world.later(_ACTIVE_SECONDS, machine, "status", "BUILD", "ERROR" if call.ends_in_error else "ACTIVE")
 
     def lease() -> None:
         for interface, network in zip(interfaces, networks, strict=True):
             served = any(s.notes.get("network", {}).get("id") == network.id for s in world.all("dhcp-server"))
-            interface.notes["leased"] = served and not call.doomed
+            interface.notes["leased"] = served and not call.ends_in_error
 
     world.after(LEASE_SECONDS, lease, call.delay)
     return [_shown(world, machine)]
@@ -133,15 +133,15 @@ def get_machine(call: Call, workspace: str, key: str) -> Body:
 
 @route("DELETE ~/pvm-instances/<key>", modes=[Mode.SLOW])
 def delete_machine(call: Call, workspace: str, key: str) -> Body:
-    """Its port and its name outlast it."""
+    """Deletes a machine. Its network port and its name stay in use for a while after the machine is gone."""
     world, machine = call.world, _instance(call, workspace, key)
     if machine.body["status"] == "DELETING":
         raise Refusal(409, f"pvm-instance {key} is being deleted")
     machine.body["status"] = "DELETING"
     held = entered(call, workspace).notes.setdefault("held names", {})
     held[machine.body["serverName"]] = time.monotonic() + _NAME_SECONDS * world.scale + call.delay
-    going = [machine, machine.notes.get("boot"), world.find("dhcp-server", key)]
-    world.after(_DELETE_SECONDS, lambda: list(map(world.drop, going)))
+    deleted = [machine, machine.notes.get("boot"), world.find("dhcp-server", key)]
+    world.after(_DELETE_SECONDS, lambda: list(map(world.drop, deleted)))
     world.after(_PORT_SECONDS, lambda: list(map(world.drop, interfaces_of(world, instance=key))), call.delay)
     return {}
 
@@ -177,7 +177,7 @@ def delete_volume(call: Call, workspace: str, key: str) -> Body:
 
 @route("GET ~/<any(snapshots, 'placement-groups', 'shared-processor-pools'):what>")
 def list_other_contents(call: Call, workspace: str, what: str) -> Body:
-    """The simulator cannot make these."""
+    """Returns an empty list, because the simulator cannot create objects of these kinds."""
     entered(call, workspace)
     first, *rest = what.split("-")
     return {first + "".join(word.title() for word in rest): []}

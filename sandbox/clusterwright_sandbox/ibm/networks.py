@@ -1,4 +1,4 @@
-"""Networks in a workspace, and the interfaces that hold them."""
+"""Networks in a workspace, and the network interfaces that keep them from being deleted."""
 
 from ipaddress import IPv4Network
 

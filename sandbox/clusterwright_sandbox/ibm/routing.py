@@ -1,4 +1,4 @@
-"""One call as the simulator's services see it, and the table of their routes."""
+"""The request object that the simulator's handlers receive, and the table that routes requests to them."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -13,7 +13,7 @@ from clusterwright_sandbox.ibm.world import Body, Refusal, World
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-PAGE = 3  # far below IBM's, so that a client which reads one page is found out
+PAGE = 3  # The page size is far below IBM's, so that tests catch a client that reads only the first page.
 ROUTES = Map()
 
 
@@ -23,7 +23,7 @@ class Operation:
     service: str
     handler: Callable[..., Any]
     status: int
-    modes: frozenset[Mode]  # the faults that it has beyond those of every operation
+    modes: frozenset[Mode]  # the fault modes that it supports in addition to `EVERYWHERE`
 
 
 OPERATIONS: dict[str, Operation] = {}
@@ -48,10 +48,11 @@ class Call:
         return self.faults[Mode.SLOW].seconds if Mode.SLOW in self.faults else 0
 
     @property
-    def doomed(self) -> bool:
+    def ends_in_error(self) -> bool:
         return Mode.END_IN_ERROR in self.faults
 
     def fields(self, required: str, optional: str = "", of: Body | None = None) -> Body:
+        """Returns the request body, or `of`, after checking its keys against the two space-separated lists."""
         body = self.body if of is None else of
         if missing := [key for key in required.split() if body.get(key) is None]:
             raise Refusal(400, f"{missing[0]} in body is required", "missing_field")
@@ -60,7 +61,7 @@ class Call:
         return body
 
     def page(self, key: str, items: Sequence[Body]) -> Body:
-        """By the last id seen, as IBM's tokens survive a deletion between pages."""
+        """Returns one page of `items`. The token is the last id seen so that, like IBM's, it survives a deletion."""
         ordered = sorted(items, key=lambda item: str(item["id"]))
         rest = [item for item in ordered if item["id"] > self.query.get("start", "")]
         size = min(int(self.query.get("limit", 50)), PAGE)
@@ -73,7 +74,7 @@ class Call:
 
 def routes(service: str, prefix: str) -> Callable[..., Callable[[_F], _F]]:
     def route(line: str, status: int = 200, modes: Collection[Mode] = ()) -> Callable[[_F], _F]:
-        """A handler's name is its operation's: `create_vpc` is CreateVpc."""
+        """Registers a handler. The operation is named after the function, so `create_vpc` handles CreateVpc."""
 
         def register(handler: _F) -> _F:
             method, path = line.split(maxsplit=1)

@@ -1,4 +1,4 @@
-"""Where IBM's behaviour is not confirmed, the simulator can go either way."""
+"""Switches for IBM behaviour that is not confirmed. Each makes the simulator behave in the other possible way."""
 
 from enum import StrEnum
 

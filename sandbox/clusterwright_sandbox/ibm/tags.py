@@ -8,7 +8,7 @@ route = routes("tags", "/tags/v3")
 
 @route("POST /tags/attach")
 def attach_tags(call: Call) -> Body:
-    """It answers 200 even when it tags nothing."""
+    """Answers 200 even if nothing was tagged. A failure shows only in each result's `is_error`."""
     body = call.fields("resources tag_names")
     names = [check_name(name, r"[A-Za-z0-9 _.:-]+", 128).lower() for name in body["tag_names"]]
     known, results = {thing.body.get("crn") for thing in call.world.all()}, []

@@ -1,4 +1,4 @@
-"""VPCs and subnets, and what every object of the VPC service shares."""
+"""VPCs and subnets, and the helpers shared by all objects of the VPC service."""
 
 from ipaddress import IPv4Network
 
@@ -19,7 +19,7 @@ def home(call: Call) -> str:
 
 
 def add(call: Call, kind: str, resource_type: str, wanted: Body, vpc: Thing | None, shown: Body) -> Thing:
-    """Its name is unique within its VPC, or a VPC's within the region."""
+    """Creates an object of the VPC service. Its name must be unique in its VPC, or in the region if it is a VPC."""
     key, within = new_id("r014-"), vpc.id if vpc else ""
     name = check_name(wanted.get("name") or f"unnamed-{key[-12:]}", NAME, 63)
     if any((t.body["name"], t.notes["vpc"]) == (name, within) for t in call.world.all(kind, home(call))):
@@ -51,8 +51,8 @@ def _zone(call: Call, zone: Body) -> Body:
     return {"name": zone["name"], "href": f"/zones/{zone['name']}"}
 
 
-def _part(kind: str) -> Body:
-    """Something that every VPC has, and that the simulator does not model."""
+def _placeholder(kind: str) -> Body:
+    """Returns a placeholder for an object that every VPC has, but that the simulator does not model."""
     return {"id": new_id(), "crn": f"crn:{kind}", "name": "default", "href": f"/{kind}", "resource_type": kind}
 
 
@@ -62,7 +62,10 @@ def create_vpc(call: Call) -> Body:
     if len(call.world.all("vpc", home(call))) >= _MOST_VPCS:
         raise Refusal(400, f"Creating a new VPC will put the user over quota. Quota: {_MOST_VPCS}", "over_quota")
     shown = {"status": "pending", "classic_access": False, "cse_source_ips": [], "public_address_ranges": []}
-    shown |= {"default_network_acl": _part("network_acl"), "default_routing_table": _part("routing_table")}
+    shown |= {
+        "default_network_acl": _placeholder("network_acl"),
+        "default_routing_table": _placeholder("routing_table"),
+    }
     shown |= {"health_state": "ok", "health_reasons": []}
     shown["dns"] = {
         "enable_hub": False,
@@ -76,7 +79,7 @@ def create_vpc(call: Call) -> Body:
         _add_prefix(
             vpc, f"10.241.{64 * index}.0/18", _zone(call, {"name": f"{call.region}-{index + 1}"}), f"default-{index}"
         )
-    call.world.later(VPC_SECONDS, vpc, "status", "pending", "failed" if call.doomed else "available", call.delay)
+    call.world.later(VPC_SECONDS, vpc, "status", "pending", "failed" if call.ends_in_error else "available", call.delay)
     return vpc.body
 
 
@@ -92,7 +95,7 @@ def get_vpc(call: Call, key: str) -> Body:
 
 @route("DELETE /vpcs/<key>", 204)
 def delete_vpc(call: Call, key: str) -> None:
-    """It takes its security groups along."""
+    """Deletes a VPC together with its security groups."""
     world, vpc = call.world, call.world.need("vpc", key, home(call))
     connected = any(connection.body["network_id"] == vpc.body["crn"] for connection in world.all("connection"))
     if in_vpc(call, "subnet", key) or (connected and call.switched(Switch.CONNECTION_HOLDS_VPC)):
@@ -154,7 +157,9 @@ def create_subnet(call: Call) -> Body:
     shown |= {"total_ipv4_address_count": cidr.num_addresses, "available_ipv4_address_count": cidr.num_addresses - 5}
     shown |= {"network_acl": vpc.body["default_network_acl"], "routing_table": vpc.body["default_routing_table"]}
     subnet = add(call, "subnet", "subnet", body, vpc, shown)
-    call.world.later(SUBNET_SECONDS, subnet, "status", "pending", "failed" if call.doomed else "available", call.delay)
+    call.world.later(
+        SUBNET_SECONDS, subnet, "status", "pending", "failed" if call.ends_in_error else "available", call.delay
+    )
     return subnet.body
 
 

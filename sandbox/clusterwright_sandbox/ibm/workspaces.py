@@ -13,7 +13,7 @@ route, power_route = routes("resource", "/resource/v2"), routes("power", "/power
 
 _SERVICE, _PLAN = "abd259f0-9990-11e8-acc8-b9f54a8f1661", "f165dd34-3a40-423b-9d95-e90a23f724dd"
 _ALL_SYSTEMS = ["s922", "e980", "s1022", "e1050", "e1080", "s1122"]
-# Each zone's VPC region, and its systems.
+# For each PowerVS zone: its VPC region, and the system types that it offers.
 ZONES = {
     "che01": ("", ["s922", "e980"]),
     "dal10": ("us-south", ["s922", "e980", "s1022", "e1080"]),
@@ -35,7 +35,7 @@ PROVISION_SECONDS, ROUTER_SECONDS, _DELETE_SECONDS = 120, 240, 300
 
 
 def group_of(call: Call, wanted: str | None = None) -> Body:
-    """Without an id, it is the account's first."""
+    """Returns the resource group with the id `wanted`, or the account's first group if no id is given."""
     if not (found := [group for group in _groups(call) if wanted in (None, group["id"])]):
         raise Refusal(400, f"Resource group {wanted} does not exist", "resource_group_not_found")
     return found[0]
@@ -98,7 +98,7 @@ def create_workspace(call: Call) -> Body:
     }
     workspace = call.world.add("workspace", guid, call.account, shown, router="configuring")
     call.world.later(PROVISION_SECONDS, workspace, "state", "provisioning", "active")
-    router = {"router": "error" if call.doomed else "active"}
+    router = {"router": "error" if call.ends_in_error else "active"}
     call.world.after(PROVISION_SECONDS + ROUTER_SECONDS, lambda: workspace.notes.update(router), call.delay)
     return shown
 
@@ -119,20 +119,22 @@ def get_workspace(call: Call, key: str) -> Body:
 
 @route("DELETE /resource_instances/<key>", 202, [Mode.REFUSE, Mode.END_IN_ERROR, Mode.SLOW])
 def delete_workspace(call: Call, key: str) -> Body:
-    """It takes everything inside, whoever made it."""
+    """Deletes a workspace and everything in it, no matter who created the contents."""
     world, workspace = call.world, call.world.need("workspace", key, call.account)
-    shown, was = workspace.body, workspace.body["state"]
+    shown, previous_state = workspace.body, workspace.body["state"]
     if workspace.notes.get("only_a_record"):
         raise Refusal(410, "The resource instance is removed")
-    if Mode.REFUSE in call.faults or was in ("pending_removal", "provisioning"):
+    if Mode.REFUSE in call.faults or previous_state in ("pending_removal", "provisioning"):
         raise Refusal(422, "The service broker could not delete this instance: an operation is in progress")
     if any(connection.body["network_id"] == shown["crn"] for connection in world.all("connection")):
         raise Refusal(400, "The workspace cannot be deleted while it has transit gateway connections")
 
     def finish() -> None:
-        if call.doomed:
+        if call.ends_in_error:
             failed = {"type": "delete", "state": "failed", "description": "The broker timed out while deprovisioning"}
-            shown.update(state=was, last_operation=failed | {"async": True, "cancelable": False, "poll": False})
+            shown.update(
+                state=previous_state, last_operation=failed | {"async": True, "cancelable": False, "poll": False}
+            )
             return
         for thing in world.all(parent=key):
             world.drop(thing)
@@ -174,7 +176,7 @@ def get_datacenter(call: Call, zone: str) -> Body:
 
 
 def entered(call: Call, key: str | None = None) -> Thing:
-    """The workspace that a PowerVS call is for, by its path and its CRN header."""
+    """Returns the workspace that a PowerVS call addresses, and checks that its path and CRN header agree."""
     crn = call.headers.get("Crn", "")
     workspace = _usable(call, key or (crn.split(":")[7] if crn.count(":") == 9 else ""))
     if crn != workspace.body["crn"]:

@@ -1,4 +1,4 @@
-"""What exists in the simulator, and what is due to happen to it."""
+"""The simulator's state: the objects that exist, and the changes that are scheduled for them."""
 
 import heapq
 import itertools
@@ -37,7 +37,7 @@ class Thing:
 class World:
     def __init__(self, scale: float, switches: Collection[Switch]) -> None:
         self.scale, self.switches = scale, frozenset(switches)
-        self.lag = 0.0  # of listings, for what the call under way makes or removes
+        self.lag = 0.0  # how many seconds late listings show the objects that the current call creates or deletes
         self.tags: dict[str, set[str]] = {}  # by CRN
         self._things: dict[tuple[str, str], Thing] = {}
         self._due: list[tuple[float, int, float, Callable[[], object]]] = []
@@ -45,7 +45,7 @@ class World:
         self._now = time.monotonic()
 
     def advance(self) -> None:
-        """Brings everything up to the present, in order."""
+        """Applies every scheduled change that is due, in order."""
         now = time.monotonic()
         while self._due and self._due[0][0] <= now:
             self._now, _, self.lag, change = heapq.heappop(self._due)
@@ -54,11 +54,11 @@ class World:
         self.lag = _LIST_LAG_SECONDS * self.scale if Switch.LISTS_LAG in self.switches else 0
 
     def after(self, seconds: float, change: Callable[[], object], extra: float = 0) -> None:
-        """`seconds` are IBM's, and are scaled. `extra` are not."""
+        """Schedules `change`. `seconds` is IBM's delay and is multiplied by the time scale; `extra` is not scaled."""
         heapq.heappush(self._due, (self._now + seconds * self.scale + extra, next(self._order), self.lag, change))
 
     def later(self, seconds: float, thing: Thing, key: str, old: str, new: str, extra: float = 0) -> None:
-        """Moves a state on, unless something else has moved it meanwhile."""
+        """Schedules the field `key` to change from `old` to `new`, unless something else has changed it by then."""
         self.after(seconds, lambda: thing.body[key] == old and thing.body.update({key: new}), extra)
 
     def add(self, kind: str, key: str, parent: str, body: Body, **notes: Any) -> Thing:
@@ -87,7 +87,7 @@ class World:
         return [thing for thing in things if thing.listed_from <= self._now < thing.listed_until]
 
     def inventory(self) -> dict[str, list[str]]:
-        """A finished job and a removed workspace are records, which IBM keeps."""
+        """Returns ids by kind. Finished jobs and removed workspaces are omitted, as they are only records IBM keeps."""
         found: dict[str, list[str]] = {}
         for thing in self.all():
             if not thing.notes.get("only_a_record"):

@@ -1,4 +1,4 @@
-"""The sushy Redfish emulator over our hosts, with a password and an off switch for each."""
+"""The hosts' BMCs, served by the sushy Redfish emulator. Each has its own password and can be made unreachable."""
 
 import json
 import logging
@@ -20,7 +20,7 @@ _GIB = 1024**3
 
 class _InMemory(dict[Any, Any]):
     def make_permanent(self, folder: str, name: str) -> None:
-        """The emulator ends with the sandbox, so its SQLite files would only cost time."""
+        """Does nothing. The emulator's state ends with the sandbox, so writing it to SQLite would only cost time."""
 
 
 class _Systems(FakeDriver):  # type: ignore[misc]
@@ -90,7 +90,7 @@ class Bmcs:
             refusal = '{"error": {"code": "Base.1.0.GeneralError", "message": "Incorrect username or password"}}'
             return Response(refusal, 401, content_type="application/json")(environ, start_response)
         if host and (drive := request.path.partition("/Drives/")[2]) in rack.DISKS:
-            # The emulator gives every drive the same serial number.
+            # The emulator gives every drive the same serial number, so replace it with this disk's own.
             stock = Response.from_app(main.app, environ, buffered=True).get_json()
             own = stock | {"SerialNumber": host.disks[rack.DISKS.index(drive)].serial}
             return Response(json.dumps(own), content_type="application/json")(environ, start_response)

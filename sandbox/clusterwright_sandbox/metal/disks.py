@@ -1,4 +1,4 @@
-"""A host's disks: what each holds, what an erase leaves readable, and which one the ramdisk writes."""
+"""A host's disks: their contents, what stays readable after an erase, and which disk the ramdisk writes to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,12 +14,13 @@ _KEYS_FILE = "pki/ca.key"
 @dataclass
 class Disk:
     serial: str
-    label: str  # the BMC's name for it, which udev reports as a second serial number
+    label: str  # the BMC's name for the disk, which udev reports as a second serial number
     wwn: str
-    name: str  # what Linux calls it, which can change at any boot
-    image: dict[str, Any] | None = None  # the image, and what the config drive holds
-    data: str | None = None  # what a workload keeps on it
-    readable: list[str] = field(default_factory=list)  # no file system lists these, but the raw blocks hold them
+    name: str  # the Linux device name, which can change at any boot
+    image: dict[str, Any] | None = None  # the deployed image and the contents of the config drive
+    data: str | None = None  # the data that a workload has written
+    # Contents that no file system lists, but that remain in the raw blocks.
+    readable: list[str] = field(default_factory=list)
 
     def erase_metadata(self) -> None:
         """Like the real step, this clears only partition tables and signatures."""
@@ -31,7 +32,7 @@ class Disk:
         self.image, self.data, self.readable = None, None, []
 
     def write(self, image: dict[str, Any]) -> None:
-        """An image is smaller than its disk, so it does not overwrite all that was there."""
+        """Writes an image. The image is smaller than the disk, so the old contents stay readable."""
         self.erase_metadata()
         self.image = image
 
@@ -59,5 +60,8 @@ def disks_of(number: int) -> list[Disk]:
 
 
 def pick_root(disks: list[Disk], hints: Mapping[str, Any]) -> Disk | None:
-    """The real ramdisk takes the first match. With no hints it takes the smallest disk, and of equals the first."""
+    """Picks the first disk that matches the hints, as the real ramdisk does.
+
+    With no hints, the real ramdisk picks the smallest disk, and the first of several that have the same size.
+    """
     return next((disk for disk in sorted(disks, key=lambda disk: disk.name) if disk.matches(hints)), None)

@@ -1,4 +1,4 @@
-"""Stands before Ironic's API: it names each call, logs it, and lets faults meet it. It changes no reply."""
+"""A proxy in front of Ironic's API. It names and logs each call and injects faults, but never edits Ironic's reply."""
 
 import json
 import re
@@ -83,6 +83,6 @@ def _operation(request: Request) -> str:
     return next((name for pattern, name in _ROUTES.items() if re.fullmatch(pattern, call)), "Other")
 
 
-def _error(status: int, words: str) -> Response:
-    body = {"error_message": json.dumps({"faultstring": words})}
+def _error(status: int, message: str) -> Response:
+    body = {"error_message": json.dumps({"faultstring": message})}
     return Response(json.dumps(body), status, content_type="application/json")

@@ -1,4 +1,4 @@
-"""One host's power and disks, and the record of all that was done to them."""
+"""One simulated host: its power state, its disks, and a history of everything that was done to it."""
 
 import threading
 from collections.abc import Callable
@@ -13,12 +13,12 @@ from clusterwright_sandbox.metal.disks import Disk, disks_of
 @dataclass
 class Host:
     number: int
-    run_ramdisk: Callable[["Host", threading.Event], None]  # until the event says that the power is gone
+    run_ramdisk: Callable[["Host", threading.Event], None]  # runs until the event signals that the power is off
     is_on: bool = False
     boot_device: str = "Hdd"
-    medium: bytes = b""  # in its virtual CD drive
+    medium: bytes = b""  # the image in the virtual CD drive
     disks: list[Disk] = field(init=False)
-    _boot_disk: Disk = field(init=False)  # the one that was written last
+    _boot_disk: Disk = field(init=False)  # the disk that was written last
     password: str = rack.BMC_PASSWORD
     bmc_answers: bool = True
     events: list[str] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Host:
 
     @property
     def disk(self) -> dict[str, Any] | None:
-        """The image that it would boot, and what the config drive holds."""
+        """Returns the image that the host would boot, with the contents of its config drive."""
         return self._boot_disk.image
 
     def write(self, disk: Disk, image: dict[str, Any]) -> None:
@@ -62,7 +62,10 @@ class Host:
             self._fill_blank_disks()
 
     def _fill_blank_disks(self) -> None:
-        """As a storage workload would. The text differs at each boot, so data that was lost never looks kept."""
+        """Writes data to blank disks, as a storage workload would.
+
+        The text differs at each boot, so a test cannot mistake rewritten data for data that was preserved.
+        """
         for disk in self.disks:
             if self.disk and not (disk.image or disk.data):
                 disk.data = f"data written in boot {self.events.count('boot disk')}"

@@ -1,4 +1,4 @@
-"""The Ironic process: its files, its start and end, and its socket."""
+"""Manages the Ironic process: writes its files, starts and stops it, and sends requests to its socket."""
 
 import base64
 import http.client
@@ -28,7 +28,7 @@ _HEADERS = {"Authorization": f"Basic {_LOGIN}", "Content-Type": "application/jso
 
 
 class Ironic:
-    """It starts when it is first called, as many a sandbox never needs it."""
+    """Ironic is started by the first call to it, because many sandboxes never need it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.url, self.is_down = folder, "", False
@@ -36,9 +36,10 @@ class Ironic:
         self._lock = threading.Lock()
 
     def prepare(self, url: str) -> None:
-        """`url` is where clients and hosts reach it."""
+        """Writes Ironic's configuration and files. `url` is the address at which clients and hosts reach Ironic."""
         self.url, folder = url, self.folder
-        for name in ("bin", "http/redfish", "tftp", "tmp"):  # two of Ironic's threads would race to make the second
+        # http/redfish is created here because two of Ironic's threads would otherwise race to create it.
+        for name in ("bin", "http/redfish", "tftp", "tmp"):
             (folder / name).mkdir(parents=True)
         settings = Template(files(__package__).joinpath("ironic.conf").read_text("utf-8"))
         (folder / "ironic.conf").write_text(settings.substitute(folder=folder, url=url))
@@ -82,7 +83,7 @@ class Ironic:
             self._process = process
 
     def send(self, method: str, path: str, headers: Mapping[str, str], body: bytes) -> http.client.HTTPResponse:
-        """Raises OSError while it is down."""
+        """Sends a request to Ironic, starting it if needed. Raises OSError while Ironic is down."""
         self._start()
         connection = http.client.HTTPConnection("localhost")
         connection.sock = socket.socket(socket.AF_UNIX)
@@ -91,7 +92,7 @@ class Ironic:
         return connection.getresponse()
 
     def ask(self, method: str, path: str, body: object = None) -> Any:
-        """None unless the reply is a success with a body."""
+        """Returns the parsed reply, or None if the call failed or the reply has no body."""
         headers = _HEADERS | {"X-OpenStack-Ironic-API-Version": "1.81"}
         with self.send(method, path, headers, json.dumps(body).encode() if body else b"") as reply:
             return json.loads(reply.read() or "null") if reply.status < 300 else None

@@ -1,4 +1,4 @@
-"""`genisoimage` for Ironic's config drives and virtual CDs: pycdlib's, which needs no system package."""
+"""A `genisoimage` for Ironic's config drives and virtual CDs. It wraps pycdlib's, which needs no system package."""
 
 import argparse
 import runpy
@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-# It cannot write the boot record of a CD, which nothing here would read.
+# Drop the boot record options. pycdlib's tool cannot write a CD's boot record, and nothing here would read it.
 boot_record = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
 for option in ("-e", "-b", "-boot-load-size"):
     boot_record.add_argument(option)

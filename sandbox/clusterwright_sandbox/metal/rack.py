@@ -1,4 +1,4 @@
-"""The sandbox's hosts, images and logins, as a user would read them off a rack."""
+"""Fixed facts about the sandbox's hosts, images and logins: the values that a user would put in a stack file."""
 
 import hashlib
 
@@ -39,7 +39,7 @@ def bmc_of(url: str, number: int, scheme: str = "redfish-virtualmedia") -> str:
 
 
 def image_bytes(name: str) -> bytes:
-    """Any name that starts with `node` is an image."""
+    """Returns the contents of a fake image. The site serves one under any name that starts with `node`."""
     return f"{name}\n".encode().ljust(4096, b"\0")
 
 

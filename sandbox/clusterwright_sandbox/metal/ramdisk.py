@@ -24,7 +24,7 @@ from clusterwright_sandbox.metal.ironic import Ironic
 
 PATH = "/ramdisk/"
 OPERATIONS = ERASE, ERASE_FULLY, WRITE = "EraseDisks", "EraseDisksFully", "WriteImage"
-_HEARTBEATS_A_SECOND = 4  # of all hosts together, as Ironic's API is one Python process
+_HEARTBEATS_A_SECOND = 4  # for all hosts together, because Ironic's API is a single Python process
 _STEPS = {
     "clean": [
         {"step": "erase_devices", "priority": 10, "interface": "deploy", "abortable": True},
@@ -47,7 +47,7 @@ class Ramdisks:
 
     def run(self, host: Host, power_lost: threading.Event) -> None:
         self._running[boot := uuid.uuid4().hex] = (host, [])
-        # Ironic builds the token into a virtual CD, and else gives it to the first who asks.
+        # Ironic builds the agent token into a virtual CD. Without a CD, it returns the token to the first lookup.
         built_in = re.search(rb"ipa-agent-token=([\w-]+)", host.medium)
         node, token = "", built_in[1].decode() if built_in else ""
         while not power_lost.wait(max(0.7, len(self._running) / _HEARTBEATS_A_SECOND)):
@@ -131,7 +131,7 @@ def _write(host: Host, parameters: Body) -> None:
     host.write(root, written)
 
 
-# For each step: the event that it records, what it does, and the faults that it meets.
+# For each step: the event that it records, the function that runs it, and the operations whose faults apply to it.
 _WORK: dict[str, tuple[str, Callable[[Host, Body], None], tuple[str, ...]]] = {
     "erase_devices_metadata": ("erase", _erase, (ERASE,)),
     "erase_devices": ("full erase", _erase_fully, (ERASE, ERASE_FULLY)),

@@ -1,4 +1,4 @@
-"""The whole site at one address: Ironic's API, the BMCs, the ramdisks, the files that they fetch, and the faults."""
+"""Serves the whole bare-metal site at one address: Ironic's API, BMCs, ramdisks, downloads and fault control."""
 
 import json
 import sqlite3
@@ -30,7 +30,10 @@ _ROWS = {
 
 
 class _SiteFaults(Faults):
-    """Those of Ironic itself, of a BMC and of disks wait for no call: they hold at once, until `off`."""
+    """Adds the faults of Ironic itself, of BMCs and of disks.
+
+    These do not wait for a call: they take effect as soon as they are armed, and last until `off`.
+    """
 
     def __init__(self, ironic: Ironic) -> None:
         super().__init__(self._modes)
@@ -74,7 +77,7 @@ class Site:
 
     def open_at(self, url: str) -> None:
         self._ironic.prepare(url)
-        tempfile.tempdir = str(self._ironic.folder / "tmp")  # where the emulator leaves each virtual CD
+        tempfile.tempdir = str(self._ironic.folder / "tmp")  # the Redfish emulator downloads each virtual CD here
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         return self._part_for(Request(environ))(environ, start_response)

@@ -15,7 +15,10 @@ _ROUNDS = 1_000_000
 
 
 def stack_values(project: str) -> dict[str, str]:
-    """The password is encrypted as Pulumi's passphrase provider would, since no stack exists yet to do that."""
+    """Returns the values for a stack file.
+
+    No stack exists yet to encrypt the BMC password, so this encrypts it as Pulumi's passphrase provider would.
+    """
     url, salt = Control().metal_url, os.urandom(8)
     cipher = AESGCM(hashlib.pbkdf2_hmac("sha256", PASSPHRASE.encode(), salt, _ROUNDS))
 

@@ -1,4 +1,4 @@
-"""The resources that the stand-in covers, and their shapes."""
+"""The resource types that the stand-in supports, and the shape (field mapping) of each."""
 
 import hashlib
 import os
@@ -38,17 +38,20 @@ TERRAFORM_TYPES = {
 
 
 def shapes_for(binary: Path, terraform: Terraform, folder: Path) -> dict[str, shapes.Shape]:
-    """By type token. They take seconds to derive, and the real plugin has them compiled in, so they are kept."""
+    """Returns the shapes by type token.
+
+    Deriving them takes seconds, which the real plugin avoids by having them compiled in, so they are cached on disk.
+    """
     origin = [binary.name, version("pulumi-aws"), *TERRAFORM_TYPES, Path(shapes.__file__).read_text()]
-    kept = folder / f"aws-shapes-{hashlib.sha256(' '.join(origin).encode()).hexdigest()[:12]}.pickle"
+    cache_file = folder / f"aws-shapes-{hashlib.sha256(' '.join(origin).encode()).hexdigest()[:12]}.pickle"
     with suppress(FileNotFoundError):
-        return dict(pickle.loads(kept.read_bytes()))
+        return dict(pickle.loads(cache_file.read_bytes()))
     schemas = terraform.schemas()
     derived = {PROVIDER: shapes.block_shape(schemas.provider.block, {})} | {
         token: shapes.resource_shape(token, schemas.resource_schemas[name].block)
         for token, name in TERRAFORM_TYPES.items()
     }
-    draft = kept.with_suffix(f".{os.getpid()}")
+    draft = cache_file.with_suffix(f".{os.getpid()}")
     draft.write_bytes(pickle.dumps(derived))
-    draft.replace(kept)
+    draft.replace(cache_file)
     return derived

@@ -1,4 +1,4 @@
-"""Starts the Terraform AWS provider. It imports little, so that the provider loads while the stand-in does."""
+"""Starts the Terraform AWS provider. This module imports little, so the provider and the stand-in load in parallel."""
 
 import os
 import subprocess

@@ -35,10 +35,13 @@ class _ResourceType:
         return shapes.to_terraform(self.shape, properties)
 
     def config_ignoring(self, request: pb.DiffRequest | pb.UpdateRequest) -> State:
-        """The engine fills ignored properties from the old inputs. The real plugin then prefers the old state."""
+        """Returns the new configuration, with each `ignoreChanges` path taken from the old state.
+
+        The engine fills those paths from the old inputs, but the real plugin then prefers the old state, so we do too.
+        """
         olds, news = from_wire(request.olds), from_wire(request.news)
         for path in request.ignoreChanges:
-            _keep(olds, news, [name or key.replace('\\"', '"') for name, key in _PATH_STEP.findall(path)])
+            _copy_old_value(olds, news, [name or key.replace('\\"', '"') for name, key in _PATH_STEP.findall(path)])
         return self.config(to_wire(news))
 
     def prior(self, outputs: Any) -> Result:
@@ -69,10 +72,10 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
         return plugin_pb2.PluginInfo(version=version("pulumi-aws"))
 
     def Cancel(self, request: Empty, context: Context) -> Empty:
-        return Empty()  # like the real plugin, it lets calls under way finish
+        return Empty()  # like the real plugin, this lets running calls finish
 
     def Configure(self, request: pb.ConfigureRequest, context: Context) -> pb.ConfigureResponse:
-        # Only these are passed on, so that no setting can lead out of the sandbox.
+        # Pass on only the region and the allowed accounts, so that no provider setting can point outside the sandbox.
         given = from_wire(request.args)
         accounts = given.get("allowedAccountIds")
         accounts = json.loads(accounts) if isinstance(accounts, str) else accounts
@@ -141,12 +144,12 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
             context.abort(grpc.StatusCode.UNKNOWN, str(error))
 
 
-def _keep(olds: Any, news: Any, path: list[str]) -> None:
+def _copy_old_value(olds: Any, news: Any, path: list[str]) -> None:
     step, *rest = path
     if not (isinstance(olds, dict) and isinstance(news, dict) and step in olds):
         return
     if rest:
-        _keep(olds[step], news.get(step), rest)
+        _copy_old_value(olds[step], news.get(step), rest)
     else:
         news[step] = olds[step]
 
@@ -160,7 +163,7 @@ def _differs(prior: Result, planned: Result, path: tuple[Any, ...]) -> bool:
 
 
 def _comparable(value: Any, path: tuple[Any, ...] = ()) -> Any:
-    """Terraform's older SDK mixes up null and empty, and sets have no order."""
+    """Normalises the value at `path`, as Terraform's older SDK confuses null with empty, and sets have no order."""
     for step in path:
         try:
             value = value[step]

@@ -16,18 +16,18 @@ _SINGLE_BLOCK, _SET_BLOCK = 1, 3
 
 @dataclass(frozen=True)
 class Field:
-    name: str  # Pulumi's
-    inner: "Shape | None" = None  # for an object, or a list of them
-    is_list: bool = False  # in Terraform
+    name: str  # the property's name in Pulumi
+    inner: "Shape | None" = None  # the nested shape, if the field is an object or a list of objects
+    is_list: bool = False  # whether it is a list or set in Terraform
     is_set: bool = False
-    flattened: bool = False  # a list of at most one in Terraform, and that one in Pulumi
+    flattened: bool = False  # a list of at most one item in Terraform, which Pulumi shows as the item itself
     is_block: bool = False
     computed: bool = False
     sensitive: bool = False
-    number_as_text: bool = False  # how Terraform spells a number that may be unset
+    number_as_text: bool = False  # a number in Pulumi, which Terraform stores as a string so that it can be unset
 
 
-Shape = dict[str, Field]  # by Terraform's name
+Shape = dict[str, Field]  # keyed by the Terraform attribute name
 
 
 def resource_shape(token: str, block: Any) -> Shape:
@@ -103,7 +103,7 @@ def to_pulumi(shape: Shape, attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def proposed_state(shape: Shape, prior: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, Any]:
-    """What Terraform's core proposes: the configuration, with the prior value of whatever the provider computes."""
+    """Returns the state that Terraform core would propose: the configuration, plus the prior computed values."""
 
     def propose(name: str, field: Field) -> Any:
         wanted, before = config[name], prior.get(name)

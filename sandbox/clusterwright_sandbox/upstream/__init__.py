@@ -40,4 +40,4 @@ def _build(module: str, package: str, program: Path, flags: Sequence[str]) -> No
             timeout=tools.FETCH_SECONDS,
         )
     except subprocess.CalledProcessError:
-        raise SandboxError(f"Go could not build {program.name}, and says why above. Fix that, and run again.") from None
+        raise SandboxError(f"Go could not build {program.name}. Fix the error above, and run again.") from None

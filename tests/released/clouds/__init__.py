@@ -1,4 +1,4 @@
-"""How each cloud's calls are written down in a capture, and sent again."""
+"""For each cloud, how calls are recorded in a capture and how they are replayed."""
 
 from tests.released.clouds.aws import Aws
 from tests.released.clouds.metal import Metal

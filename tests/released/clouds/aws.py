@@ -1,4 +1,4 @@
-"""Calls to AWS. The digests are written out here, so that no change to the product can change them."""
+"""Records and replays AWS calls. The digests are duplicated here, so that a change to the product cannot alter them."""
 
 import hashlib
 import json
@@ -38,7 +38,10 @@ class Aws(Cloud):
         return operation.startswith(("Describe", "List", "Get"))
 
     def derive_ids(self, call):
-        """A receipt is a digest of an object's id, and a page of receipts is named by a digest of its content."""
+        """Recomputes receipts for the new ids.
+
+        A receipt is a digest of an object's id, and a page of receipts is named after a digest of its content.
+        """
         if not call.get("target", "").endswith(".PutParameter"):
             return
         page = call["parameters"]
@@ -57,7 +60,7 @@ class Aws(Cloud):
         else:
             headers, body = {"Content-Type": "application/x-www-form-urlencoded"}, urlencode(parameters)
         request = AWSRequest("POST", self.account.urls[0], headers, body)
-        # With a key of its own, the release's calls are not held against today's policies.
+        # Sign with a separate access key, so that the release's calls are not checked against the current IAM policies.
         login = Credentials("RELEASE", "secret")
         SigV4Auth(login, call["service"], self.account.environment["AWS_REGION"]).add_auth(request)
         with requests.Session() as http:

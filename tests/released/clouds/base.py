@@ -1,8 +1,9 @@
-"""What capturing and restoring need from a cloud."""
+"""The interface that each cloud implements for capturing and restoring a cluster."""
 
 from abc import ABC, abstractmethod
 
-# A real payload holds the cluster's keys, and a restored machine never boots.
+# This replaces the boot payload in a capture. A real payload holds the cluster's keys, and a restored machine never
+# boots, so it needs none.
 DUMMY_PAYLOAD = "#cloud-config\n# The payload was not captured.\n"
 
 
@@ -14,13 +15,13 @@ class Cloud(ABC):
     account_type: type
 
     def __init__(self, account, resources, ids):
-        """`resources` are those of the captured state, with the captured ids."""
+        """`resources` come from the captured state, and still have the captured ids."""
         self.account, self.resources, self.ids = account, resources, ids
 
     @classmethod
     @abstractmethod
     def describe(cls, exchange):
-        """The call as plain data, its parsed reply, and whether it is a write. None for a call that is never needed."""
+        """Returns the call as plain data, its parsed reply, and whether it is a write. None means skip this call."""
 
     @staticmethod
     def is_read(call):
@@ -31,10 +32,10 @@ class Cloud(ABC):
         """Returns the parsed reply, or raises NotYet."""
 
     def derive_ids(self, call):  # noqa: B027
-        """Adds the values in this call that the release computed from ids, and so must be computed again."""
+        """Recomputes the values in this call that the release derived from ids, and adds them to `self.ids`."""
 
     def settle(self):  # noqa: B027
-        """Waits for what the last calls have started."""
+        """Waits until the operations that the last calls started have finished."""
 
     def of_type(self, name):
         return [resource for resource in self.resources if resource["type"].endswith(f":{name}")]

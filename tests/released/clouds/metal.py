@@ -1,4 +1,4 @@
-"""Calls to Ironic. Replaying them really inspects, erases and deploys the sandbox's hosts."""
+"""Records and replays Ironic calls. A replay really inspects, erases and deploys the sandbox's hosts."""
 
 import json
 

@@ -1,4 +1,7 @@
-"""Calls to IBM Cloud. The fingerprint is written out here, so that no change to the product can change it."""
+"""Records and replays IBM Cloud calls.
+
+The name fingerprint is duplicated here, so that a change to the product cannot alter it.
+"""
 
 import base64
 import hashlib
@@ -12,7 +15,7 @@ from tests.support.ibm_account import IbmAccount, IbmError
 
 _STATUSES = ("/state", "/status", "/provisioning_status", "/status/state", "/details/powerEdgeRouter/state")
 _READY = ("active", "available", "attached", "completed")
-# A name ends in a fingerprint of these inputs. The kinds that are left out have no id among theirs.
+# An object's name ends in a fingerprint of these inputs. Kinds whose fingerprint includes no id are omitted.
 _FINGERPRINTED = {
     "PowerVsWorkspace": "resourceGroupId",
     "PowerVsVpc": "resourceGroupId",

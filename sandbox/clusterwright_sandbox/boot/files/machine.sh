@@ -1,11 +1,12 @@
 #!/bin/bash
-# Becomes one machine's systemd: machine.sh FOLDER. It runs in new namespaces of every kind but the user's.
+# Sets up one machine's root file system, then execs its systemd. Usage: machine.sh FOLDER. The hypervisor runs this
+# script in new namespaces of every kind except the user namespace.
 # The environment has IMAGE, OVERLAY, HOSTS, PROGRAMS (NAME=FOLDER, one on each line) and CGROUPS (NAME TYPE OPTIONS).
 set -euo pipefail
 cd "$1"
 echo started
 exec >/dev/null
-read -r _ # until it has its network
+read -r _ # wait until the hypervisor has connected the network
 
 mkdir changes work root
 cp -a "$IMAGE/var/." var/
@@ -39,7 +40,8 @@ else
   legacy=(systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1)
 fi
 
-# Only the network's settings are the machine's own. kubelet insists on some others, so it is shown them as files.
+# Only the network sysctls belong to the machine, and the rest are read-only. kubelet requires certain values for some
+# of the rest, so plain files with those values are mounted over them.
 mount -t proc proc root/proc
 mount --bind root/proc/sys root/proc/sys
 mount --bind root/proc/sys/net root/proc/sys/net
