@@ -1,4 +1,4 @@
-"""The static pod with which one control plane at a time answers at a virtual IP."""
+"""The kube-vip static pod, which holds the API's virtual IP on one control plane at a time."""
 
 from clusterwright.addons.documents import to_yaml
 
@@ -7,7 +7,7 @@ _KUBECONFIG = "/etc/kubernetes/admin.conf"
 
 
 def kube_vip_pod(address: str, port: int) -> str:
-    """With no interface named, kube-vip takes that of the default route."""
+    """Returns the pod's manifest. It names no interface, so kube-vip uses the interface of the default route."""
     settings = {
         "address": address,
         "port": str(port),
@@ -28,7 +28,7 @@ def kube_vip_pod(address: str, port: int) -> str:
     }
     pod = {
         "hostNetwork": True,
-        # It elects a leader through this machine's own API server, as nobody holds the address yet.
+        # kube-vip elects its leader through the local API server, because no machine holds the virtual IP yet.
         "hostAliases": [{"ip": "127.0.0.1", "hostnames": ["kubernetes"]}],
         "priorityClassName": "system-node-critical",
         "containers": [container],

@@ -1,4 +1,4 @@
-"""kubeadm's configuration, for the machine that founds the cluster and for those that join it."""
+"""kubeadm's configuration, for the machine that initialises the cluster and for the machines that join it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,30 +13,35 @@ from clusterwright.spec.groups import Pool
 BOOT_FOLDER = "/etc/clusterwright"
 JOIN_KUBECONFIG = f"{BOOT_FOLDER}/join.conf"
 _API_VERSION = "kubeadm.k8s.io/v1beta4"
-_DEFAULT_ROUTES_ADDRESS = "0.0.0.0"  # as the kubelet reads it
+# As --node-ip, this makes the kubelet use the address of the default route's interface.
+_AUTODETECT_ADDRESS = "0.0.0.0"
 
 
 @dataclass(frozen=True)
 class Node:
-    """What is known of a machine when its configuration is written. The machine finds out the rest."""
+    """The facts about a machine that are known when its configuration is written.
+
+    The machine discovers the rest at boot.
+    """
 
     name: str
     address: str = ""
     provider_id: str = ""
     has_cloud_controller: bool = True
     api_server_port: int = API_SERVER_PORT
-    patience_minutes: int = 10  # for the endpoint to answer. A join waits twice that, and is tried five times
+    # How long kubeadm waits for the API's endpoint to answer. A join waits twice as long, and is tried five times.
+    patience_minutes: int = 10
 
 
 def init_configuration(spec: Spec, group: Group[Any], node: Node, hosts: Sequence[str], controller_name: str) -> str:
-    """Nodes reach the API at the first of `hosts`."""
+    """Returns the configuration for `kubeadm init`. Nodes reach the API at the first of `hosts`."""
     kubernetes = spec.kubernetes
     init = {
         "apiVersion": _API_VERSION,
         "kind": "InitConfiguration",
         "localAPIEndpoint": _local_endpoint(node),
         "nodeRegistration": _registration(group, node),
-        # The balancer sends nothing to a new target until it has passed its health checks.
+        # The timeouts are long because a load balancer sends no traffic to a new target until its health checks pass.
         "timeouts": dict.fromkeys(
             ("kubernetesAPICall", "controlPlaneComponentHealthCheck"), f"{node.patience_minutes}m0s"
         ),
@@ -53,7 +58,10 @@ def init_configuration(spec: Spec, group: Group[Any], node: Node, hosts: Sequenc
 
 
 def changeable_configuration(spec: Spec, hosts: Sequence[str], has_cloud_controller: bool) -> dict[str, Any]:
-    """A control plane that joins reads these from the cluster, so a roll first writes them there."""
+    """Returns the parts of the ClusterConfiguration that an edit can change.
+
+    A joining control plane reads them from the cluster, so a roll first writes them there.
+    """
     kubernetes = spec.kubernetes
     manager = _cloud_provider(has_cloud_controller) | kubernetes.controller_manager_args
     return {
@@ -86,14 +94,18 @@ def _local_endpoint(node: Node) -> dict[str, Any]:
 
 
 def _cloud_provider(has_controller: bool) -> dict[str, str]:
-    """Without a controller, this flag would leave every node tainted."""
+    """Returns the cloud-provider flag only if there is a cloud controller.
+
+    Without a controller, the flag would leave every node tainted.
+    """
     return {"cloud-provider": "external"} if has_controller else {}
 
 
 def _registration(group: Group[Any], node: Node) -> dict[str, Any]:
     settings = group.settings
-    # Left to the cloud controller, a node has no address until that runs, and kube-proxy and the CNI wait for one.
-    address = node.address or (_DEFAULT_ROUTES_ADDRESS if node.has_cloud_controller else "")
+    # Set node-ip even with a cloud controller. Otherwise the node has no address until the controller runs, and
+    # kube-proxy and the CNI wait for that address.
+    address = node.address or (_AUTODETECT_ADDRESS if node.has_cloud_controller else "")
     known = {"provider-id": node.provider_id, "node-ip": address}
     flags = _cloud_provider(node.has_cloud_controller) | {flag: value for flag, value in known.items() if value}
     registration: dict[str, Any] = {"name": node.name, "criSocket": "unix:///run/containerd/containerd.sock"}

@@ -17,7 +17,8 @@ Pki = Mapping[str, str]  # PEM text by path under /etc/kubernetes/pki
 
 AUTHORITY_LIFE = timedelta(days=3650)
 ADMIN_LIFE = timedelta(days=365)
-# Enough to install packages and wait for the first control plane. A certificate cannot be revoked.
+# A join certificate cannot be revoked, so it lasts only long enough to install packages and wait for the first control
+# plane.
 JOIN_LIFE = timedelta(hours=2)
 _CLOCK_SKEW = timedelta(minutes=5)
 _AUTHORITIES = {"ca": "kubernetes", "front-proxy-ca": "front-proxy-ca", "etcd/ca": "etcd-ca"}
@@ -41,7 +42,7 @@ def new_pki() -> dict[str, str]:
 
 
 def admin_kubeconfig(pki: Pki, cluster: str, server: str) -> str:
-    # Unlike system:masters, this group's rights can be taken away again.
+    # Unlike those of system:masters, this group's rights can be revoked.
     return _kubeconfig(pki, cluster, server, f"{cluster}-admin", "kubeadm:cluster-admins", ADMIN_LIFE)
 
 
@@ -57,8 +58,8 @@ def past_half_life(kubeconfig: str, now: datetime) -> bool:
 
 
 def etcd_credential(pki: Pki) -> tuple[str, str]:
-    """A certificate and its key, for one run."""
-    return _client(pki, "etcd/ca", "clusterwright", "clusterwright", timedelta(days=1))
+    """Returns a short-lived etcd client certificate and its key, for use during one run."""
+    return _client_credential(pki, "etcd/ca", "clusterwright", "clusterwright", timedelta(days=1))
 
 
 def validity(certificate: str) -> tuple[datetime, datetime]:
@@ -66,7 +67,7 @@ def validity(certificate: str) -> tuple[datetime, datetime]:
     return loaded.not_valid_before_utc, loaded.not_valid_after_utc
 
 
-def _client(pki: Pki, authority: str, user: str, group: str, life: timedelta) -> tuple[str, str]:
+def _client_credential(pki: Pki, authority: str, user: str, group: str, life: timedelta) -> tuple[str, str]:
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name(
         [
@@ -86,7 +87,7 @@ def _client(pki: Pki, authority: str, user: str, group: str, life: timedelta) ->
 
 
 def _kubeconfig(pki: Pki, cluster: str, server: str, user: str, group: str, life: timedelta) -> str:
-    certificate, key = _client(pki, "ca", user, group, life)
+    certificate, key = _client_credential(pki, "ca", user, group, life)
     credential = {"client-certificate-data": _encode(certificate), "client-key-data": _encode(key)}
     document = {
         "apiVersion": "v1",
@@ -133,7 +134,7 @@ def _certificate(
     )
 
 
-@lru_cache(maxsize=1)  # loading checks the key's primes, which is slow once for every machine
+@lru_cache(maxsize=1)  # Loading a key checks its primes, which is too slow to repeat for every machine.
 def _load_key(pem: str) -> rsa.RSAPrivateKey:
     key = serialization.load_pem_private_key(pem.encode(), password=None)
     assert isinstance(key, rsa.RSAPrivateKey)

@@ -1,4 +1,4 @@
-"""Subnet ranges. A zone's ranges follow from its letter, never from its place in a list."""
+"""Subnet ranges. A zone's ranges are derived from its letter, never from its position in a list."""
 
 from collections.abc import Iterable
 from ipaddress import IPv4Network
@@ -8,7 +8,11 @@ from clusterwright.spec.aws_checks import SLOT_LETTERS
 
 
 def zone_slot(vpc: IPv4Network, zone: str) -> ZoneSubnets:
-    """The VPC is cut in eight: one private subnet for each of zones a to g, and a last part for the public ones."""
+    """Returns the default subnets of a zone.
+
+    The VPC is cut into eighths. The first seven are the private subnets of zones a to g, and the last is divided into
+    the public subnets.
+    """
     slot = SLOT_LETTERS.index(zone[-1])
     eighths = list(vpc.subnets(prefixlen_diff=3))
     return ZoneSubnets(private=eighths[slot], public=list(eighths[-1].subnets(prefixlen_diff=3))[slot])
@@ -19,7 +23,7 @@ def subnet_ranges(network: OwnedNetwork, zones: Iterable[str]) -> dict[str, Zone
 
 
 def nat_zones(mode: str, zones: Iterable[str], existing: Iterable[str] = ()) -> dict[str, str]:
-    """For each zone, the zone whose NAT gateway it uses. A single gateway stays where it is."""
+    """Maps each zone to the zone whose NAT gateway it uses. An existing single gateway stays in its zone."""
     zones = sorted(zones)
     if mode == "none":
         return {}

@@ -1,4 +1,4 @@
-"""Who may reach what, by role and CNI. Rule names are part of URNs."""
+"""The firewall rules, by role and CNI. Rule names are part of URNs, so they must not change."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,10 +10,10 @@ VPC: Final = "vpc"  # a peer that stands for the range of a borrowed VPC
 
 
 class Role(StrEnum):
-    API = "api"  # the balancer
+    API = "api"  # the API's load balancer
     CONTROL_PLANE = "control-plane"
     NODE = "node"  # every machine, control planes included
-    CONTROLLERS = "controllers"  # every machine; in-cluster controllers write its rules, and we write none
+    CONTROLLERS = "controllers"  # Every machine has this role. Only in-cluster controllers write its rules.
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ _BETWEEN_NODES = {
     ),
     "flannel": (_KUBELET, _port(Role.NODE, "vxlan", 8472, Role.NODE, "udp")),
 }
-# The ports of a CNI that the user brings are unknown. etcd then rests on its client certificates.
+# The ports of a user's own CNI are unknown, so all traffic between nodes is allowed. etcd is then protected only by its
+# client certificates.
 _ANY_CNI = (Rule(Role.NODE, "between-nodes", "-1", None, Role.NODE),)
 
 
@@ -62,7 +63,11 @@ def cluster_rules(cni: object) -> tuple[Rule, ...]:
 
 
 def api_rules(port: int, internal: bool, allowed: tuple[object, ...] | None, vpc: str = VPC) -> tuple[Rule, ...]:
-    """Who reaches the balancer. Machines reach a public one from their NAT addresses, which are known later."""
+    """Returns the rules for who may reach the API's load balancer.
+
+    Machines reach a public load balancer from their NAT addresses. Those are not known yet, so their rules are not
+    included.
+    """
     peers = [vpc if internal else ANYWHERE] if allowed is None else [str(cidr) for cidr in allowed]
     rules = tuple(_port(Role.API, f"from-{peer}", port, peer) for peer in peers)
     return (*rules, _port(Role.API, "from-nodes", port, Role.NODE)) if internal else rules

@@ -1,4 +1,4 @@
-"""Names in the cloud. They are stored by users' clouds and state, so none may ever change."""
+"""The names of cloud resources. Users' clouds and state hold these names, so they must never change."""
 
 import hashlib
 import re
@@ -19,12 +19,18 @@ def new_cluster_id() -> str:
 
 
 def cloud_name(cluster_id: str, label: str, limit: int) -> str:
-    """The fixed start keeps clear of `internal-` and `sg-`, which AWS refuses."""
+    """Returns a name of at most `limit` characters.
+
+    The fixed `cw-` prefix ensures that it never starts with `internal-` or `sg-`, which AWS refuses.
+    """
     return f"cw-{fit_label(label, limit - len(f'cw--{cluster_id}'))}-{cluster_id}"
 
 
 def fit_label(label: str, room: int) -> str:
-    """Puts a digest in place of whatever does not fit or is not allowed."""
+    """Returns the label as it is if it is valid and fits in `room` characters.
+
+    Otherwise the label is cleaned and shortened, and a digest of the original is added to keep it distinct.
+    """
     readable = re.sub("[^a-z0-9]+", "-", label.lower()).strip("-")
     if readable != label or len(label) > room:
         digest = hashlib.sha256(label.encode()).hexdigest()[:_DIGEST_LENGTH]
@@ -33,7 +39,10 @@ def fit_label(label: str, room: int) -> str:
 
 
 def controller_name(cluster_id: str) -> str:
-    """What in-cluster controllers call the cluster. It follows from the id alone, so audit needs no spec."""
+    """Returns the cluster's name as in-cluster controllers know it.
+
+    It depends only on the id, so `audit` can work it out without a spec.
+    """
     return f"clusterwright-{cluster_id}"
 
 

@@ -5,7 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 
 def place(machines: Sequence[str], zones: Iterable[str], existing: Mapping[str, str]) -> dict[str, str]:
-    """A machine stays in its zone for as long as that is allowed. Any other goes to the emptiest."""
+    """Returns the zone of each machine.
+
+    An existing machine keeps its zone as long as that zone is allowed. Any other machine goes to the zone with the
+    fewest machines.
+    """
     allowed = sorted(zones)
     placed = {name: existing[name] for name in machines if existing.get(name) in allowed}
     load = Counter(placed.values())

@@ -8,10 +8,10 @@ from clusterwright.spec.base import Model
 from clusterwright.spec.machine import BorrowedName, Machine, Reference, overlay
 from clusterwright.spec.values import Cidr, Distinct, ShownIfKnown, borrowed, matching, whole_number
 
-# AWS allows 50 tags on a resource, and ours count too.
+# AWS allows 50 tags on a resource, and Clusterwright's own tags count towards that limit.
 MOST_TAGS = 42
 _RESERVED_TAG_PREFIXES = ("aws:", "clusterwright/", "kubernetes.io/cluster/", "elbv2.k8s.aws/")
-# The narrowest set among the services that a cluster uses: IAM, ELB and Systems Manager.
+# A tag must suit every service that a cluster uses, so only what IAM, ELB and Systems Manager all accept is allowed.
 _TAG_CHARACTERS = "letters, digits, spaces and _ . : / = + - @"
 
 
@@ -33,7 +33,7 @@ def _unreserved(key: str) -> str:
     return key
 
 
-def _fit_tags(tags: dict[str, str]) -> dict[str, str]:
+def _check_tag_limits(tags: dict[str, str]) -> dict[str, str]:
     if len(tags) > MOST_TAGS:
         raise ValueError(f"AWS leaves room for {MOST_TAGS} tags beside ours; remove {len(tags) - MOST_TAGS}")
     if len({key.lower() for key in tags}) < len(tags):
@@ -41,7 +41,7 @@ def _fit_tags(tags: dict[str, str]) -> dict[str, str]:
     return tags
 
 
-def _some(zones: tuple[str, ...]) -> tuple[str, ...]:
+def _at_least_one_zone(zones: tuple[str, ...]) -> tuple[str, ...]:
     if not zones:
         raise ValueError("list at least one zone, such as us-west-2a")
     return zones
@@ -50,7 +50,7 @@ def _some(zones: tuple[str, ...]) -> tuple[str, ...]:
 _REGION = r"[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}"
 Region = Annotated[str, PlainValidator(matching(_REGION, "must be an AWS region such as us-west-2"))]
 Zone = Annotated[str, PlainValidator(matching(f"{_REGION}[a-z]", "must be an availability zone such as us-west-2a"))]
-Zones = Annotated[tuple[Zone, ...], Distinct, AfterValidator(_some)]
+Zones = Annotated[tuple[Zone, ...], Distinct, AfterValidator(_at_least_one_zone)]
 VpcId = Annotated[Any, borrowed(r"vpc-[0-9a-f]+", "must be a VPC id such as vpc-0a1b"), ShownIfKnown]
 SubnetId = Annotated[
     Any,
@@ -63,20 +63,20 @@ GroupId = Annotated[Any, borrowed(r"sg-[0-9a-f]+", "must be a security group id 
 
 class ZoneSubnets(Model):
     private: Cidr
-    """The machines' range."""
+    """The range of the zone's private subnet, which holds the machines."""
     public: Cidr
-    """The range of the balancer and the NAT gateway."""
+    """The range of the zone's public subnet, which holds the load balancer and the NAT gateway."""
 
 
 class OwnedNetwork(Model):
     """A VPC that the cluster creates and deletes."""
 
     cidr: Cidr = Field(default="10.0.0.0/16", validate_default=True)
-    """From /16 to /21, or to /26 with `subnets`."""
+    """The range of the VPC to create. Its size is from /16 to /21, or down to /26 if you set `subnets`."""
     nat: Literal["perZone", "single", "none"] = "single"
-    """With `none`, machines boot only once you give them a way out."""
+    """How many NAT gateways to create. With `none`, machines boot only once you give them an outbound route."""
     subnets: dict[Zone, ZoneSubnets] = {}
-    """Ranges for every zone. Unless set, they follow from each zone's letter."""
+    """The subnet ranges of every zone, by zone name. By default they are derived from each zone's letter."""
 
 
 class BorrowedNetwork(Model):
@@ -88,17 +88,17 @@ class BorrowedNetwork(Model):
     )
 
     vpc_id: VpcId
-    """Borrows this VPC, in place of `cidr`, `nat` and `subnets`."""
+    """The id of an existing VPC to borrow. Set it instead of `cidr`, `nat` and `subnets`."""
     private_subnet_ids: Annotated[tuple[SubnetId, ...], Distinct]
-    """With `vpcId`: one in each zone, in any order."""
+    """The private subnets of the borrowed VPC: one in each zone, in any order. Required with `vpcId`."""
     public_subnet_ids: Annotated[tuple[SubnetId, ...], Distinct] = ()
-    """With `vpcId`: one in each zone, unless `api.internal` is true."""
+    """The public subnets of the borrowed VPC: one in each zone. Required with `vpcId`, unless the API is internal."""
 
 
 def _network_kind(value: Any) -> str:
     if isinstance(value, dict):
-        names_ids = any(str(key).lower().endswith(("id", "ids")) for key in value)
-        return "<borrowed>" if names_ids else "<owned>"
+        has_id_keys = any(str(key).lower().endswith(("id", "ids")) for key in value)
+        return "<borrowed>" if has_id_keys else "<owned>"
     return "<borrowed>" if isinstance(value, BorrowedNetwork) else "<owned>"
 
 
@@ -108,30 +108,30 @@ class Iam(Model):
         borrowed(r"arn:aws[a-z-]*:iam::([0-9]{12}|aws):policy/\S+", "must be the ARN of an IAM policy"),
         ShownIfKnown,
     ] = None
-    """A policy's ARN, for the roles that the cluster creates."""
+    """The ARN of an IAM policy to set as the permissions boundary of the roles that the cluster creates."""
 
 
 class Aws(Model):
     region: Region
-    """Such as `us-west-2`."""
+    """The AWS region, such as `us-west-2`."""
     account_id: Annotated[
         str | None, PlainValidator(matching("[0-9]{12}", "must be the account's 12 digits, in quotes"))
     ] = None
-    """In quotes. Credentials for another account then fail at the first preview. Later runs always check."""
+    """The account's id, in quotes. If set, even the first preview refuses another account, as later runs always do."""
     zones: Zones
-    """Machines spread over these. A pool's own `zones` narrows them."""
+    """The availability zones that machines are spread over. A pool can use fewer by setting its own `zones`."""
     network: Annotated[
         Annotated[OwnedNetwork, Tag("<owned>")] | Annotated[BorrowedNetwork, Tag("<borrowed>")],
         Discriminator(_network_kind),
     ] = Field(default_factory=OwnedNetwork)
-    """A VPC to create, or one to borrow."""
+    """The VPC: either settings for a new one, or the ids of an existing one to borrow."""
     tags: Annotated[
         dict[Annotated[str, _tag_text(1, 127), AfterValidator(_unreserved)], Annotated[str, _tag_text(0, 256)]],
-        AfterValidator(_fit_tags),
+        AfterValidator(_check_tag_limits),
     ] = {}
-    """Put on everything owned."""
+    """Tags to put on every resource that the cluster owns."""
     iam: Iam = Field(default_factory=Iam)
-    """For the machines' roles."""
+    """Settings for the IAM roles that the cluster creates for its machines."""
 
 
 class Image(Reference):
@@ -140,14 +140,14 @@ class Image(Reference):
 
 class InstanceProfile(Model):
     name: BorrowedName
-    """Its name, and not its ARN."""
+    """The name of the instance profile, not its ARN."""
 
 
 class RootDisk(Model):
     size_gib: Annotated[int, PlainValidator(whole_number(8, 16384)), Field(alias="sizeGiB")] = 40
-    """From 8 to 16384."""
+    """The size of the root disk in GiB, from 8 to 16384."""
     kms_key_id: BorrowedName = None
-    """A key's id, ARN or alias. Unless set, the account's key."""
+    """The id, ARN or alias of the KMS key that encrypts the disk. Defaults to the account's default key."""
 
 
 class AwsMachine(Machine):
@@ -155,15 +155,15 @@ class AwsMachine(Machine):
         str | None,
         PlainValidator(matching(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "must be an instance type such as m6i.large")),
     ] = None
-    """Required here or in each group. Checked against each zone, and against kubeadm's minimum."""
+    """The instance type, required here or in each group. It is checked against each zone and kubeadm's minimum size."""
     image: Image | None = None
-    """`{id}`, or `{name}` among the account's own. Unless set, Ubuntu 24.04, looked up once and kept."""
+    """The AMI: `{id}`, or `{name}` of one that the account owns. Defaults to Ubuntu 24.04, looked up once and kept."""
     root_disk: RootDisk = Field(default_factory=RootDisk)
-    """An encrypted gp3 volume."""
+    """The root disk, which is an encrypted gp3 volume."""
     security_group_ids: Annotated[tuple[GroupId, ...], Distinct] = ()
-    """Attached beside ours: up to 2 on a control plane and 3 on a worker."""
+    """Security groups to attach besides the cluster's own: up to 2 on a control plane and 3 on a worker."""
     instance_profile: InstanceProfile | None = None
-    """Borrows one, which needs the machines' permissions. Unless set, the cluster creates one."""
+    """An instance profile to borrow, which must grant the machines' permissions. By default the cluster creates one."""
 
     def over(self, defaults: Self) -> Self:
         return overlay(defaults, self).model_copy(update={"root_disk": overlay(defaults.root_disk, self.root_disk)})

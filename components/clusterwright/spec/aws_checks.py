@@ -12,10 +12,11 @@ from clusterwright.spec.problems import Problem
 
 _Group = ControlPlane[AwsMachine] | Pool[AwsMachine]
 
-SLOT_LETTERS = "abcdefg"  # the zones that have a fixed address slot
-SMALLEST_SLOTTED_VPC = 21  # its public subnets are /27, the least that a balancer accepts
-_MOST_EXTRA_GROUPS = 2  # of five on an interface; a control plane carries three of ours
-_MOST_ALLOWED_CIDRS = 50  # of 60 rules in a group
+SLOT_LETTERS = "abcdefg"  # the letters of the zones that have a fixed slot in the VPC's range
+SMALLEST_SLOTTED_VPC = 21  # In a /21 VPC the default public subnets are /27, the smallest that a load balancer accepts.
+# A network interface takes five security groups, and a control plane already has three of the cluster's.
+_MOST_EXTRA_GROUPS = 2
+_MOST_ALLOWED_CIDRS = 50  # AWS allows 60 rules in a security group.
 
 
 def problems_of(spec: AwsCluster) -> list[Problem]:

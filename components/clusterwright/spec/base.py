@@ -15,19 +15,19 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-_BROKEN: Final = object()
+_INVALID: Final = object()
 
 
 class Unreadable(AttributeError):
-    """A salvaged model was asked for a field that had a mistake of its own."""
+    """Raised on reading a field that failed validation, from a model that was validated with `Salvage`."""
 
 
 class Salvage:
-    """Validation context that keeps what is sound, so that checks across fields can still run."""
+    """A validation context that drops invalid fields and keeps the rest, so that checks across fields can still run."""
 
 
 class UnknownKey(ValueError):
-    """Carried by the error for a key that a model does not have."""
+    """The cause attached to the validation error for a key that the model does not have."""
 
 
 class Model(BaseModel):
@@ -40,15 +40,15 @@ class Model(BaseModel):
         defer_build=True,
     )
 
-    # Keys that are reserved or misplaced, with what to tell the user.
+    # Maps each reserved or misplaced key to the message that the user gets for it.
     refused: ClassVar[Mapping[str, str]] = {}
 
     @classmethod
     def explain_unknown(cls, key: str) -> str:
         if key in cls.refused:
             return cls.refused[key]
-        if meant := cls._meant_by(key):
-            return f"unknown key; did you mean {meant}?"
+        if suggestion := cls._closest_key(key):
+            return f"unknown key; did you mean {suggestion}?"
         return f"unknown key; remove it, or use one of {', '.join(cls._keys())}"
 
     @classmethod
@@ -56,7 +56,7 @@ class Model(BaseModel):
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     @classmethod
-    def _meant_by(cls, key: str) -> str | None:
+    def _closest_key(cls, key: str) -> str | None:
         known = {known.lower(): known for known in cls._keys()}
         return next((known[close] for close in difflib.get_close_matches(key.lower(), known, n=1)), None)
 
@@ -68,10 +68,11 @@ class Model(BaseModel):
             model = handler(data)
         elif isinstance(info.context, Salvage):
             fields = {field.alias: field for field in cls.model_fields.values()}
-            misspelt = {cls._meant_by(str(key)) for key in data.keys() - fields.keys()}  # their defaults would mislead
-            missing = {key: _BROKEN for key, field in fields.items() if field.is_required() or key in misspelt}
+            # A misspelt field counts as invalid, because checking its default value would give misleading errors.
+            misspelt = {cls._closest_key(str(key)) for key in data.keys() - fields.keys()}
+            missing = {key: _INVALID for key, field in fields.items() if field.is_required() or key in misspelt}
             model = handler(missing | {key: value for key, value in data.items() if key in fields})
-            for name in [name for name, value in vars(model).items() if value is _BROKEN]:
+            for name in [name for name, value in vars(model).items() if value is _INVALID]:
                 del vars(model)[name]
         else:
             try:
@@ -98,10 +99,10 @@ class Model(BaseModel):
             return handler(value)
         except ValidationError:
             if isinstance(info.context, Salvage):
-                return _BROKEN
+                return _INVALID
             raise
 
-    if not TYPE_CHECKING:  # a visible __getattr__ would make every misspelt field type-check
+    if not TYPE_CHECKING:  # If mypy saw __getattr__, it would accept every misspelt field name.
 
         def __getattr__(self, name: str) -> Any:
             if name in type(self).model_fields:

@@ -1,4 +1,4 @@
-"""A BMC's address, in Metal3's schemes, and what it means to Ironic."""
+"""Parses a BMC's address, written in one of Metal3's schemes, and translates it into Ironic's driver settings."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _SCHEMES = {
     "idrac-virtualmedia": ("idrac", "idrac-redfish-virtual-media"),
 }
 _IPMI_PORT = 623
-_USUAL_PORTS = (None, 80, 443, _IPMI_PORT)  # one BMC answers on all of these
+_USUAL_PORTS = (None, 80, 443, _IPMI_PORT)  # One BMC answers on all of these ports, so they do not tell two BMCs apart.
 _PRIVILEGES = ("ADMINISTRATOR", "CALLBACK", "OPERATOR", "USER")
 _HOST = r"[a-z0-9]([a-z0-9._-]*[a-z0-9])?|[0-9a-f:]+:[0-9a-f.]*"
 
@@ -31,7 +31,7 @@ class BmcAddress:
     boot_interface: str
     host: str
     port: int | None
-    system: str = ""  # the Redfish path; a BMC with one system needs none
+    system: str = ""  # the Redfish system's path, which a BMC with only one system does not need
     transport: str = "https"
     privilege: str = ""
 
@@ -53,7 +53,7 @@ class BmcAddress:
         if transport not in (("",) if driver == "ipmi" else ("", "http", "https")):
             raise ValueError("only a Redfish scheme takes a suffix, which is +http or +https")
         if driver != "ipmi":
-            return cls(driver, boot_interface, host, port, _system(url.path), transport or "https")
+            return cls(driver, boot_interface, host, port, _system_path(url.path), transport or "https")
         if scheme == "ipmi" and url.path.strip("/"):
             raise ValueError("has a path, which IPMI does not use; for Redfish, start with redfish://")
         privilege = parse_qs(url.query).get("privilegelevel", [_PRIVILEGES[0]])[0].upper()
@@ -63,7 +63,10 @@ class BmcAddress:
 
     @classmethod
     def of_node(cls, driver_info: Mapping[str, Any]) -> list[Self]:
-        """Where the BMC of any node is, whoever enrolled it. It says nothing of the driver."""
+        """Returns the BMC addresses in a node's `driver_info`, whoever enrolled the node.
+
+        Their driver and boot interface are left empty.
+        """
         found = []
         for key in (key for key in driver_info if key.endswith("_address")):
             family, address = key.removesuffix("_address"), str(driver_info[key])
@@ -71,7 +74,7 @@ class BmcAddress:
                 bare = f"[{address}]" if address.count(":") > 1 and "[" not in address else address
                 url = urlsplit(address if "://" in address else f"//{bare}")
                 port = url.port or int(driver_info.get(f"{family}_port") or 0) or None
-                system = _system(str(driver_info.get(f"{family}_system_id") or ""))
+                system = _system_path(str(driver_info.get(f"{family}_system_id") or ""))
                 found.append(cls("", "", url.hostname or "", port, system))
         return found
 
@@ -82,7 +85,7 @@ class BmcAddress:
 
     @property
     def family(self) -> str:
-        """What its keys in `driver_info` start with."""
+        """The prefix of this BMC's keys in `driver_info`."""
         return "ipmi" if self.driver == "ipmi" else "redfish"
 
     def driver_info(self) -> dict[str, Any]:
@@ -93,5 +96,5 @@ class BmcAddress:
         return {"redfish_address": address} | ({"redfish_system_id": self.system} if self.system else {})
 
 
-def _system(path: str) -> str:
+def _system_path(path: str) -> str:
     return "" if (trimmed := path.rstrip("/")) == "/redfish/v1" else trimmed

@@ -1,4 +1,8 @@
-"""Checks across fields, for every cloud. Each is small, so that one unreadable field silences few of them."""
+"""Checks across fields, for every cloud.
+
+A check is skipped when it reads an invalid field. Each check is kept small, so that one invalid field hides few other
+mistakes.
+"""
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator
@@ -26,7 +30,10 @@ def run_checks(
     cloud_checks: Iterable[Callable[[_S], Problems]],
     group_checks: Iterable[Callable[[_S, str, Any], Problems]],
 ) -> list[Problem]:
-    """`own_ranges` gives the ranges that the cluster creates in its cloud, by field."""
+    """Runs the shared checks and the cloud's own, and returns every problem.
+
+    `own_ranges` yields each range that the cluster creates in its cloud, with the name of the field that sets it.
+    """
 
     def kubernetes_range(field: str, attribute: str, narrowest: int, widest: int) -> Problems:
         cidr = getattr(spec.kubernetes, attribute)
@@ -39,19 +46,19 @@ def run_checks(
         partial(kubernetes_range, "kubernetes.serviceCidr", "service_cidr", widest=12, narrowest=28),
         *(
             partial(check, spec)
-            for check in (_pods_and_services, _room_for_nodes, _workers_need_a_control_plane, _someone_is_let_in)
+            for check in (_pods_and_services, _room_for_nodes, _workers_need_a_control_plane, _public_api_is_reachable)
         ),
         *(partial(check, spec) for check in cloud_checks),
     ]
-    # An unreadable field has already been reported for its own mistake.
+    # Reading an invalid field raises Unreadable. That field's mistake has already been reported.
     with suppress(Unreadable):
         for name, group in spec.groups().items():
-            for check in (*group_checks, _distinct_files, _version_skew, _surge, _replaced):
+            for check in (*group_checks, _distinct_files, _version_skew, _surge, _replace_names_own_machines):
                 checks.append(partial(check, spec, group_field(name), group))
     problems: list[Problem] = []
-    for bound in checks:
+    for bound_check in checks:
         with suppress(Unreadable):
-            problems.extend(bound())
+            problems.extend(bound_check())
     return problems
 
 
@@ -94,7 +101,7 @@ def _workers_need_a_control_plane(spec: Spec) -> Problems:
         yield Problem("pools", message, list(spec.pools))
 
 
-def _someone_is_let_in(spec: Spec) -> Problems:
+def _public_api_is_reachable(spec: Spec) -> Problems:
     if spec.api.allowed_cidrs == () and not spec.api.internal:
         yield Problem(
             "api.allowedCidrs", "lets nobody reach the public API; list ranges, or write [0.0.0.0/0] for all", []
@@ -124,9 +131,10 @@ def _surge(spec: Spec, field: str, group: _Group) -> Problems:
         yield Problem(field, "etcd takes one new member at a time; use 0 or 1", surge)
 
 
-def _replaced(spec: Spec, field: str, group: _Group) -> Problems:
+def _replace_names_own_machines(spec: Spec, field: str, group: _Group) -> Problems:
     machines = machine_names(field.partition(".")[2] or CONTROL_PLANE, group) if group.replace else []
     for machine in sorted(group.replace.keys() - set(machines)):
         closest = difflib.get_close_matches(machine, machines, n=1, cutoff=0)
-        like = f"name one such as {closest[0]}, or " if closest else ""
-        yield Problem(f"{field}.replace.{machine}", f"is not one of this group's machines; {like}remove the entry")
+        suggestion = f"name one such as {closest[0]}, or " if closest else ""
+        message = f"is not one of this group's machines; {suggestion}remove the entry"
+        yield Problem(f"{field}.replace.{machine}", message)

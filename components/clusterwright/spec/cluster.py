@@ -27,13 +27,13 @@ from clusterwright.spec.values import (
 
 class Download(Model):
     url: Annotated[str, PlainValidator(matching(r"https?://[!-~]+", "must be an http or https URL"))]
-    """Where to download it from."""
+    """The URL to download the file from."""
     sha256: Annotated[
         str,
         PlainValidator(matching("[0-9a-fA-F]{64}", "must be the 64 hex digits that sha256sum prints")),
         AfterValidator(str.lower),
     ]
-    """What `sha256sum` prints for it."""
+    """The file's SHA-256 checksum, as `sha256sum` prints it."""
 
 
 def _cni(value: Any) -> str | Download:
@@ -61,7 +61,7 @@ def _not_reserved(pool: str) -> str:
 PoolName = Annotated[Name, AfterValidator(_not_reserved)]
 
 
-# It is written unquoted into the files of apt and dnf.
+# The URL is written unquoted into apt's and dnf's configuration, so only safe characters are allowed.
 _MirrorUrl = Annotated[
     str,
     PlainValidator(
@@ -80,45 +80,45 @@ _Registry = Annotated[
 ]
 
 
-def _above_repositories(url: str) -> str:
+def _ends_before_core(url: str) -> str:
     if "/core:" in url:
         raise ValueError(f"must end before /core:, as the rest follows the version; write {url.partition('/core:')[0]}")
     return url
 
 
 class Mirrors(Model):
-    packages: Annotated[_MirrorUrl, AfterValidator(_above_repositories)] = "https://pkgs.k8s.io"
-    """A mirror of Kubernetes' package repositories."""
+    packages: Annotated[_MirrorUrl, AfterValidator(_ends_before_core)] = "https://pkgs.k8s.io"
+    """The URL of a mirror of Kubernetes' package repositories."""
     images: dict[_Registry, _MirrorUrl] = {}
-    """A mirror's URL for each registry, or with `*` for all others."""
+    """Maps each image registry to the URL of its mirror. The key `*` stands for all other registries."""
 
 
 class Kubernetes(Model):
     version: KubernetesVersion
-    """All three parts, 1.31.0 or later. YAML would turn `1.30` into 1.3."""
+    """The Kubernetes version, 1.31.0 or later. Give all three parts, because YAML would read `1.30` as 1.3."""
     pod_cidr: Cidr = Field(default="192.168.0.0/16", validate_default=True)
-    """Each node takes a /24 of it."""
+    """The address range for pods. Each node takes a /24 of it."""
     service_cidr: Cidr = Field(default="10.96.0.0/12", validate_default=True)
-    """Neither range may overlap the other or the machines'."""
+    """The address range for Services. The pod, Service and machine ranges must not overlap."""
     wait_for_ready: Flag = True
-    """`up` waits for every node to be Ready. This and most changes need a route to the API."""
+    """Whether `up` waits for every node to be Ready. Waiting, like most changes, needs a route to the API."""
     ready_timeout: Seconds = 30 * 60
-    """How long each such wait may take."""
+    """How long each wait for nodes to become Ready may take."""
     mirrors: Mirrors = Field(default_factory=Mirrors)
-    """Where packages and images come from."""
+    """Mirrors from which machines download packages and container images."""
     cni: SerializeAsAny[Annotated[str | Download, PlainValidator(_cni, str | Download)]] = "calico"
-    """`calico` (3.32.1; 3.31.3 before 1.35), `flannel` (0.28.9), `{url, sha256}`, or `none`: nodes need only join."""
+    """`calico` (3.32.1; 3.31.3 before 1.35), `flannel` (0.28.9), `{url, sha256}`, or `none` (nodes need only join)."""
     manifests: tuple[SerializeAsAny[Annotated[str | Download, PlainValidator(_manifest, str | Download)]], ...] = ()
-    """Project files or `{url, sha256}`, applied in order after the CNI, and again when they change."""
+    """Manifests, each a project file or `{url, sha256}`. Applied in order after the CNI, and again when they change."""
     api_server_args: dict[FlagName, Text] = {}
-    """Flags, without their dashes."""
+    """Extra flags for kube-apiserver, named without their leading dashes."""
     controller_manager_args: dict[FlagName, Text] = {}
-    """Flags, without their dashes."""
+    """Extra flags for kube-controller-manager, named without their leading dashes."""
     scheduler_args: dict[FlagName, Text] = {}
-    """Flags, without their dashes."""
+    """Extra flags for kube-scheduler, named without their leading dashes."""
 
     def ranges(self) -> dict[str, str]:
-        """By field."""
+        """Returns the pod and Service ranges, each under the name of the key that sets it."""
         return {"kubernetes.podCidr": str(self.pod_cidr), "kubernetes.serviceCidr": str(self.service_cidr)}
 
 
@@ -144,29 +144,29 @@ class Api(Model):
     )
 
     internal: Flag = False
-    """A load balancer with no public address."""
+    """If true, the API's load balancer has no public address."""
     port: Annotated[int, PlainValidator(whole_number(1, 65535))] = 6443
-    """The load balancer's port."""
+    """The port on which the API's load balancer or virtual IP listens."""
     allowed_cidrs: Annotated[tuple[Cidr, ...], Distinct] | None = None
-    """Who reaches the balancer besides the machines. Unless set: anywhere, or the VPC if it is internal."""
+    """The ranges that may reach the API, besides the machines. Defaults to anywhere, or to the VPC if `internal`."""
     extra_names: tuple[HostName, ...] = ()
-    """More names for the serving certificate. The DNS record is yours to make."""
+    """Extra names for the API server's certificate. You create the DNS records yourself."""
 
 
 class PowerVsApi(Api):
     refused = {"host": "on PowerVS the API is behind the cluster's balancer or vip; for your DNS name use extraNames"}
 
     vip: Vip | None = None
-    """A virtual IP on a borrowed network, in place of the VPC, the gateway and the balancers."""
+    """Serves the API at a virtual IP on a borrowed network. No VPC, transit gateway or load balancer is then built."""
 
 
 class MetalApi(Api):
     refused = {}
 
     vip: MetalVip | None = None
-    """An address that kube-vip holds on one control plane at a time."""
+    """Serves the API at a virtual IP, which kube-vip holds on one control plane at a time."""
     host: Annotated[HostName, AfterValidator(_no_wildcard)] | None = None
-    """In place of `vip`: your balancer, which leads from `api.port` to port 6443 of each control plane."""
+    """Your own load balancer, instead of `vip`. It must forward `api.port` to port 6443 of each control plane."""
 
     @property
     def endpoint_host(self) -> str:
@@ -175,9 +175,9 @@ class MetalApi(Api):
 
 class Teardown(Model):
     timeout: Seconds = 30 * 60
-    """How long destroy waits for leftovers to go."""
+    """How long destroy waits for leftover resources to be deleted."""
     volumes: Literal["keep", "delete"] = "keep"
-    """What happens to the data volumes that the cluster's controllers made. Only AWS can delete them."""
+    """What destroy does with data volumes that the cluster's controllers made. `delete` works only on AWS."""
 
 
 class SlowTeardown(Teardown):
@@ -185,7 +185,7 @@ class SlowTeardown(Teardown):
 
 
 class ClusterSpec(Model, Generic[M]):
-    """What every cloud's spec has. `parse_spec` gives one of the subclasses."""
+    """The fields that every cloud's spec has. `parse_spec` returns one of the subclasses."""
 
     cloud: ClassVar[str]
     refused = {
@@ -194,33 +194,33 @@ class ClusterSpec(Model, Generic[M]):
     }
 
     name: Name
-    """A DNS label. It is for people: ownership rests on the cluster's random id."""
+    """The cluster's name, a DNS label. It is only for people to read: ownership depends on the cluster's random id."""
     protect: Flag = False
-    """`pulumi destroy` refuses before it removes anything. Run `up` after changing it."""
+    """If true, `pulumi destroy` fails before it removes anything. Run `up` after changing it."""
     kubernetes: Kubernetes
-    """What runs on the machines."""
+    """The Kubernetes version, address ranges, add-ons and flags."""
     api: Api = Field(default_factory=Api)
     """How the Kubernetes API is reached."""
     machine_defaults: M = Field(default={}, validate_default=True)
-    """Merged under every `machine`: maps by key, all else replaced. An `image` is replaced whole."""
+    """Defaults for every group's `machine`. Maps merge by key; an `image`, like any other value, is replaced whole."""
     control_plane: ControlPlane[M] | None = None
-    """Without it and `pools`, only the infrastructure is built."""
+    """The control plane's machines. If this and `pools` are both left out, only the infrastructure is built."""
     pools: dict[PoolName, Pool[M]] = {}
-    """Workers, by pool. In a cloud, machines are called `NAME-0`, `NAME-1` and so on."""
+    """The pools of workers, by name. On AWS and PowerVS, a pool's machines are called `NAME-0`, `NAME-1` and so on."""
     teardown: Teardown = Field(default_factory=Teardown)
-    """Destroy does not run the program, so it reads this from state. Run `up` after changing it."""
+    """Settings for destroy. Run `up` after changing them, because destroy reads them from state, not from this file."""
 
     def groups(self) -> dict[str, ControlPlane[M] | Pool[M]]:
-        """The control plane and the pools, by the name that their machines carry."""
+        """Returns the control plane and the pools, each under the group name that its machines carry."""
         return {**({CONTROL_PLANE: self.control_plane} if self.control_plane else {}), **self.pools}
 
     def machines_by_field(self) -> dict[str, M]:
-        """As they are written, before the defaults are merged."""
+        """Returns `machineDefaults` and each group's `machine` by field name, as written, without merging defaults."""
         own = {f"{group_field(name)}.machine": group.machine for name, group in self.groups().items()}
         return {"machineDefaults": self.machine_defaults, **own}
 
     def secret_references(self) -> Iterator[tuple[str, str]]:
-        """Each field that says `{secret: key}`, with its key."""
+        """Yields the name of each field that holds `{secret: key}`, with that key."""
         for name, group in self.groups().items():
             for index, file in enumerate(group.files):
                 if isinstance(file.content, SecretRef):
@@ -238,7 +238,7 @@ class PowerVsCluster(ClusterSpec[PowerVsMachine]):
     cloud = "powervs"
 
     powervs: PowerVs
-    """Builds the cluster on IBM PowerVS. None of this can change once the cluster exists."""
+    """Builds the cluster on IBM PowerVS. Nothing in this block can change once the cluster exists."""
     api: PowerVsApi = Field(default_factory=PowerVsApi)
     teardown: SlowTeardown = Field(default_factory=SlowTeardown)
 
@@ -258,7 +258,7 @@ class MetalCluster(ClusterSpec[MetalMachine]):
     """Builds the cluster on hosts behind your Ironic."""
     api: MetalApi = Field(default_factory=MetalApi)
     control_plane: MetalControlPlane | None = None
-    pools: dict[PoolName, MetalPool] = {}  # type: ignore[assignment]  # it is never written to
+    pools: dict[PoolName, MetalPool] = {}  # type: ignore[assignment]  # safe, as it is read-only
     teardown: SlowTeardown = Field(default_factory=SlowTeardown)
 
     def secret_references(self) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The stack's other keys: the secrets that a spec names, and settings that would be ignored."""
+"""Checks the stack's keys outside the spec: the secrets that the spec names, and settings that would be ignored."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -7,13 +7,17 @@ from clusterwright.spec.cluster import Spec
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.problems import Problem
 
-# A spec is valid without these, so one that slips out of it would silently take its machines along.
-_BLOCKS = ("api", "controlPlane", "machineDefaults", "pools", "protect", "teardown")
-_SLIPPED = f"would be ignored; indent it under {CONFIG_KEY}"
+# These blocks are optional. If one is indented too little, the spec stays valid and silently loses that block, along
+# with any machines in it.
+_OPTIONAL_BLOCKS = ("api", "controlPlane", "machineDefaults", "pools", "protect", "teardown")
+_OUTSIDE_THE_SPEC = f"would be ignored; indent it under {CONFIG_KEY}"
 
 
 def find_key(name: str, project: str, keys: Collection[str]) -> str | None:
-    """`pulumi config set` puts a bare name in the project's namespace."""
+    """Returns the key in `keys` that `name` refers to, or None.
+
+    `pulumi config set` puts a bare name in the project's namespace, so that form is tried too.
+    """
     return next((key for key in (name, f"{project}:{name}", f"clusterwright:{name}") if key in keys), None)
 
 
@@ -30,22 +34,31 @@ def stack_problems(plain: Collection[str], secret: Collection[str], project: str
         elif key in plain and _is_meant_for_the_spec(key, project):
             remedy = f"remove it, and run `pulumi config set --path {CONFIG_KEY}.KEY VALUE`"
             yield Problem(key, f"would be ignored; {remedy}")
-    for block in _BLOCKS:
-        if slipped := find_key(block, project, plain):
-            yield Problem(slipped, _SLIPPED)
+    for block in _OPTIONAL_BLOCKS:
+        if misplaced := find_key(block, project, plain):
+            yield Problem(misplaced, _OUTSIDE_THE_SPEC)
 
 
 def _is_meant_for_the_spec(key: str, project: str) -> bool:
-    """`pulumi config set` takes a path for a name without --path, and uses the project's namespace without ours."""
+    """Whether `key` comes from a mistaken `pulumi config set` that was meant to edit the spec.
+
+    Without --path, Pulumi takes the whole path as the key's name. Without `clusterwright:`, it uses the project's
+    namespace.
+    """
     without_path = re.sub(r"(?<=cluster)[.\[][^:]*$", "", key)
     return key != CONFIG_KEY and find_key("cluster", project, [without_path]) is not None
 
 
 def margin_problems(document: object) -> Iterator[Problem]:
-    """The engine passes over a stack file's unknown top keys. One that the spec has too may only hold an anchor."""
+    """Reports blocks of the spec that are at the top level of the stack file, where the engine ignores them.
+
+    A block that the spec also has is allowed there, because it may exist only to hold a YAML anchor.
+    """
     config = document.get("config") if isinstance(document, dict) else None
     if isinstance(document, dict) and isinstance(config, dict) and isinstance(spec := config.get(CONFIG_KEY), dict):
-        yield from (Problem(block, _SLIPPED) for block in _BLOCKS if block in document and block not in spec)
+        yield from (
+            Problem(block, _OUTSIDE_THE_SPEC) for block in _OPTIONAL_BLOCKS if block in document and block not in spec
+        )
 
 
 def secret_problems(spec: Spec, project: str, plain: Collection[str], secret: Collection[str]) -> Iterator[Problem]:

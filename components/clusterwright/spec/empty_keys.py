@@ -1,7 +1,8 @@
 """Keys with nothing after them, which is what commenting out a last entry leaves behind.
 
-Such a null is refused unless it is listed here as harmless. Taken for "not set", it could open the API, let Ironic
-pick a disk, or boot another image. A program that builds the models itself may still pass None.
+YAML reads such a key as null, which is refused unless the key is listed here as harmless. If null counted as "not
+set", it could open the API, let Ironic pick a disk, or boot another image. A program that builds the models itself
+may still pass None.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,7 +12,7 @@ from clusterwright.spec.base import Model
 from clusterwright.spec.cluster import ClusterSpec, MetalApi
 from clusterwright.spec.problems import Problem
 
-# Without one of these the cluster is no less safe, or another check asks for it.
+# These keys may be empty, because the cluster is no less safe without them, or another check requires them.
 _HARMLESS: Mapping[type[Model], tuple[str, ...]] = {
     ClusterSpec: ("control_plane",),
     MetalApi: ("vip", "host"),
@@ -39,9 +40,9 @@ def may_be_empty(model: type[Model], name: str) -> bool:
 
 
 def empty_key_problems(value: object, path: str = "") -> Iterator[Problem]:
-    """Finds the nulls that a parsed spec has taken for "not set"."""
+    """Reports each key of a parsed spec that was given as null, unless that key may be empty."""
     if isinstance(value, Model):
-        # A salvaged model lacks the fields that had mistakes of their own.
+        # vars() lists only the valid fields, which matters for a model that was validated with Salvage.
         for name, child in vars(value).items():
             field = f"{path}.{type(value).model_fields[name].alias}".removeprefix(".")
             if child is not None:

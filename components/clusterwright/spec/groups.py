@@ -1,4 +1,4 @@
-"""The control plane and the pools: counted in a cloud, and named on bare metal."""
+"""The control plane and the pools. On AWS and PowerVS a group has a count; on bare metal it lists its hosts."""
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -27,7 +27,7 @@ def _odd(count: int) -> int:
     return count
 
 
-def _odd_many(hosts: tuple[str, ...]) -> tuple[str, ...]:
+def _odd_number_of_hosts(hosts: tuple[str, ...]) -> tuple[str, ...]:
     if len(hosts) % 2 == 0 or len(hosts) > _MOST_CONTROL_PLANES:
         raise ValueError(f"must name an odd number of hosts, at most {_MOST_CONTROL_PLANES}, as each is an etcd member")
     return hosts
@@ -38,61 +38,61 @@ _Counter = Annotated[int, PlainValidator(whole_number(0, 10**14))]
 
 class Rollout(Model):
     surge: Annotated[int | None, PlainValidator(whole_number(0, MOST_MACHINES))] = None
-    """New machines beside the old in a roll: 1 unless set, and 0 on bare metal. With 0, the old go first."""
+    """Extra machines during a roll. Defaults to 1, or 0 on bare metal. With 0, old machines are removed first."""
     drain_timeout: Seconds = 10 * 60
-    """After this a stuck drain stops the run, and names the pod."""
+    """How long a node's drain may take. After that the run fails, and names the pod that is stuck."""
     local_volumes: Literal["stop", "ignore"] = "stop"
-    """`stop` keeps a machine whose own disks hold a claimed volume, and ends the run. `ignore` gives the data up."""
+    """If a machine to be removed holds a claimed local volume, `stop` keeps it and fails; `ignore` loses the data."""
 
 
 class Rolled(NodeSettings):
     rollout: Rollout = Field(default_factory=Rollout)
-    """How machines are replaced. For the control plane, `surge` is at most 1."""
+    """How the group's machines are replaced. For the control plane, `surge` is at most 1."""
     replace: dict[Name, _Counter] = {}
-    """A number by machine name. Raise it to replace that machine alone."""
+    """Maps a machine's name to a counter, as in `{general-1: 1}`. Raise the counter to replace only that machine."""
     revision: _Counter = 0
-    """Raise it to roll the whole group."""
+    """A counter. Raise it to replace every machine in the group."""
 
 
 class ControlPlane(Rolled, Generic[M]):
     refused = {"version": "the control plane runs kubernetes.version; set that instead"}
 
     count: Annotated[int, PlainValidator(whole_number(1, _MOST_CONTROL_PLANES)), AfterValidator(_odd)]
-    """Odd, and at most 9."""
+    """The number of control plane machines. It must be odd, and at most 9."""
     machine: M = Field(default={}, validate_default=True)
-    """The keys of `machineDefaults`, for this group."""
+    """This group's machine settings. They have the same keys as `machineDefaults`, and override it."""
 
 
 class Pool(Rolled, Generic[M]):
     count: Annotated[int, PlainValidator(whole_number(0, MOST_MACHINES))]
-    """How many machines."""
+    """The number of machines in the pool."""
     machine: M = Field(default={}, validate_default=True)
-    """The keys of `machineDefaults`, for this group."""
+    """This group's machine settings. They have the same keys as `machineDefaults`, and override it."""
     version: KubernetesVersion | None = None
-    """Holds the pool back, by up to three minors. Unless set, `kubernetes.version`."""
+    """Keeps the pool on an older Kubernetes version, by up to three minors. Defaults to `kubernetes.version`."""
     zones: Zones | None = None
-    """On AWS only: some of `aws.zones`."""
+    """Limits the pool to some of `aws.zones`. Only on AWS."""
     labels: dict[LabelKey, LabelValue] = {}
-    """For its nodes."""
+    """Kubernetes labels for the pool's nodes."""
     taints: Annotated[tuple[Taint, ...], Distinct] = ()
-    """Each as `key=value:Effect`."""
+    """Taints for the pool's nodes, each written as `key=value:Effect`."""
 
 
 class NamedHosts(Model):
     hosts: Annotated[tuple[Name, ...], Distinct]
-    """Names from `metal.hosts`. The first control plane founds the cluster."""
+    """The group's hosts, by their names in `metal.hosts`. The control plane's first host initialises the cluster."""
     count: Annotated[int, PlainValidator(whole_number(0, MOST_MACHINES))] = 0
-    """On bare metal it is always the number of `hosts`, so leave it out."""
+    """Leave this out on bare metal, where the count is always the number of `hosts`."""
 
     @model_validator(mode="before")
     @classmethod
     def _count_hosts(cls, data: Any) -> Any:
-        listed = isinstance(data, dict) and isinstance(data.get("hosts"), list | tuple)
-        return {"count": len(data["hosts"])} | data if listed else data
+        has_hosts = isinstance(data, dict) and isinstance(data.get("hosts"), list | tuple)
+        return {"count": len(data["hosts"])} | data if has_hosts else data
 
 
 class MetalControlPlane(NamedHosts, ControlPlane[MetalMachine]):
-    hosts: Annotated[tuple[Name, ...], Distinct, AfterValidator(_odd_many)]
+    hosts: Annotated[tuple[Name, ...], Distinct, AfterValidator(_odd_number_of_hosts)]
 
 
 class MetalPool(NamedHosts, Pool[MetalMachine]):

@@ -22,12 +22,12 @@ SshKey = Annotated[
 
 
 class Reference(Model):
-    """Something that is only looked up: never changed or deleted."""
+    """Refers to an existing resource, which is only looked up: never changed or deleted."""
 
     id: BorrowedName = None
-    """Borrows what has this id."""
+    """The id of an existing resource to borrow. Give either `id` or `name`."""
     name: BorrowedName = None
-    """Borrows what has this name."""
+    """The name of an existing resource to borrow. Give either `id` or `name`."""
 
     @model_validator(mode="after")
     def _exactly_one(self) -> Self:
@@ -41,12 +41,16 @@ class Reference(Model):
 
 class Machine(Model):
     ssh_keys: tuple[SshKey, ...] = ()
-    """Public keys, given to cloud-init."""
+    """SSH public keys, which cloud-init installs on each machine."""
     key_name: BorrowedName = None
-    """A key that is registered in the cloud. Not on bare metal."""
+    """The name of an SSH key that is registered in the cloud. Not available on bare metal."""
 
     def over(self, defaults: Self) -> Self:
-        """Maps merge by key. All else is replaced, and so is a reference, whose keys exclude each other."""
+        """Returns these settings merged over `defaults`.
+
+        Maps merge by key, and any other value is replaced. A reference is replaced whole, because its `id` and `name`
+        exclude each other.
+        """
         return overlay(defaults, self)
 
 

@@ -28,7 +28,7 @@ def _url(value: Any) -> str:
 
 
 def ironic_url(value: Any) -> str:
-    """One spelling for each Ironic, as state holds on to it."""
+    """Normalises Ironic's URL. The URL is recorded in state, so each Ironic must have only one spelling."""
     return _url(value).rstrip("/").removesuffix("/v1")
 
 
@@ -66,31 +66,31 @@ Hint = Annotated[str, PlainValidator(_hint)]
 
 class Ironic(Model):
     url: Annotated[str, PlainValidator(ironic_url)] | None = None
-    """Fixed for the cluster's life. Unless set, `OS_ENDPOINT`."""
+    """The URL of Ironic's API. Defaults to `OS_ENDPOINT`. It cannot change once the cluster exists."""
 
 
 class Network(Model):
-    """Without `cidr`, hosts use DHCP."""
+    """The hosts' network. Without `cidr`, hosts use DHCP."""
 
     cidr: Cidr | None = None
-    """With `gateway`, it gives hosts static addresses."""
+    """The range of the hosts' network. Set it, with `gateway`, to give hosts static addresses instead of DHCP."""
     gateway: Address | None = None
-    """Required with `cidr`."""
+    """The address of the hosts' default gateway. Required with `cidr`."""
     dns: Annotated[tuple[Address, ...], Distinct] = ()
-    """The name servers' addresses."""
+    """The addresses of the hosts' DNS servers."""
     vlan: Annotated[int, PlainValidator(whole_number(1, 4094))] | None = None
-    """A tag for the machines' network."""
+    """The VLAN id of the hosts' network, if its traffic is tagged."""
     mtu: Annotated[int, PlainValidator(whole_number(1280, 9216))] = 1500
-    """From 1280 to 9216."""
+    """The MTU of the hosts' network, from 1280 to 9216."""
 
 
 class BmcLogin(Model):
     refused = {"address": "each host has its own; move it under metal.hosts"}
 
     username: Annotated[str, PlainValidator(matching(r"[^\x00-\x1f]+", "must be the BMC's user name"))] | None = None
-    """Required with a password."""
+    """The BMC's user name. Required with a password."""
     password: SecretRef | None = None
-    """`{secret: key}`."""
+    """The BMC's password, as `{secret: key}`."""
     verify_tls: Flag = True
     """Whether Ironic checks the BMC's certificate."""
 
@@ -99,69 +99,69 @@ class Bmc(BmcLogin):
     refused = {}
 
     address: Annotated[str, PlainValidator(_bmc_address)]
-    """In one of Metal3's schemes, such as `redfish-virtualmedia://10.21.0.11/redfish/v1/Systems/1`."""
+    """The BMC's URL in one of Metal3's schemes, such as `redfish-virtualmedia://10.21.0.11/redfish/v1/Systems/1`."""
 
 
 class RootDevice(Model):
     device_name: Hint | None = None
-    """Such as `/dev/sda`. It can change at any boot, so it does not identify the disk for a roll."""
+    """The disk's name, such as `/dev/sda`. Names can change at any boot, so a roll cannot identify the disk by this."""
     hctl: Hint | None = None
-    """The SCSI address, such as `"0:0:0:0"`."""
+    """The disk's SCSI address, such as `"0:0:0:0"`."""
     model: Hint | None = None
-    """A part of it."""
+    """Text that the disk's model name must contain."""
     vendor: Hint | None = None
-    """A part of it."""
+    """Text that the name of the disk's vendor must contain."""
     serial_number: Hint | None = None
-    """As `lsblk` shows it."""
+    """The disk's serial number, as `lsblk` shows it."""
     min_size_gigabytes: Annotated[int, PlainValidator(whole_number(1, 10**6))] | None = None
-    """The least size."""
+    """The disk's minimum size."""
     wwn: Hint | None = None
-    """The disk's unique id, in quotes."""
+    """The disk's World Wide Name (WWN), in quotes."""
     wwn_with_extension: Hint | None = None
-    """That id with the vendor's extension."""
+    """The disk's WWN followed by the vendor's extension."""
     wwn_vendor_extension: Hint | None = None
-    """The extension alone."""
+    """The vendor's extension of the disk's WWN, on its own."""
     rotational: Flag | None = None
-    """False for solid state."""
+    """True for a spinning disk, and false for a solid-state disk."""
 
 
 class Host(Model):
-    """One without `bmc` is a node that someone else has enrolled."""
+    """A physical host. A host without `bmc` is an Ironic node that someone else has enrolled."""
 
     boot_mac: Annotated[str, PlainValidator(_mac)]
-    """The MAC on the machines' network. It says which host this is."""
+    """The MAC address of the host's interface on the machines' network. It identifies the host."""
     bmc: Bmc | None = None
-    """Its address, and what differs from `metal.bmc`. Leave it out for a node that someone else enrolled."""
+    """The BMC's address, and any overrides of `metal.bmc`. Leave it out for a node that someone else enrolled."""
     address: Address | None = None
-    """Required with `network.cidr`. Under DHCP, give the host's reservation if it has one."""
+    """The host's IP address. Required with `network.cidr`. Under DHCP, give the host's reservation if it has one."""
     boot_mode: Annotated[str, PlainValidator(_boot_mode)] = "uefi"
-    """`uefi`, `uefiSecureBoot` or `legacy`."""
+    """The firmware's boot mode: `uefi`, `uefiSecureBoot` or `legacy`."""
     root_device: RootDevice = Field(default_factory=RootDevice)
-    """Which disk gets the image. Unless set, the smallest. Give `serialNumber` or `wwn` if there are several."""
+    """Selects the disk for the image, by default the smallest. With several disks, give `serialNumber` or `wwn`."""
     network_data: Text | None = None
-    """A project file like OpenStack's `network_data.json`, for bonds. Each link needs an `mtu`."""
+    """A project file in the format of OpenStack's `network_data.json`, such as for bonds. Each link needs an `mtu`."""
     inspect: Flag = True
-    """False skips inspection, for a BMC that does not list the boot MAC."""
+    """Whether Ironic inspects the host. Set it to false if the BMC does not list the boot MAC."""
     wipe_if_running: Flag = False
-    """Takes the host even if it is powered on and this cluster did not power it on. Whatever runs there is lost."""
+    """Uses the host even if it is powered on and this cluster did not power it on. Whatever runs there is lost."""
 
 
 class Metal(Model):
     ironic: Ironic = Field(default_factory=Ironic)
-    """Its login comes from the environment."""
+    """The Ironic service that manages the hosts. Its login comes from the environment."""
     allow_http: Flag = False
     """Lets Ironic and Keystone be reached without TLS. CA keys and BMC passwords then cross the network unencrypted."""
     network: Network = Field(default_factory=Network)
-    """Without `cidr`, hosts use DHCP."""
+    """The hosts' network. Without `cidr`, hosts use DHCP."""
     cleaning: Cleaning = "metadata"
-    """With `none`, no disk is erased when a host enters or leaves, not even a control plane's."""
+    """How disks are erased when a host enters or leaves the cluster. `none` erases none, not even a control plane's."""
     bmc: BmcLogin = Field(default_factory=BmcLogin)
-    """The login for every host."""
+    """The BMC login for every host. A host's own `bmc` can override it."""
     hosts: dict[Name, Host] = {}
-    """By the name of its node in Kubernetes. One that no group names is a spare."""
+    """The hosts, each under its Kubernetes node name. A host that no group lists is a spare."""
 
     def bmc_of(self, host: Host) -> Bmc | None:
-        """With the login that it does not override."""
+        """Returns the host's BMC settings, with `metal.bmc` filling in the keys that the host does not set."""
         if host.bmc is None:
             return None
         inherited = self.bmc.model_fields_set - host.bmc.model_fields_set
@@ -170,12 +170,12 @@ class Metal(Model):
 
 class MetalVip(Model):
     address: Address
-    """A free address on the hosts' network."""
+    """The virtual IP, which must be a free address on the hosts' network."""
 
 
 class DiskImage(Model):
     url: Annotated[str, PlainValidator(_url)]
-    """Where Ironic and the hosts can download it."""
+    """The image's URL, which both Ironic and the hosts must be able to reach."""
     checksum: Annotated[
         str,
         PlainValidator(
@@ -186,19 +186,19 @@ class DiskImage(Model):
         ),
         AfterValidator(str.lower),
     ]
-    """`sha256:` or `sha512:`, then the hex digits."""
+    """The image's checksum: `sha256:` or `sha512:`, followed by the hex digits."""
     format: Literal["raw", "qcow2", "vdi", "vmdk"] | None = None
-    """Required unless the URL's suffix says it."""
+    """The image's disk format. Required unless the URL ends in one of these suffixes."""
 
     @property
     def disk_format(self) -> str | None:
-        """None for a suffix such as .img, which says nothing."""
+        """The stated format, or else the URL's suffix. None if the suffix names no format, as with .img."""
         suffix = urlsplit(self.url).path.rpartition(".")[2].lower()
         return self.format or (suffix if suffix in _FORMATS else None)
 
 
 class MetalMachine(Machine):
-    refused = {"type": "a host is what it is; remove this key"}
+    refused = {"type": "bare metal has no machine types; remove this key"}
 
     image: DiskImage | None = None
-    """Required here or in each group. A whole disk with cloud-init."""
+    """A whole-disk image that includes cloud-init. Required here or in each group."""

@@ -21,7 +21,7 @@ _CIDR = "metal.network.cidr"
 
 def problems_of(spec: MetalCluster) -> list[Problem]:
     checks = (_endpoint, _network, _addresses, _distinct_macs, _distinct_bmcs, _logins, _one_role_each, _volumes)
-    return run_checks(spec, own_ranges, checks, (_count, _hosts_can_be_deployed, _image, _keys_of_clouds))
+    return run_checks(spec, own_ranges, checks, (_count, _hosts_can_be_deployed, _image, _no_cloud_only_keys))
 
 
 def own_ranges(spec: MetalCluster) -> Iterator[tuple[str, IPv4Network]]:
@@ -148,17 +148,17 @@ def _hosts_can_be_deployed(spec: MetalCluster, field: str, group: _Group) -> Pro
 
 
 def _image(spec: MetalCluster, field: str, group: _Group) -> Problems:
-    own = "image" in group.machine.model_fields_set
-    if (image := (group.machine if own else spec.machine_defaults).image) is None:
+    sets_image = "image" in group.machine.model_fields_set
+    if (image := (group.machine if sets_image else spec.machine_defaults).image) is None:
         yield Problem(f"{field}.machine.image", "is required; set it here or in machineDefaults, as {url, checksum}")
     elif image.disk_format is None:
-        field = f"{field}.machine" if own else "machineDefaults"
+        field = f"{field}.machine" if sets_image else "machineDefaults"
         yield Problem(f"{field}.image.format", "is required, as the URL's suffix does not tell; give raw or qcow2")
 
 
-def _keys_of_clouds(spec: MetalCluster, field: str, group: _Group) -> Problems:
+def _no_cloud_only_keys(spec: MetalCluster, field: str, group: _Group) -> Problems:
     if isinstance(group, MetalPool) and group.zones:
         yield Problem(f"{field}.zones", "bare metal has no zones; remove this key", list(group.zones))
     for where, machine in {f"{field}.machine": group.machine, "machineDefaults": spec.machine_defaults}.items():
         if machine.key_name is not None:
-            yield Problem(f"{where}.keyName", "Ironic keeps no keys; give the public key in sshKeys")
+            yield Problem(f"{where}.keyName", "Ironic stores no SSH keys; give the public key in sshKeys")

@@ -12,7 +12,7 @@ _LABEL_PART = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_PART}"
 _LABEL_REMEDY = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 _KUBELET_MAY_SET = ("node.kubernetes.io", "kubelet.kubernetes.io")
-_KUBELET_FLAGS_OF_OURS = {
+_RESERVED_KUBELET_FLAGS = {
     "node-labels": "use labels",
     "register-with-taints": "use taints",
     "cloud-provider": "remove it",
@@ -23,7 +23,7 @@ _KUBELET_FLAGS_OF_OURS = {
 
 
 def _settable_by_kubelet(key: str) -> str:
-    """A kubelet that is given any other Kubernetes label exits at start."""
+    """Refuses labels in Kubernetes' own domains that a kubelet may not set, as they make it exit at start."""
     domain = "." + key.rpartition("/")[0]
     if domain.endswith((".kubernetes.io", ".k8s.io")) and not domain.endswith(
         tuple(f".{allowed}" for allowed in _KUBELET_MAY_SET)
@@ -32,9 +32,9 @@ def _settable_by_kubelet(key: str) -> str:
     return key
 
 
-def _not_ours(flag: str) -> str:
-    if flag in _KUBELET_FLAGS_OF_OURS:
-        raise ValueError(f"Clusterwright sets this flag; {_KUBELET_FLAGS_OF_OURS[flag]}")
+def _not_reserved(flag: str) -> str:
+    if flag in _RESERVED_KUBELET_FLAGS:
+        raise ValueError(f"Clusterwright sets this flag; {_RESERVED_KUBELET_FLAGS[flag]}")
     return flag
 
 
@@ -56,8 +56,8 @@ def _path(value: Any) -> str:
 FlagName = Annotated[
     str, PlainValidator(matching(r"[a-z][a-z0-9_.-]*", "must be a flag's name without its leading dashes"))
 ]
-KubeletFlagName = Annotated[FlagName, AfterValidator(_not_ours)]
-# kubeadm writes these unquoted into an environment file that systemd splits at white space.
+KubeletFlagName = Annotated[FlagName, AfterValidator(_not_reserved)]
+# kubeadm writes flag values unquoted into an environment file, and systemd splits them at white space.
 KubeletFlagValue = Annotated[
     str, PlainValidator(matching(r"""[^\s"'\\]*""", "a kubelet flag cannot hold white space, quotes or '\\'"))
 ]
@@ -82,7 +82,7 @@ class SecretRef(Model):
     """Names another, encrypted key of the stack."""
 
     secret: Annotated[str, PlainValidator(matching(r"([\w.-]+:)?[\w.-]+", "must be the name of a key of this stack"))]
-    """Another, encrypted key of the stack. Set it with `pulumi config set --secret`."""
+    """The name of an encrypted key of this stack. Set its value with `pulumi config set --secret`."""
 
 
 def _content(value: Any) -> str | SecretRef:
@@ -91,11 +91,11 @@ def _content(value: Any) -> str | SecretRef:
 
 class File(Model):
     path: Annotated[str, PlainValidator(_path)]
-    """Absolute."""
+    """The file's absolute path on the machine."""
     content: SerializeAsAny[Annotated[str | SecretRef, PlainValidator(_content, str | SecretRef)]]
-    """Text, or `{secret: key}`."""
+    """The file's text, or `{secret: key}` to take the text from an encrypted key of the stack."""
     mode: Annotated[str | None, PlainValidator(_mode)] = None
-    """In quotes. Unless set, `"0644"`, or `"0600"` for a secret."""
+    """The file's octal mode, in quotes. Defaults to `"0644"`, or to `"0600"` if the content is a secret."""
 
     @property
     def permissions(self) -> str:
@@ -104,10 +104,10 @@ class File(Model):
 
 class NodeSettings(Model):
     kubelet_args: dict[KubeletFlagName, KubeletFlagValue] = {}
-    """Flags, without their dashes."""
+    """Extra flags for the kubelet, named without their leading dashes."""
     files: tuple[File, ...] = ()
-    """Written before kubeadm runs."""
+    """Files to write on each machine before kubeadm runs."""
     pre_kubeadm: tuple[Text, ...] = ()
-    """Shell commands, run as root. One that fails stops the boot. The place for proxies and site CAs."""
+    """Shell commands to run as root before kubeadm, such as to set up a proxy or a CA. A failure stops the boot."""
     post_kubeadm: tuple[Text, ...] = ()
-    """Shell commands, run as root once the node has joined."""
+    """Shell commands to run as root once the node has joined."""

@@ -1,4 +1,4 @@
-"""From plain data to a checked spec, or to the list of every mistake."""
+"""Turns plain data into a checked spec, or into a list of every mistake."""
 
 from typing import TYPE_CHECKING
 
@@ -22,17 +22,17 @@ _MESSAGES = {
     "tuple_type": "must be a list, as in [a, b]",
 }
 _EXAMPLES = {"replace": "{general-1: 1}", "images": '{"*": "https://cache.example.com"}'}
-# People paste secrets here by mistake, so the value is never echoed.
+# People paste secrets into these keys by mistake, so an error never shows their values.
 _SECRETS = {"controllerApiKey", "accessKey", "secretKey", "password"}
-_UNSHOWN = {"sshKeys", "content", "preKubeadm", "postKubeadm", "files", *_SECRETS}
+_KEYS_WITH_HIDDEN_VALUES = {"sshKeys", "content", "preKubeadm", "postKubeadm", "files", *_SECRETS}
 _MODELS: dict[str, type[Spec]] = {"powervs": PowerVsCluster, "aws": AwsCluster, "metal": MetalCluster}
 
 
 def parse_spec(data: object, *, is_older: bool = False) -> Spec:
-    """Raises SpecError with every mistake.
+    """Returns the checked spec, or raises SpecError with every mistake.
 
-    An older version of a spec is only compared with. Its empty keys and plain HTTP pass, so that the edit which puts
-    them right can be reviewed.
+    `is_older` marks the old version of a spec, which is read only to compare an edit with it. Its empty keys and plain
+    HTTP are accepted, so that the edit that fixes them can be reviewed.
     """
     model = next((model for cloud, model in _MODELS.items() if isinstance(data, dict) and cloud in data), AwsCluster)
     try:
@@ -72,13 +72,13 @@ def _problem(detail: "ErrorDetails") -> Problem:
     if detail["type"] == "dict_type" and detail["input"] is not None and path and path[-1] in _EXAMPLES:
         message = f"must be a map, as in {_EXAMPLES[str(path[-1])]}"
     may_hold_login = "mirrors" in path or (path and path[-1] in ("address", "url", "image", "ironic"))
-    shown = not (
+    show_value = not (
         detail["type"] == "missing"
         or isinstance(cause, UnknownKey)
         or "[key]" in detail["loc"]
-        or (_UNSHOWN.intersection(path) and path[-1] not in ("path", "mode"))
+        or (_KEYS_WITH_HIDDEN_VALUES.intersection(path) and path[-1] not in ("path", "mode"))
         or not path
         or (path[0] == "metal" and (not isinstance(detail["input"], str | int | float) or path[-1] == "bmc"))
         or (may_hold_login and "@" in str(detail["input"]))
     )
-    return Problem(field or CONFIG_KEY, message, detail["input"] if shown else NO_VALUE)
+    return Problem(field or CONFIG_KEY, message, detail["input"] if show_value else NO_VALUE)

@@ -1,4 +1,7 @@
-"""What `convert` writes where manifests do not say. Each passes `validate` with a warning, and stops a preview."""
+"""The placeholders that `convert` writes for values that the manifests lack.
+
+`validate` only warns of a placeholder, but a preview fails on it.
+"""
 
 from collections.abc import Iterator
 

@@ -16,7 +16,7 @@ _MOST_PROCESSORS = 240
 
 
 def deployers_api_key() -> str | None:
-    """It is read from the environment at each run, and is no part of the spec."""
+    """Returns the deployer's IBM Cloud API key. It is read from the environment at each run, never from the spec."""
     return (os.environ.get("IBMCLOUD_API_KEY") or os.environ.get("IC_API_KEY") or "").strip() or None
 
 
@@ -44,8 +44,8 @@ def _processors(value: Any) -> float:
 
 def _borrowed_if_named(*more_keys: str) -> Callable[[Any], str]:
     def choose(value: Any) -> str:
-        named = isinstance(value, dict) and value.keys() & {"id", "name", *more_keys}
-        return "<borrowed>" if named or isinstance(value, Reference) else "<owned>"
+        has_reference = isinstance(value, dict) and value.keys() & {"id", "name", *more_keys}
+        return "<borrowed>" if has_reference or isinstance(value, Reference) else "<owned>"
 
     return choose
 
@@ -59,16 +59,16 @@ VpcRegion = Annotated[str, PlainValidator(_vpc_region)]
 
 class Dhcp(Model):
     cidr: Cidr = Field(default="172.20.0.0/24", validate_default=True)
-    """The machines' range, from /16 to /28."""
+    """The range of the machines' network. Its size is from /16 to /28."""
     dns_server: Address = Field(default="9.9.9.9", validate_default=True)
-    """Given out with each lease."""
+    """The DNS server that machines are given with their DHCP lease."""
     snat: Flag = True
     """Lets machines reach the internet through the DHCP server's VM."""
 
 
 class OwnedNetwork(Model):
     dhcp: Dhcp = Field(default_factory=Dhcp)
-    """Creates a DHCP server and its network."""
+    """Settings for the DHCP server and network that the cluster creates."""
 
 
 class BorrowedNetwork(Reference):
@@ -77,48 +77,48 @@ class BorrowedNetwork(Reference):
 
 class OwnedVpc(Model):
     region: VpcRegion | None = None
-    """Unless set, the zone's own."""
+    """The VPC's region. Defaults to the VPC region nearest to `powervs.zone`, if that zone has one."""
     cidr: Cidr = Field(default="10.240.0.0/22", validate_default=True)
-    """Each of the region's three zones gets a quarter."""
+    """The range of the VPC to create. Each of the region's three zones gets a quarter of it."""
 
 
 class BorrowedVpc(Reference):
     refused = _not_with_a_reference("cidr")
 
     region: VpcRegion | None = None
-    """Unless set, the zone's own."""
+    """The VPC's region. Defaults to the VPC region nearest to `powervs.zone`, if that zone has one."""
     subnet_ids: Annotated[tuple[BorrowedName, ...], Distinct]
-    """With `id` or `name`: the balancers' subnets."""
+    """The subnets of the borrowed VPC in which to put the load balancers. Required with `id` or `name`."""
 
 
 class Vip(Model):
     address: Address
-    """One that you have reserved in the network."""
+    """The virtual IP, which you must have reserved in the borrowed network."""
     public_address: Address | None = None
-    """The outside address that IBM maps to it, for the kubeconfig and the certificate."""
+    """The public address that IBM maps to the virtual IP. It goes into the kubeconfig and the API's certificate."""
 
 
 class PowerVs(Model):
     zone: Annotated[str, PlainValidator(_zone)]
-    """Such as `wdc06`. It needs a Power Edge Router, unless you use a virtual IP."""
+    """The PowerVS zone, such as `wdc06`. It must have a Power Edge Router, unless you use `api.vip`."""
     resource_group: BorrowedName
-    """A name or an id."""
+    """The name or id of an existing IBM Cloud resource group."""
     workspace: Reference | None = None
-    """`{id}` or `{name}` borrows one, whose resources must have CRNs. Unless set, one is created."""
+    """A workspace to borrow, as `{id}` or `{name}`. Its resources must have CRNs. By default one is created."""
     network: Annotated[
         Annotated[OwnedNetwork, Tag("<owned>")] | Annotated[BorrowedNetwork, Tag("<borrowed>")],
         Discriminator(_borrowed_if_named()),
     ] = Field(default_factory=OwnedNetwork)
-    """`{id}` or `{name}` borrows one, with DHCP or fixed addresses, and the workspace that it is in."""
+    """The machines' network. `{id}` or `{name}` borrows a DHCP or fixed-address network, along with its workspace."""
     vpc: Annotated[
         Annotated[OwnedVpc, Tag("<owned>")] | Annotated[BorrowedVpc, Tag("<borrowed>")],
         Discriminator(_borrowed_if_named("subnetIds")),
     ] = Field(default_factory=OwnedVpc)
-    """For the balancers. `{id}` or `{name}` borrows one."""
+    """The VPC for the load balancers. `{id}` or `{name}` borrows an existing VPC. By default one is created."""
     transit_gateway: Reference | None = None
-    """`{id}` or `{name}` borrows one. Unless set, one is created: global if the VPC is in another region."""
+    """A gateway to borrow, as `{id}` or `{name}`. By default one is created, global if the VPC is in another region."""
     controller_api_key: SecretRef | None = None
-    """`{secret: key}`, for IBM's cloud controller. Without it there is no Service of type LoadBalancer."""
+    """The API key for IBM's cloud controller, as `{secret: key}`. Services of type LoadBalancer need it."""
 
     @property
     def vpc_region(self) -> str:
@@ -126,7 +126,7 @@ class PowerVs(Model):
 
     @property
     def borrows_workspace(self) -> bool:
-        """A borrowed network brings the workspace that it is in."""
+        """Whether the workspace is borrowed. Borrowing a network also borrows the workspace that it is in."""
         return self.workspace is not None or isinstance(self.network, BorrowedNetwork)
 
 
@@ -136,7 +136,7 @@ class BucketImage(Model):
     bucket: Annotated[
         str, PlainValidator(matching(r"[a-z0-9][a-z0-9.-]{2,62}(/\S+)?", "must be a bucket's name, then any /folder"))
     ]
-    """The bucket to import from, then any `/folder`."""
+    """The Cloud Object Storage bucket to import the image from, optionally followed by `/folder`."""
     region: Annotated[str, PlainValidator(matching("[a-z]{2}-[a-z]+", "must be the bucket's region, such as us-south"))]
     """The bucket's region."""
     object: Annotated[
@@ -145,11 +145,11 @@ class BucketImage(Model):
             matching(r"[ -~]+\.(ova|ova\.gz|tar|tar\.gz|tgz)", "must end in .ova, .ova.gz, .tar, .tar.gz or .tgz")
         ),
     ]
-    """The image's file."""
+    """The name of the image's file in the bucket."""
     access_key: SecretRef | None = None
-    """`{secret: key}`, for a private bucket."""
+    """The access key of a private bucket, as `{secret: key}`."""
     secret_key: SecretRef | None = None
-    """`{secret: key}`, for a private bucket."""
+    """The secret key of a private bucket, as `{secret: key}`."""
 
     @property
     def source(self) -> str:
@@ -162,7 +162,7 @@ class BorrowedImage(Reference):
 
 class PowerVsMachine(Machine):
     type: Annotated[str, PlainValidator(matching("[a-z][0-9]{3,4}", "must be a system type such as s1022"))] = "s1022"
-    """Checked against the zone at preview."""
+    """The Power system type. Preview checks that the zone offers it."""
     image: (
         Annotated[
             Annotated[BucketImage, Tag("<owned>")] | Annotated[BorrowedImage, Tag("<borrowed>")],
@@ -170,12 +170,12 @@ class PowerVsMachine(Machine):
         ]
         | None
     ) = None
-    """Required here or in each group. It is imported once, or borrowed by `{id}` or `{name}`."""
+    """The image: imported once from a bucket, or borrowed by `{id}` or `{name}`. Required here or in each group."""
     processors: Annotated[float, PlainValidator(_processors)] = 0.25
-    """In steps of 0.25, and whole if dedicated."""
+    """The number of processors, in steps of 0.25. Dedicated processors need a whole number."""
     processor_type: Literal["shared", "capped", "dedicated"] = "shared"
-    """How its processors are shared."""
+    """How the machine's processors are shared with other machines."""
     memory_gib: Annotated[int, PlainValidator(whole_number(2, 65536)), Field(alias="memoryGiB")] = 4
-    """At least 2."""
+    """The machine's memory in GiB, at least 2."""
     storage_tier: Literal["tier0", "tier1", "tier3", "tier5k"] = "tier3"
-    """That of the boot disk."""
+    """The storage tier of the boot disk."""

@@ -14,9 +14,10 @@ _Group = ControlPlane[PowerVsMachine] | Pool[PowerVsMachine]
 
 _NETWORK, _VPC = "powervs.network.dhcp.cidr", "powervs.vpc.cidr"
 _IBM_SERVICES = (IPv4Network("161.26.0.0/16"), IPv4Network("166.8.0.0/14"))
-_TAKEN_IN_A_NETWORK = 5  # its own two, the gateway, the DHCP server, and one for a replacement
+# These are the network and broadcast addresses, the gateway, the DHCP server, and one for a replacement machine.
+_RESERVED_ADDRESSES = 5
 _MOST_BALANCER_SUBNETS = 15
-_MOST_ALLOWED_CIDRS = 200  # of 250 rules in a group
+_MOST_ALLOWED_CIDRS = 200  # IBM allows 250 rules in a security group.
 
 
 def problems_of(spec: PowerVsCluster) -> list[Problem]:
@@ -52,7 +53,7 @@ def _ranges(spec: PowerVsCluster) -> Problems:
 def _room_for_machines(spec: PowerVsCluster) -> Problems:
     if isinstance(network := spec.powervs.network, OwnedNetwork):
         machines, cidr = sum(group.count for group in spec.groups().values()), network.dhcp.cidr
-        if machines > (room := max(cidr.num_addresses - _TAKEN_IN_A_NETWORK, 0)):
+        if machines > (room := max(cidr.num_addresses - _RESERVED_ADDRESSES, 0)):
             yield Problem(_NETWORK, f"has room for {room} machines, not {machines}; widen it", str(cidr))
 
 
@@ -92,12 +93,12 @@ def _volumes(spec: PowerVsCluster) -> Problems:
 
 
 def _image(spec: PowerVsCluster, field: str, group: _Group) -> Problems:
-    own = "image" in group.machine.model_fields_set
-    image = (group.machine if own else spec.machine_defaults).image
+    sets_image = "image" in group.machine.model_fields_set
+    image = (group.machine if sets_image else spec.machine_defaults).image
     if image is None:
         message = "is required; set it here or in machineDefaults, as {bucket, region, object} of an image with kubeadm"
         yield Problem(f"{field}.machine.image", message)
-    field = f"{field}.machine.image" if own else "machineDefaults.image"
+    field = f"{field}.machine.image" if sets_image else "machineDefaults.image"
     if isinstance(image, BorrowedImage) and not spec.powervs.borrows_workspace:
         message = "a new workspace holds no image to borrow; give {bucket, region, object}, or powervs.workspace"
         yield Problem(field, message)

@@ -1,4 +1,7 @@
-"""What follows from a PowerVS zone. The table ages, so preview asks IBM about the zone and its systems."""
+"""Facts about each PowerVS zone.
+
+The tables can go out of date, so preview asks IBM about the zone and its system types.
+"""
 
 import difflib
 import re
@@ -7,7 +10,7 @@ VPC_REGIONS = (
     *("au-syd", "br-sao", "ca-mon", "ca-tor", "eu-de", "eu-es", "eu-gb"),
     *("in-che", "jp-osa", "jp-tok", "us-east", "us-south"),
 )
-# By PowerVS region. None has no VPC region that a local transit gateway is known to reach.
+# Maps a PowerVS region to its VPC region, or to None if a local transit gateway is not known to reach any.
 NEAREST_VPC_REGION = {
     "che": None,
     "dal": "us-south",

@@ -5,8 +5,9 @@ from pathlib import Path
 
 
 def read_project_file(project: Path, name: str, most_bytes: int, too_large: str) -> str:
-    """Raises ValueError with the remedy."""
-    path = Path(os.path.realpath(project / name))  # unlike Path.resolve, it leaves a loop of links to the read
+    """Returns the text of a file inside the project, or raises ValueError with the cause and the remedy."""
+    # Path.resolve raises on a loop of symlinks. realpath does not, so the read below reports the loop.
+    path = Path(os.path.realpath(project / name))
     if not path.is_relative_to(project.resolve()):
         raise ValueError("is outside the project; put the file beside Pulumi.yaml or below it")
     if ".git" in path.relative_to(project.resolve()).parts:

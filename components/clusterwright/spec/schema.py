@@ -1,4 +1,4 @@
-"""A JSON Schema of a stack file, for editors. It has keys and shapes; only `validate` checks values."""
+"""A JSON Schema of a stack file, for editors. It describes keys and types; only `validate` checks values."""
 
 import ast
 import inspect
@@ -20,7 +20,7 @@ _CLUSTERS = (AwsCluster, PowerVsCluster, MetalCluster)
 
 def stack_schema() -> JsonSchemaValue:
     roots, definitions = models_json_schema([(model, "validation") for model in _CLUSTERS], schema_generator=_Generator)
-    # Editors complete better from the one branch that applies than from three that might.
+    # Editors give better completions when if/then selects one cloud's schema than when any of three might apply.
     branches = [{"if": {"required": [model.cloud]}, "then": roots[model, "validation"]} for model in _CLUSTERS]
     objects = {"anyOf": [*roots.values()], "allOf": branches}
     cluster = {"description": "One cluster.", "if": {"type": "string"}, "else": objects}
@@ -34,7 +34,7 @@ def stack_schema() -> JsonSchemaValue:
 
 
 class _Generator(GenerateJsonSchema):
-    """As lenient as the models, which take a number or a flag in quotes, and text without."""
+    """Makes the schema as lenient as the models, which accept quoted numbers and booleans, and unquoted text."""
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         return {"type": ["string", "integer", "boolean"]}
@@ -49,7 +49,10 @@ class _Generator(GenerateJsonSchema):
         return {"type": ["boolean", "string"]}
 
     def function_plain_schema(self, schema: core_schema.PlainValidatorFunctionSchema) -> JsonSchemaValue:
-        """pydantic keeps the declared type for serializing. A type with a serializer of its own is written as text."""
+        """Describes a field with a plain validator by its declared type, which pydantic keeps for serialising.
+
+        A type that has its own serialiser is described as text.
+        """
         if (stated := schema.get("json_schema_input_schema")) and stated["type"] != "any":
             return self.generate_inner(stated)
         declared = dict(schema.get("serialization", {})).get("schema")
@@ -69,13 +72,17 @@ class _Generator(GenerateJsonSchema):
         for key in ("title", "description"):
             generated.pop(key, None)
         for name, field in model.model_fields.items():
-            shown = generated["properties"][field.alias]
-            if "anyOf" in shown and not may_be_empty(model, name):
-                shown["anyOf"] = [choice for choice in shown["anyOf"] if choice != {"type": "null"}]
-            shown["description"] = next(texts[name] for texts in map(_docstrings, model.__mro__) if name in texts)
+            field_schema = generated["properties"][field.alias]
+            if "anyOf" in field_schema and not may_be_empty(model, name):
+                field_schema["anyOf"] = [choice for choice in field_schema["anyOf"] if choice != {"type": "null"}]
+            field_schema["description"] = next(
+                texts[name] for texts in map(_docstrings, model.__mro__) if name in texts
+            )
             if isinstance(default := field.default, str | int | float):
                 is_text = isinstance(default, str)
-                shown["default"] = default if is_text else TypeAdapter(field.rebuild_annotation()).dump_python(default)
+                field_schema["default"] = (
+                    default if is_text else TypeAdapter(field.rebuild_annotation()).dump_python(default)
+                )
         return generated
 
     def normalize_name(self, name: str) -> str:
@@ -84,7 +91,10 @@ class _Generator(GenerateJsonSchema):
 
 @cache
 def _docstrings(model: type) -> dict[str, str]:
-    """By field. pydantic could read them too, but would do so at each import."""
+    """Returns the docstring of each of the model's fields, by field name.
+
+    pydantic could read them too, but would do so at every import.
+    """
     if not issubclass(model, BaseModel) or "[" in model.__name__:
         return {}
     (definition,) = ast.parse(inspect.getsource(model)).body

@@ -18,7 +18,7 @@ class StackFile:
     cluster: object
     plain_keys: frozenset[str]
     secret_keys: frozenset[str]
-    unset_secrets: tuple[str, ...] = ()  # those that hold a placeholder
+    unset_secrets: tuple[str, ...] = ()  # the secret keys that still hold a placeholder
 
     @property
     def is_readable(self) -> bool:
@@ -42,7 +42,10 @@ def stack_file_of(document: object, path: str) -> StackFile:
 
 
 def decode_cluster(value: object) -> object:
-    """The engine hands every value over as text, so JSON in a string is as good as a map."""
+    """Parses the spec if it is a string of JSON.
+
+    The engine passes every value to the program as text, so such a string means the same as a map.
+    """
     if not isinstance(value, str):
         return value
     try:

@@ -1,4 +1,4 @@
-"""The scalar types of the spec. Each refusal says what to write instead."""
+"""The scalar types of the spec. Each error says what to write instead."""
 
 import re
 from collections.abc import Callable
@@ -7,13 +7,16 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
 
-OLDEST_MINOR = 31  # the first whose kubeadm reads v1beta4 configuration
-WIDEST_SKEW = 3  # minors by which a kubelet may be older than the API
+OLDEST_MINOR = 31  # the first minor version whose kubeadm reads v1beta4 configuration
+WIDEST_SKEW = 3  # how many minor versions a kubelet may be behind the API server
 COMPUTED = "(computed)"
 
 
 def text(value: Any) -> str:
-    """Undoes YAML's reading of `200` and `true`. It cannot be undone for `1.30`."""
+    """Returns the value as text, even if YAML read it as an integer or a boolean.
+
+    A float is refused, because its spelling is lost: `1.30` has already become 1.3.
+    """
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int):
@@ -102,7 +105,7 @@ def _seconds(value: Any) -> int:
 
 
 def is_computed(value: object) -> bool:
-    """Whether this is a Pulumi Output, told without importing Pulumi."""
+    """Whether the value is a Pulumi Output. Duck typing avoids importing Pulumi."""
     return hasattr(type(value), "apply")
 
 
@@ -111,7 +114,10 @@ def shown(value: Any) -> Any:
 
 
 def borrowed(pattern: str, remedy: str) -> PlainValidator:
-    """An id of something that the cluster does not own. An Output is checked once it is known."""
+    """Returns a validator for the id of a resource that the cluster does not own.
+
+    An Output passes here, and is checked later, once its value is known.
+    """
     check = matching(pattern, remedy)
     return PlainValidator(lambda value: value if is_computed(value) else check(value))
 

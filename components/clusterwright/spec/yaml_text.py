@@ -1,4 +1,4 @@
-"""Reads YAML as Go's programs do, within limits."""
+"""Reads YAML the way Go programs such as the Pulumi engine do, with limits on size and depth."""
 
 import re
 from contextlib import suppress
@@ -11,24 +11,26 @@ import yaml
 from clusterwright.spec.problems import Problem, SpecError
 
 LARGEST_FILE = 4 * 1024 * 1024
-MOST_VALUES = 1_000_000  # keys too, after aliases are expanded
+MOST_VALUES = 1_000_000  # counts keys as well as values, after aliases are expanded
 DEEPEST = 64
-_CHARACTERS_PER_VALUE = 100  # so that aliases cannot multiply one long text either
+# Long text counts as several values, so that aliases cannot multiply one long string without limit.
+_CHARACTERS_PER_VALUE = 100
 _TOO_DEEP = f"is nested more than {DEEPEST} levels deep; check its brackets and indentation"
 
 
 class _EngineLoader(yaml.SafeLoader):
-    """Go's YAML, not Python's: `no`, `1:30` and dates stay text, and `1e3` is a number."""
+    """Follows Go's YAML rules, not PyYAML's: `no`, `1:30` and dates stay text, and `1e3` is a number."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
     def __init__(self, content: bytes | str) -> None:
         super().__init__(content)
         self._depth = 0
-        self._extents: dict[yaml.Node, tuple[int, int]] = {}  # values and depth, with aliases expanded
+        # Holds each node's number of values and its depth, with aliases expanded.
+        self._extents: dict[yaml.Node, tuple[int, int]] = {}
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """Limits are held while reading, so that a file past them is refused at once."""
+        """Enforces the limits while reading, so that a file that exceeds them is refused at once."""
         event = self.peek_event()  # type: ignore[no-untyped-call]
         self._depth += 1
         if self._depth > DEEPEST:
@@ -68,7 +70,7 @@ class _EngineLoader(yaml.SafeLoader):
 
 
 class _SpellingLoader(_EngineLoader):
-    """Gives each number as the text that it was written as."""
+    """Loads each number as text, exactly as it was written."""
 
     def construct_spelling(self, node: yaml.ScalarNode) -> str:
         return self.construct_yaml_str(node)
@@ -101,7 +103,10 @@ for _tag in ("int", "float"):
 
 
 def _refuse_too_many_values(content: bytes | str) -> None:
-    """libyaml counts them many times faster than the loader, which is left to explain any other mistake."""
+    """Counts the values with libyaml, which is many times faster than the loader.
+
+    Any other mistake is ignored here, because the loader reports it.
+    """
     values = depth = 0
     with suppress(yaml.reader.ReaderError, yaml.scanner.ScannerError, yaml.parser.ParserError):
         for event in yaml.parse(content, yaml.CSafeLoader):
@@ -135,11 +140,11 @@ def load_yaml(content: bytes | str, where: str, first_line: int = 1, *, numbers_
         if error.problem == "but found another document":
             message = "begins a second document; if these are Cluster API manifests, use `clusterwright convert`"
         text = content if isinstance(content, str) else content.decode(errors="replace")
-        if (position := text.find("\N{NO-BREAK SPACE}")) >= 0:  # it looks like any other
+        if (position := text.find("\N{NO-BREAK SPACE}")) >= 0:  # It looks like an ordinary space.
             line = text.count("\n", 0, position) + first_line
-            message += f"; line {line} has a no-break space, so type that one again"
+            message += f"; line {line} has a no-break space, so replace it with an ordinary space"
     except yaml.YAMLError:
         message = "is not text that YAML allows; save it as UTF-8 without control characters"
-    except (ValueError, LookupError, AttributeError):  # what PyYAML raises for a value that belies its tag
+    except (ValueError, LookupError, AttributeError):  # PyYAML raises these for a value that does not fit its tag.
         message = "holds a value that cannot be read; check its numbers and its !!tags"
     raise SpecError([Problem(where, message)])

@@ -2,7 +2,7 @@
 # Runs on the machine, once: bootstrap.sh init|join VERSION REPOSITORIES [image-mirrors]
 # shellcheck source=/dev/null
 set -eo pipefail
-# The user's commands run in this shell, so these keep clear of common names.
+# The user's commands run in this shell, so the cw_ prefix avoids clashes with their variables.
 readonly cw_action=$1 cw_version=$2 cw_packages=$3 cw_mirrors=$4
 cw_boot=$(dirname "$0")
 readonly cw_boot
@@ -20,7 +20,7 @@ retry() {
   return 1
 }
 
-# A reset empties /etc/kubernetes/pki, so the originals are kept apart until kubeadm has succeeded.
+# kubeadm reset empties /etc/kubernetes/pki, so the keys are kept elsewhere until kubeadm has succeeded.
 place_keys() {
   if [[ -d $cw_boot/pki ]]; then
     mkdir -p /etc/kubernetes/pki
@@ -36,7 +36,7 @@ place_kube_vip() {
   fi
 }
 
-# etcd takes one new member at a time, and a failed join leaves files that fail the next one's preflight.
+# A join can fail, as etcd adds one member at a time. Reset then, or leftover files fail the next preflight.
 join_cluster() {
   place_keys && kubeadm join --config "$cw_boot/kubeadm.yaml" && return
   kubeadm reset --force
@@ -62,7 +62,7 @@ if [[ -e $cw_boot/done ]]; then
   exit
 fi
 
-# In this shell, so that a proxy which it exports holds for the steps below.
+# Sourced, so that proxy variables that the user's commands export apply to the steps below.
 . "$cw_boot/pre-kubeadm.sh"
 . "$cw_boot/install.sh"
 prepare_machine "$cw_version" "$cw_packages" "$cw_mirrors"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by bootstrap.sh: brings a machine to where kubeadm can run.
+# Sourced by bootstrap.sh: prepares a machine for kubeadm.
 
 install_packages() {
   if command -v apt-get >/dev/null; then
@@ -20,13 +20,13 @@ add_rpm_repository() {
 
 install_containerd() {
   local docker=https://download.docker.com/linux/centos
-  # RHEL and its relatives do not package it.
+  # RHEL and its relatives do not package containerd.
   if command -v dnf >/dev/null && [[ -z $(dnf --quiet repoquery --whatprovides containerd) ]]; then
     add_rpm_repository containerd "$docker/\$releasever/\$basearch/stable" "$docker/gpg"
   fi
   install_packages containerd
   mkdir -p /etc/containerd
-  # Debian's build looks for CNI plugins elsewhere than they are installed.
+  # Debian's build looks for CNI plugins in /usr/lib/cni, but they are installed in /opt/cni/bin.
   containerd config default |
     sed -e 's/SystemdCgroup = false/SystemdCgroup = true/' -e 's|/usr/lib/cni|/opt/cni/bin|' \
       >/etc/containerd/config.toml
@@ -34,12 +34,13 @@ install_containerd() {
 }
 
 # fetch_key VERSION REPOSITORIES PATH FILE
-# One key signs every minor. When it is extended, a retired minor keeps its expired copy, so take the newest minor's.
+# One key signs every minor version. When its expiry is extended, retired minors keep the expired copy,
+# so take the newest minor's copy.
 fetch_key() {
   local own=${1%.*} minor copy pattern=$'\n....([A-Za-z0-9+/]{56})'
   mkdir -p "${4%/*}"
   retry 10 curl -fsSL --max-time 60 --output "$4" "$2/core:/stable:/v$own/$3" || return
-  # All copies of a key begin with the same bytes. That rules out an error page, and a key that signs other packages.
+  # All copies of a key begin with the same bytes. Comparing them rules out an error page or a different key.
   [[ $(<"$4") =~ $pattern ]] || return 0
   for ((minor = ${own#1.} + 12; minor > ${own#1.}; minor--)); do
     copy=$(curl -fsL --max-time 10 --retry 1 "$2/core:/stable:/v1.$minor/$3") || continue
@@ -62,7 +63,7 @@ install_kubernetes() {
     if command -v dnf >/dev/null; then
       local path=rpm/repodata/repomd.xml.key
       key=file:///etc/pki/rpm-gpg/kubernetes.asc
-      # dnf may have a proxy that curl does not know of.
+      # If curl fails, let dnf fetch the key: it may have a proxy that curl lacks.
       fetch_key "$1" "$2" "$path" "${key#file://}" || key=$repository/$path
       add_rpm_repository kubernetes "$repository/rpm/" "$key" "exclude=kubeadm kubelet kubectl"
     fi
