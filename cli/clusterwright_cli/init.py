@@ -22,9 +22,9 @@ from clusterwright_sandbox.control import MACHINES_VARIABLE
 _SHIM = "plugins/clusterwright-provider/pulumi-resource-clusterwright-provider"
 _EXAMPLE = "stacks/Pulumi.dev.yaml"
 _LINK = "clusterwright-installation.pth"
-_IN_SUPPORT = "1.36.8"
-# A public PowerVS image has its kubeadm built in, so only a version for which there is an image will do.
-_POWERVS_IN_SUPPORT, _POWERVS_IN_SANDBOX = "1.35.9", "1.34.7"
+_SUPPORTED_VERSION = "1.36.8"
+# A public PowerVS image has kubeadm built in, so the version must be one for which an image exists.
+_POWERVS_SUPPORTED_VERSION, _POWERVS_SANDBOX_VERSION = "1.35.9", "1.34.7"
 
 
 def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
@@ -38,7 +38,7 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         "requirement": _requirement("clusterwright" + {"powervs": "[ibm]", "metal": "[metal]"}.get(cloud, "")),
     }
     stack = cloud
-    if cloud == "metal" and for_sandbox:  # its hosts are wherever this sandbox listens
+    if cloud == "metal" and for_sandbox:  # The hosts' BMC addresses depend on where the running sandbox listens.
         from clusterwright_sandbox.metal.stack_values import stack_values
 
         stack, values = "metal-sandbox", values | stack_values(json.loads(values["project"]))
@@ -49,7 +49,7 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         _SHIM: "shim.sh",
         _EXAMPLE: f"stack-{stack}.yaml",
         **TEMPLATES,
-        "Pulumi.yaml": "Pulumi.yaml",  # last, as it says that the project is whole
+        "Pulumi.yaml": "Pulumi.yaml",  # This is written last, because its presence means that the project is complete.
     }
     texts = {"stack.schema.json": json.dumps(stack_schema(), indent=1) + "\n"} | {
         name: Template((files(__package__) / "template" / source).read_text("utf-8")).safe_substitute(values)
@@ -59,7 +59,7 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         raise UsageError(f"Python cannot keep an environment in {directory}. Choose a path without '{os.pathsep}'.")
     try:
         _refuse_another_project(directory)
-        # What a team has deleted stays deleted: a workflow that came back would apply changes.
+        # In an existing project, deleted workflows are not restored, because a restored workflow would apply changes.
         is_new = not (directory / "Pulumi.yaml").exists()
         wants_example = is_new or not any(directory.glob("stacks/Pulumi.*.yaml"))
         for name, text in texts.items():
@@ -86,8 +86,8 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
 
 def _version(cloud: str, *, for_sandbox: bool) -> str:
     if cloud == "powervs":
-        return _POWERVS_IN_SANDBOX if for_sandbox else _POWERVS_IN_SUPPORT
-    return KUBERNETES if for_sandbox else _IN_SUPPORT
+        return _POWERVS_SANDBOX_VERSION if for_sandbox else _POWERVS_SUPPORTED_VERSION
+    return KUBERNETES if for_sandbox else _SUPPORTED_VERSION
 
 
 def _kubernetes(cloud: str, *, for_sandbox: bool) -> list[str]:
@@ -96,7 +96,7 @@ def _kubernetes(cloud: str, *, for_sandbox: bool) -> list[str]:
 
         cni = f"cni: {json.dumps(cni_download())}  # the sandbox cannot pull Calico"
         return [f"version: {KUBERNETES}", cni, f"mirrors: {json.dumps(MIRRORS)}"]
-    remark = "  # that of the kubeadm in the image" if cloud == "powervs" else ""
+    remark = "  # must match the kubeadm in the image" if cloud == "powervs" else ""
     return [
         f"version: {_version(cloud, for_sandbox=for_sandbox)}{remark}",
         f"waitForReady: {'false  # machines in the sandbox do not boot' if for_sandbox else 'true'}",
@@ -110,7 +110,10 @@ def _refuse_another_project(directory: Path) -> None:
 
 
 def _requirement(package: str) -> str:
-    """Never the bare name: Clusterwright is not on PyPI, so that would fetch a stranger's package."""
+    """Returns the line for requirements.txt.
+
+    It is never the bare name: Clusterwright is not on PyPI, so pip would fetch a foreign package of that name.
+    """
     origin = json.loads(distribution("clusterwright").read_text("direct_url.json") or "{}")
     if vcs := origin.get("vcs_info"):
         return f"{package} @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
@@ -118,7 +121,10 @@ def _requirement(package: str) -> str:
 
 
 def _link_installation(folder: Path) -> None:
-    """A thin environment that borrows this installation's packages, so that the project holds no path of its own."""
+    """Creates a virtual environment that uses this installation's packages.
+
+    The project's own files then need no path that is specific to this machine.
+    """
     packages = Path(sysconfig.get_path("purelib", "venv", vars={"base": str(folder)}))
     if folder.exists() and not (packages / _LINK).exists():
         print(f"kept    {folder}")

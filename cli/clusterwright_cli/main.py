@@ -1,4 +1,7 @@
-"""The command's arguments. Each command imports its own work, so that `validate` starts quickly."""
+"""The command line's arguments.
+
+Each command imports its modules only when it runs, so that `validate` starts quickly.
+"""
 
 import json
 import sys
@@ -68,11 +71,11 @@ def validate(
     file: Annotated[Path, typer.Argument(help="A stack file, such as stacks/Pulumi.dev.yaml.")],
     as_json: AsJson = False,
     against: Annotated[
-        Path | None, typer.Option(metavar="OLD", help="Say in Markdown what changes from this stack file.")
+        Path | None, typer.Option(metavar="OLD", help="Compare with this older stack file, in Markdown.")
     ] = None,
-    as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown without --against too.")] = False,
+    as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown even without --against.")] = False,
 ) -> None:
-    """Check a stack file without credentials, and print its layout. Exits 2 with every mistake."""
+    """Check a stack file without credentials, and print its layout. If invalid, list every mistake and exit 2."""
     from clusterwright_cli.validate import validate_file
 
     raise typer.Exit(validate_file(file, against, as_json=as_json, as_markdown=as_markdown))
@@ -89,8 +92,12 @@ def schema() -> None:
 @app.command()
 def convert(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Cluster API manifests.")],
-    cluster: Annotated[str | None, typer.Option(metavar="NAME", help="Which, if they hold several.")] = None,
-    as_is: Annotated[bool, typer.Option("--no-variables", help="The files are already filled in.")] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The cluster to convert, if the files hold several.")
+    ] = None,
+    as_is: Annotated[
+        bool, typer.Option("--no-variables", help="Do not expand ${NAME}: the files are already filled in.")
+    ] = False,
 ) -> None:
     """Print a stack file made from Cluster API manifests. What it drops is listed on standard error."""
     from clusterwright_cli.convert.command import convert_files
@@ -109,10 +116,12 @@ def audit(
     delete: Annotated[
         bool, typer.Option("--delete", help="Delete the cluster given by --id, after confirmation.")
     ] = False,
-    volumes: Annotated[bool, typer.Option("--volumes", help="With --delete: its data volumes too.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="With --delete: do not ask.")] = False,
+    volumes: Annotated[
+        bool, typer.Option("--volumes", help="With --delete: also delete the cluster's data volumes.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --delete: do not ask for confirmation.")] = False,
 ) -> None:
-    """List what the cloud holds for each cluster, even with the state lost."""
+    """List what the cloud holds for each cluster, even if the Pulumi state is lost."""
     from clusterwright_cli import audit as command
 
     search = command.Search(cluster_id, cloud, regions)
@@ -126,7 +135,7 @@ def audit(
 
 @ci.command("update")
 def ci_update(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
-    """Replace a project's workflows with this release's. One that you deleted stays deleted."""
+    """Replace a project's workflows with this release's. A workflow that you deleted is not restored."""
     from clusterwright_cli.ci.workflows import update_workflows
 
     update_workflows(directory)
@@ -142,7 +151,9 @@ def ci_validate(base: Annotated[Path, typer.Option(metavar="DIR", help="A checko
 
 @ci.command("stacks")
 def ci_stacks(
-    commit: Annotated[str, typer.Option(help="A pull request's head: choose only what it may preview.")] = "",
+    commit: Annotated[
+        str, typer.Option(help="A pull request's head commit. Choose only the stacks it may preview.")
+    ] = "",
 ) -> None:
     """In a workflow: stop if another branch could reach the secrets, and choose the stacks to run."""
     from clusterwright_cli.ci.steps import choose_stacks
@@ -151,7 +162,7 @@ def ci_stacks(
 
 
 @ci.command("take")
-def ci_take(stack: str, commit: Annotated[str, typer.Option(help="The pull request's head.")]) -> None:
+def ci_take(stack: str, commit: Annotated[str, typer.Option(help="The pull request's head commit.")]) -> None:
     """In a checkout of the default branch: take one stack's spec and data from a pull request."""
     from clusterwright_cli.ci.steps import take_stack
 
@@ -164,15 +175,17 @@ def sandbox_run(
     cloud: Annotated[Cloud | None, typer.Option(help="The cloud to emulate. Default: all.")] = None,
     switches: Annotated[
         list[Switch] | None,
-        typer.Option("--switch", metavar="NAME", help="Make IBM go the other way on an unconfirmed point."),
+        typer.Option("--switch", metavar="NAME", help="Simulate the opposite of an unconfirmed IBM behaviour."),
     ] = None,
-    time_scale: Annotated[float, typer.Option(min=0, max=1, help="Multiplies IBM's delays.")] = DEFAULT_TIME_SCALE,
-    boot: Annotated[bool, typer.Option("--boot", help="Boot each machine as namespaces. Linux, as root.")] = False,
+    time_scale: Annotated[
+        float, typer.Option(min=0, max=1, help="Multiplies IBM's simulated delays.")
+    ] = DEFAULT_TIME_SCALE,
+    boot: Annotated[bool, typer.Option("--boot", help="Boot each machine in Linux namespaces. Needs root.")] = False,
     upstream: Annotated[
         bool, typer.Option("--upstream", help="Use a current Pulumi engine, built once with Go.")
     ] = False,
 ) -> None:
-    """Run a command against local clouds, stop them, and exit as it did."""
+    """Run a command against local clouds, then stop the clouds and exit with the command's status."""
     from clusterwright_cli.sandbox import run_in_sandbox
 
     clouds = [cloud] if cloud else list(Cloud)
@@ -197,12 +210,12 @@ def sandbox_hosts() -> None:
 
 @sandbox.command("fault")
 def sandbox_fault(
-    operation: Annotated[str, typer.Argument(help="As the API names it, such as CreateVpc.")],
+    operation: Annotated[str, typer.Argument(help="The API's name for the operation, such as CreateVpc.")],
     mode: Mode,
-    times: Annotated[int, typer.Option(min=1, help="How many calls meet it.")] = 1,
+    times: Annotated[int, typer.Option(min=1, help="How many calls the fault affects.")] = 1,
     seconds: Annotated[float | None, typer.Option(min=0, max=3600, help="How long hold or list-late lasts.")] = None,
 ) -> None:
-    """Inside a sandbox: arm a fault."""
+    """Inside a sandbox: inject a fault into the next calls of an operation."""
     from clusterwright_sandbox.control import Control
 
     Control().fault(operation, mode, times, seconds)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from clusterwright_cli.errors import UsageError
 
-_NOT_FOUND, _SIGNALLED = 127, 128  # as a shell reports them
+_NOT_FOUND, _SIGNALLED = 127, 128  # the exit statuses that a shell uses
 
 
 def run_in_sandbox(
@@ -28,16 +28,18 @@ def run_in_sandbox(
     with running(clouds, switches, time_scale, boot=boot, upstream=upstream) as sandbox:
         print(f"Sandbox: {sandbox.description}", file=sys.stderr)
         if not command:
-            print("Leave this shell to stop it. Its cloud and its Pulumi state go with it.", file=sys.stderr)
+            print(
+                "Leave this shell to stop the sandbox. Its clouds and Pulumi state are then deleted.", file=sys.stderr
+            )
             command = [os.environ.get("SHELL") or "/bin/sh"]
         try:
             process = subprocess.Popen(command, env=sandbox.environment)
         except OSError as error:
             print(f"error: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
             return _NOT_FOUND
-        # The terminal gives Ctrl-C to the command too, and the cloud must outlive its clean-up.
+        # Ignore Ctrl-C. The terminal also sends it to the command, which needs the clouds running while it cleans up.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for passed_on in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(passed_on, lambda number, _: process.send_signal(number))
+        for forwarded in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(forwarded, lambda number, _: process.send_signal(number))
         status = process.wait()
     return status if status >= 0 else _SIGNALLED - status

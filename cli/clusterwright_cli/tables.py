@@ -1,4 +1,4 @@
-"""Plain columns, which never wrap or cut an id, so that they can be copied and searched."""
+"""Plain-text tables. They never wrap or shorten an id, so that ids can be copied and searched for."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What `validate` says of a valid stack file, for a terminal."""
+"""The terminal report that `validate` prints for a valid stack file."""
 
 from collections.abc import Iterator
 
@@ -13,9 +13,9 @@ def lines_of(report: Report) -> Iterator[str]:
             f", in a new VPC {network['cidr']}" if "cidr" in network else f", in the borrowed VPC {network['vpcId']}"
         )
     yield f"{report['name']} is valid: Kubernetes {report['version']} {'on' if 'hosts' in report else 'in'} {where}."
-    borrowed = {"virtual IP": "at a virtual IP", "balancer": "behind your balancer"}
-    own = "internal" if api["internal"] else "public"
-    reach = next((words for part, words in borrowed.items() if part in report.get("parts", ())), own)
+    endpoints = {"virtual IP": "at a virtual IP", "balancer": "behind your balancer"}
+    visibility = "internal" if api["internal"] else "public"
+    reach = next((words for part, words in endpoints.items() if part in report.get("parts", ())), visibility)
     yield f"Its API is {reach}, on port {api['port']}."
     yield from _tables(report)
     if wiped := wiped_hosts(report):

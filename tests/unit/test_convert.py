@@ -168,7 +168,7 @@ def test_what_a_cluster_stored_is_not_filled_in_again(convert, metadata):
     ],
 )
 def test_no_message_quotes_a_secret_however_it_is_written(convert, document, password):
-    with pytest.raises(UsageError, match=r"1\.yaml, line 1: this document cannot be read; take its Secrets out"):
+    with pytest.raises(UsageError, match=r"1\.yaml, line 1: this document cannot be read; remove its Secrets"):
         convert("aws", document.replace("PASSWORD", password))
 
 

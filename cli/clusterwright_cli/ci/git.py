@@ -1,4 +1,4 @@
-"""Reads commits straight from git's store, so that no file of a pull request has to be checked out."""
+"""Reads commits straight from git's object store, so that no file of a pull request has to be checked out."""
 
 import os
 import re
@@ -9,8 +9,8 @@ from pathlib import Path
 
 from clusterwright_provider.base.progress import Failure
 
-_SECONDS = 120
-_PLAIN_FILE_MODES = ("100644", "100755")  # the others are links and submodules
+_TIMEOUT_SECONDS = 120
+_PLAIN_FILE_MODES = ("100644", "100755")  # The other modes are symlinks and submodules.
 
 
 @dataclass(frozen=True)
@@ -43,38 +43,40 @@ class Git:
         return entries
 
     def merged_tree(self, commit: str) -> Tree | None:
-        """What merging `commit` into HEAD would give, or None if the two conflict."""
-        done = self._run("merge-tree", "--write-tree", "--no-messages", "HEAD", commit, may_fail=True)
-        tree = re.match(rb"[0-9a-f]{40,64}\n", done.stdout)
+        """Returns the tree that merging `commit` into HEAD would give, or None if the two conflict."""
+        result = self._run("merge-tree", "--write-tree", "--no-messages", "HEAD", commit, may_fail=True)
+        tree = re.match(rb"[0-9a-f]{40,64}\n", result.stdout)
         if not tree:
             raise Failure(
-                f"git cannot merge {commit}: {_first_line(done.stderr)}. "
+                f"git cannot merge {commit}: {_first_line(result.stderr)}. "
                 "Use git 2.38 or later, and check out the whole history with `fetch-depth: 0`."
             )
-        return None if done.returncode else self.tree(tree[0].decode().strip())
+        return None if result.returncode else self.tree(tree[0].decode().strip())
 
     def content(self, entry: Entry) -> bytes:
         return self._run("cat-file", "blob", entry.id).stdout
 
     def is_committed(self, path: str) -> bool:
-        """Whether HEAD holds exactly what is in this file, so that git can bring it back."""
-        held = self._run("rev-parse", "--verify", "--quiet", f"HEAD:./{path}", may_fail=True)
-        return held.returncode == 0 and held.stdout == self._run("hash-object", "--", path).stdout
+        """Whether the file is identical to its version in HEAD, so that git could restore it."""
+        committed = self._run("rev-parse", "--verify", "--quiet", f"HEAD:./{path}", may_fail=True)
+        return committed.returncode == 0 and committed.stdout == self._run("hash-object", "--", path).stdout
 
     def _run(self, *arguments: str, may_fail: bool = False) -> subprocess.CompletedProcess[bytes]:
         try:
-            done = subprocess.run(
-                ["git", *arguments], cwd=self.folder, capture_output=True, timeout=_SECONDS, check=False
+            result = subprocess.run(
+                ["git", *arguments], cwd=self.folder, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False
             )
         except OSError as error:
             raise Failure(f"Cannot run git: {error.strerror}. Install git 2.38 or later.") from None
         except subprocess.TimeoutExpired:
-            raise Failure(f"`git {arguments[0]}` did not finish in {_SECONDS} seconds. Run this again.") from None
-        if done.returncode and not may_fail:
             raise Failure(
-                f"`git {arguments[0]}` failed: {_first_line(done.stderr)}. Run this in the repository's root."
+                f"`git {arguments[0]}` did not finish in {_TIMEOUT_SECONDS} seconds. Run this again."
+            ) from None
+        if result.returncode and not may_fail:
+            raise Failure(
+                f"`git {arguments[0]}` failed: {_first_line(result.stderr)}. Run this in the repository's root."
             )
-        return done
+        return result
 
 
 def _first_line(output: bytes) -> str:

@@ -17,9 +17,9 @@ _RETRIES = urllib3.Retry(
     backoff_factor=0.5,
     status_forcelist=(500, 502, 503, 504),
     raise_on_status=False,
-    respect_retry_after_header=False,  # it could ask for any length of wait
+    respect_retry_after_header=False,  # The header could ask for a wait of any length.
 )
-_PAGE = 100
+_PAGE_SIZE = 100
 
 _T = TypeVar("_T", bound=BaseModel)
 
@@ -30,7 +30,7 @@ class BranchPolicy(BaseModel):
 
 class Environment(BaseModel):
     name: str
-    deployment_branch_policy: BranchPolicy | None = None  # without one, every branch may deploy
+    deployment_branch_policy: BranchPolicy | None = None  # None means that every branch may deploy.
 
 
 class Pattern(BaseModel):
@@ -64,16 +64,16 @@ class GitHub:
     def environments(self) -> list[Environment]:
         found: list[Environment] = []
         for number in count(1):
-            page = self._get(f"/environments?per_page={_PAGE}&page={number}", _Environments)
+            page = self._get(f"/environments?per_page={_PAGE_SIZE}&page={number}", _Environments)
             found += page.environments
             if not page.environments or len(found) >= page.total_count:
                 break
         return found
 
     def patterns(self, environment: Environment) -> Patterns:
-        """The first page of the branches and tags that may deploy to it."""
+        """Returns the first page of the branch and tag patterns that may deploy to the environment."""
         name = quote(environment.name, safe="")
-        return self._get(f"/environments/{name}/deployment-branch-policies?per_page={_PAGE}", Patterns)
+        return self._get(f"/environments/{name}/deployment-branch-policies?per_page={_PAGE_SIZE}", Patterns)
 
     def _get(self, path: str, model: type[_T]) -> _T:
         url = f"{self.url.rstrip('/')}/repos/{self.repository}{path}"

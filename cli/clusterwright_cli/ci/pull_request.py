@@ -1,4 +1,4 @@
-"""Decides which stacks of a pull request get a preview, and what each takes from it.
+"""Decides which stacks of a pull request get a preview, and what each preview takes from the pull request.
 
 A preview runs with the cluster's secrets, and nobody has reviewed the pull request yet. So the code, the secrets
 provider and every other key come from the default branch. Only the spec, and copies of the files that it names,
@@ -17,11 +17,12 @@ from clusterwright_cli.ci.spec_edit import objections_to
 from clusterwright_cli.ci.stack_text import StackText
 
 STACK_FILE = re.compile(r"stacks/Pulumi\.(\w[\w.-]*)\.yaml", re.ASCII)
-# Copies go here under names of ours. At its own path, a new file might be some tool's configuration.
+# The pull request's files are copied into this folder under generated names. At its original path, a new file might be
+# read as some tool's configuration.
 COPIES = ".pull-request"
 _DATA_FILE = re.compile(r"(\w[\w .+-]*/)*\w[\w .+-]*\.(yaml|yml|json)", re.ASCII)
 _CONFIGURATION = re.compile(r"(venv|plugins)/.*|(.*/)?Pulumi[^/]*|(clouds|clouds-public|secure)\.\w+")
-_UNUSED = re.compile(r"(?s).*\.md|stack\.schema\.json")  # no preview reads these, so they are passed over
+_UNUSED = re.compile(r"(?s).*\.md|stack\.schema\.json")  # No preview reads these files, so changes to them are ignored.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Verdict:
 
 
 def judge(git: Git, commit: str) -> Verdict:
-    """Compares HEAD, which must be the default branch, with what merging `commit` would make of it."""
+    """Compares HEAD, which must be the default branch, with the result of merging `commit` into it."""
     if not git.has_commit(commit):
         return Verdict(objections=[f"{commit} is on no branch of this repository any more"])
     if (merged := git.merged_tree(commit)) is None:
@@ -54,27 +55,31 @@ class _Comparison:
         self._known_data = {path for stack in self._old.values() for path in _paths(stack)}
 
     def verdict(self) -> Verdict:
-        named = {path for stack in self._new.values() for path in _paths(stack)}
+        new_data = {path for stack in self._new.values() for path in _paths(stack)}
         objections = [
             f"{path!a} changes, and is neither a stack file nor data that one names"
             for path in sorted(self._changed)
             if not (STACK_FILE.fullmatch(path) or _UNUSED.fullmatch(path))
-            and not (path in self._known_data or (path in named and self._may_become_data(path)))
+            and not (path in self._known_data or (path in new_data and self._may_become_data(path)))
         ]
-        has_code = bool(objections)
+        changes_other_files = bool(objections)
         previews = {}
         for path, new in sorted(self._new.items()):
             old = self._old.get(path)
             if not self._changed & {path, *_paths(new)}:
                 continue
-            if found := list(self._objections(path, old, new)):
-                objections += [f"{path}: {objection}" for objection in found]
-            elif old and new and not has_code:
+            if stack_objections := list(self._objections(path, old, new)):
+                objections += [f"{path}: {objection}" for objection in stack_objections]
+            elif old and new and not changes_other_files:
                 previews[STACK_FILE.sub(r"\1", path)] = self._preview(path, old, new)
         return Verdict(previews, objections)
 
     def _may_become_data(self, path: str) -> bool:
-        """A file that the default branch has for another purpose does not become data by being named."""
+        """Whether a file that a spec newly names may be treated as data.
+
+        If the default branch already has the file for another purpose, a pull request cannot both name it and change
+        it.
+        """
         return _looks_like_data(path) and not (path in self._trusted and path in self._changed)
 
     def _objections(self, path: str, old: StackText | None, new: StackText | None) -> Iterator[str]:
@@ -87,25 +92,28 @@ class _Comparison:
         else:
             yield from _changes_beside_the_spec(old, new)
             yield from objections_to(old.spec, new.spec)
-            for name, found in self._files_to_copy(old, new).items():
-                is_data = found in self._known_data or self._may_become_data(found)
-                if not (is_data and _is_readable(self._merged.get(found))):
+            for name, data_path in self._files_to_copy(old, new).items():
+                is_data = data_path in self._known_data or self._may_become_data(data_path)
+                if not (is_data and _is_readable(self._merged.get(data_path))):
                     yield f"{name!a} is not a plain YAML or JSON file of this repository, of at most 4 MiB"
 
     def _files_to_copy(self, old: StackText, new: StackText) -> dict[str, str]:
-        """Paths, by their spelling in the spec. What the default branch already reads, unchanged, stays in place."""
+        """Maps each file name, as the spec spells it, to the path to copy from the pull request.
+
+        A file that the default branch's spec already names, and that is unchanged, is not copied.
+        """
         paths = {name: posixpath.normpath(name) for name in new.named_files()}
         known = set(old.named_files())
         return {name: path for name, path in paths.items() if name not in known or path in self._changed}
 
     def _preview(self, path: str, old: StackText, new: StackText) -> Preview:
-        entries = {name: self._merged[found] for name, found in self._files_to_copy(old, new).items()}
+        entries = {name: self._merged[data_path] for name, data_path in self._files_to_copy(old, new).items()}
         moved = {name: f"{COPIES}/{entry.id}" for name, entry in entries.items()}
         return Preview(path, old.with_spec_of(new, moved), {moved[name]: entry for name, entry in entries.items()})
 
 
 def _stacks(git: Git, tree: Tree, *, is_older: bool) -> dict[str, StackText | None]:
-    """By path, with None for one that is not valid."""
+    """Returns every stack file of the tree by path, with None for a file that is not valid."""
 
     def read(path: str, entry: Entry) -> StackText | None:
         try:
@@ -129,7 +137,11 @@ def _paths(stack: StackText | None) -> set[str]:
 
 
 def _changes_beside_the_spec(old: StackText, new: StackText) -> Iterator[str]:
-    """An encrypted value may go. None may come or change, as it could be another key's, moved to where it shows."""
+    """Yields an objection for each key outside the spec that changes.
+
+    An encrypted value may be removed, but not added or changed: the new value could be another key's ciphertext, moved
+    to where a preview would reveal it.
+    """
     kept = {key: value for key, value in old.config.items() if key in new.config or not _is_encrypted(value)}
     for before, after in ((old.top, new.top), (kept, new.config)):
         for key in {**before, **after}:

@@ -11,22 +11,23 @@ ENVIRONMENTS = ("preview", "drift", "apply")
 def check_setup(github: GitHub, ref: str, exposed: Sequence[str]) -> bool:
     """Returns False if nothing is set up yet, and raises Failure if what is set up is not safe.
 
-    `ref` is what this run runs as. `exposed` names the secrets and variables that a job with no environment sees.
+    `ref` is the git ref whose workflow is running. `exposed` names the secrets and variables that a job can see
+    without entering an environment.
     """
     environments = {found.name.lower(): found for found in github.environments()}
     if not exposed and not environments.keys() & ENVIRONMENTS:
         return False
     branch = github.default_branch()
-    # Every task checks all three, so that a pull request also shows that `apply` is open.
+    # Every workflow checks all three environments, so that a pull request's run also reports an unsafe `apply`.
     problems = [
         f'The environment {name} {cause}. In Settings, under Environments, give it "Selected branches and tags", '
         f"with the branch {branch} as the only rule."
         for name in ENVIRONMENTS
-        for cause in _openings(github, environments.get(name), branch)
+        for cause in _unsafe_settings(github, environments.get(name), branch)
     ]
     problems += [
         f"{name} is set for the repository or its organisation, where whoever can push may read or override it. "
-        "Set it in each environment, and delete it there."
+        "Set it in each environment, and delete it from the repository or organisation."
         for name in exposed
     ]
     if ref != f"refs/heads/{branch}":
@@ -36,7 +37,7 @@ def check_setup(github: GitHub, ref: str, exposed: Sequence[str]) -> bool:
     return True
 
 
-def _openings(github: GitHub, environment: Environment | None, branch: str) -> Iterator[str]:
+def _unsafe_settings(github: GitHub, environment: Environment | None, branch: str) -> Iterator[str]:
     if environment is None:
         yield "does not exist, so any branch can create it and assume its role"
     elif environment.deployment_branch_policy is None:

@@ -1,4 +1,4 @@
-"""A stack file as one commit holds it."""
+"""A stack file's contents at one commit."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -13,14 +13,14 @@ from clusterwright.spec.yaml_text import load_yaml
 
 @dataclass(frozen=True)
 class StackText:
-    top: Mapping[Any, object]  # what stands beside `config`, such as the secrets provider
-    config: Mapping[Any, object]  # what stands beside the spec
+    top: Mapping[Any, object]  # the top-level keys other than `config`, such as the secrets provider
+    config: Mapping[Any, object]  # the keys under `config` other than the spec
     cluster: str  # the spec, as JSON
     spec: Spec
 
     @classmethod
     def read(cls, content: bytes, path: str, *, is_older: bool = False) -> Self:
-        """Raises SpecError."""
+        """Parses a stack file, and raises SpecError if it is not valid."""
         document = load_yaml(content, path)
         stack = stack_file_of(document, path)
         assert isinstance(document, dict)
@@ -29,7 +29,9 @@ class StackText:
         try:
             cluster = json.dumps(stack.cluster)
         except (TypeError, RecursionError):
-            raise SpecError([Problem(CONFIG_KEY, "holds a value that JSON cannot; remove its !!tag")]) from None
+            raise SpecError(
+                [Problem(CONFIG_KEY, "holds a value that JSON cannot represent; remove its !!tag")]
+            ) from None
         return cls(
             {key: value for key, value in document.items() if key != "config"},
             {key: value for key, value in document["config"].items() if key != CONFIG_KEY},
@@ -43,7 +45,7 @@ class StackText:
             yield from (host.network_data for host in self.spec.metal.hosts.values() if host.network_data is not None)
 
     def with_spec_of(self, other: Self, moved: Mapping[str, str]) -> str:
-        """The text of this file with another's spec, in which each file of `moved` has its new path.
+        """Returns this file's text with the spec of `other`, in which file paths are replaced as `moved` says.
 
         The spec is written as a string of JSON. The engine then hands over exactly what was checked here, and
         decrypts nothing in it.

@@ -28,7 +28,7 @@ def validate_stacks(base: Path) -> int:
     for file in sorted({*Path().glob(_STACKS), *(old.relative_to(base) for old in base.glob(_STACKS))}):
         print(f"\n# {re.sub('[^A-Za-z0-9./-]', '?', str(file))}\n")
         if not os.path.lexists(file):
-            print("This file goes, but its cluster stays until you destroy it.")
+            print("This file is removed, but its cluster stays until you destroy it.")
         elif not STACK_FILE.fullmatch(file.as_posix()):
             print("## Refused\n\nA stack's name may hold only letters, digits, `_`, `.` and `-`. Rename the file.")
             status = INVALID
@@ -38,6 +38,7 @@ def validate_stacks(base: Path) -> int:
 
 
 def _comparable(older: Path) -> Path | None:
+    """Returns the base branch's stack file, or None if it is missing or not valid."""
     try:
         older_plan(older)
     except SpecError:
@@ -63,7 +64,11 @@ def choose_stacks(commit: str | None) -> None:
 
 
 def take_stack(stack: str, commit: str) -> None:
-    """Judges the pull request again, so that the job with the secrets rests on no other job's word."""
+    """Writes the pull request's spec and data files for one stack into the checkout.
+
+    It judges the pull request again, so that the job that holds the secrets does not have to trust another job's
+    result.
+    """
     if Git(Path()).tree("HEAD").get(file := f"stacks/Pulumi.{stack}.yaml") and not Git(Path()).is_committed(file):
         raise UsageError(f"Your edits of {file} would be lost. Run this in a fresh checkout of the default branch.")
     verdict = _verdict(commit)

@@ -1,4 +1,4 @@
-"""The workflow files of a project, and how an older project gets today's."""
+"""A project's workflow files, and how they are updated to this release's."""
 
 import re
 from importlib.resources import files
@@ -11,7 +11,7 @@ _VALIDATE, _PREVIEW, _UP, _DRIFT, _PULUMI = (
     f".github/workflows/clusterwright-{name}.yml" for name in ("validate", "preview", "up", "drift", "pulumi")
 )
 _ACTION = ".github/actions/clusterwright/action.yml"
-# Each file of a project, with its template.
+# Maps the path of each file in a project to its template.
 TEMPLATES = {_ACTION: "install-action.yml"} | {
     path: f"workflows/{Path(path).name}" for path in (_VALIDATE, _PREVIEW, _UP, _DRIFT, _PULUMI)
 }
@@ -31,7 +31,10 @@ def is_outdated(project: Path) -> bool:
 
 
 def update_workflows(project: Path) -> None:
-    """A workflow that a team has deleted stays deleted, as one that came back could apply changes."""
+    """Replaces the project's workflows with this release's.
+
+    A deleted workflow is not restored, because it could apply changes that the team does not want.
+    """
     present = {path for path in TEMPLATES if (project / path).exists()}
     if not present - {_ACTION}:
         raise UsageError(f"{project} has none of Clusterwright's workflows. Run this in the project's folder.")
@@ -39,7 +42,7 @@ def update_workflows(project: Path) -> None:
     wanted = present | {_ACTION}
     if present & {_PREVIEW, _UP, _DRIFT}:
         wanted.add(_PULUMI)
-    if was_outdated:  # that preview workflow held the validate job too
+    if was_outdated:  # The outdated preview workflow also contained the validate job.
         wanted.add(_VALIDATE)
     texts = {path: (files("clusterwright_cli") / "template" / TEMPLATES[path]).read_bytes() for path in sorted(wanted)}
     try:

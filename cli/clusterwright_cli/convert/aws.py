@@ -1,11 +1,12 @@
-"""The AWS provider's kinds."""
+"""Converts the kinds of Cluster API's AWS provider."""
 
 from clusterwright_cli.convert.draft import Block, Draft, Group, Verbatim
 from clusterwright_cli.convert.fields import Fields
 
 _OWNED_TAG = "sigs.k8s.io/cluster-api-provider-aws/cluster/"
 _STOCK_PROFILES = ".cluster-api-provider-aws.sigs.k8s.io"
-_ZONE_LETTERS = {"us-west-1": "ac", "ap-northeast-1": "acd", "ca-central-1": "abd"}  # where they are not abc
+# These regions' zones are not a, b and c.
+_ZONE_LETTERS = {"us-west-1": "ac", "ap-northeast-1": "acd", "ca-central-1": "abd"}
 
 
 def convert(draft: Draft, manifest: Fields) -> None:
@@ -27,7 +28,7 @@ def convert(draft: Draft, manifest: Fields) -> None:
 
 
 def _zones(draft: Draft, region: str, network: Fields) -> list[str]:
-    """Cluster API asks AWS for them."""
+    """Returns the zones that the subnets state, or else assumes some, because Cluster API would ask AWS for them."""
     if stated := {subnet.at("availabilityZone").take() for subnet in network.at("subnets").each()} - {""}:
         return sorted(stated)
     letters = _ZONE_LETTERS.get(region, "abc")[: network.at("vpc.availabilityZoneUsageLimit").take_number()]
@@ -38,7 +39,11 @@ def _zones(draft: Draft, region: str, network: Fields) -> list[str]:
 
 
 def _is_borrowed(vpc: Fields) -> bool:
-    """Cluster API writes the id of a VPC that it made into the spec. That VPC will go with the old cluster."""
+    """Whether the manifests name a VPC that the old cluster does not own.
+
+    Cluster API also writes the id of a VPC that it created into the spec, but that VPC will be deleted with the old
+    cluster.
+    """
     tags = vpc.at("tags").entries()
     if any(key.startswith(_OWNED_TAG) and value.peek() == "owned" for key, value in tags.items()):
         vpc.at("id").drop("it belongs to the old cluster, so the new one makes its own")
@@ -46,7 +51,7 @@ def _is_borrowed(vpc: Fields) -> bool:
     return bool(vpc.at("id"))
 
 
-def _side(subnet: Fields) -> str:
+def _tier(subnet: Fields) -> str:
     return "public" if subnet.at("isPublic").is_true else "private"
 
 
@@ -59,7 +64,7 @@ def _borrowed(network: Fields, subnets: list[Fields]) -> Block:
         )
     for subnet in subnets:
         subnet.at("isPublic").take()
-        block[f"{_side(subnet)}SubnetIds"].append(subnet.at("resourceID", "id").take())
+        block[f"{_tier(subnet)}SubnetIds"].append(subnet.at("resourceID", "id").take())
     return block
 
 
@@ -67,11 +72,11 @@ def _owned(network: Fields, subnets: list[Fields]) -> Block:
     by_zone: dict[str, dict[str, Fields]] = {}
     for subnet in subnets:
         if subnet.at("cidrBlock"):
-            by_zone.setdefault(subnet.at("availabilityZone").peek(), {}).setdefault(_side(subnet), subnet)
+            by_zone.setdefault(subnet.at("availabilityZone").peek(), {}).setdefault(_tier(subnet), subnet)
     ranges: dict[str, Block] = {}
     if all(zone and len(pair) == 2 for zone, pair in by_zone.items()):
         for zone, pair in by_zone.items():
-            ranges[zone] = {side: subnet.at("cidrBlock").take() for side, subnet in pair.items()}
+            ranges[zone] = {tier: subnet.at("cidrBlock").take() for tier, subnet in pair.items()}
             for subnet in pair.values():
                 subnet.at("isPublic").take()
     return {"cidr": network.at("vpc.cidrBlock").take(), "nat": "perZone", "subnets": ranges}
@@ -83,12 +88,14 @@ def _api(draft: Draft, balancer: Fields) -> None:
     balancer.at("healthCheckProtocol").take_if("HTTPS")
     api["internal"] = balancer.at("scheme").take().lower() == "internal" or None
     if rules := balancer.at("ingressRules").each():
-        api["allowedCidrs"] = list(dict.fromkeys(cidr for rule in rules for cidr in _let_in(rule, api["port"] or 6443)))
-        if not api["allowedCidrs"] and not api["internal"]:  # the default would let in everyone
+        api["allowedCidrs"] = list(
+            dict.fromkeys(cidr for rule in rules for cidr in _allowed_ranges(rule, api["port"] or 6443))
+        )
+        if not api["allowedCidrs"] and not api["internal"]:  # Leaving the key out would open the API to everyone.
             raise balancer.at("ingressRules").refusal("none lets a range reach the API; add one with cidrBlocks")
 
 
-def _let_in(rule: Fields, port: int) -> list[str]:
+def _allowed_ranges(rule: Fields, port: int) -> list[str]:
     low, high = (rule.at(end).peek() for end in ("fromPort", "toPort"))
     covers = low.isdecimal() and high.isdecimal() and int(low) <= port <= int(high)
     if (protocol := rule.at("protocol").peek()) != "-1" and not (protocol in ("tcp", "6") and covers):

@@ -1,4 +1,4 @@
-"""From a `Cluster` and all that it refers to, to a spec."""
+"""Converts a `Cluster`, and every manifest that it refers to, into a spec."""
 
 from collections.abc import Mapping
 
@@ -10,15 +10,16 @@ from clusterwright_cli.convert.manifests import Manifests, name_of
 from clusterwright_cli.errors import UsageError
 
 _CONVERTERS = {"AWSCluster": aws.convert, "IBMPowerVSCluster": powervs.convert, "Metal3Cluster": metal.convert}
-_NOT_BUILT = {"AWSManaged": "EKS", "ROSA": "ROSA", "IBMVPC": "IBM Cloud VPC"}  # by how a kind begins
+_UNSUPPORTED = {"AWSManaged": "EKS", "ROSA": "ROSA", "IBMVPC": "IBM Cloud VPC"}  # keyed by the prefix of the kind
 _MASK_FLAG = "node-cidr-mask-size"
-_BUILT = "Clusterwright builds kubeadm clusters on AWS, PowerVS and bare metal"
+_WHAT_IS_SUPPORTED = "Clusterwright builds kubeadm clusters on AWS, PowerVS and bare metal"
 
 
 def convert_cluster(manifests: Manifests, name: str | None, environment: Mapping[str, str]) -> Draft:
-    cluster = _chosen(manifests, name)
-    _refuse_what_is_not_built(cluster.at("spec"))
-    manifests.variables.refuse_unexpanded()  # only now, so that nobody sets them for what is refused anyway
+    cluster = _choose_cluster(manifests, name)
+    _refuse_unsupported(cluster.at("spec"))
+    # Unset variables are reported second, so that nobody sets them for a cluster that cannot be converted anyway.
+    manifests.variables.refuse_unexpanded()
     draft = Draft(manifests, environment, manifests.use(cluster))
     network = cluster.at("spec.clusterNetwork")
     network.at("serviceDomain").take_if("cluster.local")
@@ -42,19 +43,19 @@ def convert_cluster(manifests: Manifests, name: str | None, environment: Mapping
     return draft
 
 
-def _chosen(manifests: Manifests, name: str | None) -> Fields:
+def _choose_cluster(manifests: Manifests, name: str | None) -> Fields:
     clusters = manifests.all("Cluster")
     if len(found := [cluster for cluster in clusters if name in (None, name_of(cluster))]) == 1:
         return found[0]
     if not clusters:
-        hint = f" {_BUILT}, and cannot convert a ClusterClass." if manifests.all("ClusterClass") else ""
+        hint = f" {_WHAT_IS_SUPPORTED}, and cannot convert a ClusterClass." if manifests.all("ClusterClass") else ""
         raise UsageError(f"These files hold no Cluster; add the file that does.{hint}")
     if found and len({name_of(cluster) for cluster in found}) == 1:
         raise UsageError(f"{found[0]} is given more than once; keep one.")
     raise UsageError(f"These files hold {', '.join(map(name_of, clusters))}; choose one with --cluster NAME.")
 
 
-def _refuse_what_is_not_built(cluster: Fields) -> None:
+def _refuse_unsupported(cluster: Fields) -> None:
     if cluster.at("topology"):
         raise cluster.at("topology").refusal(
             "a ClusterClass cannot be converted; convert the objects that Cluster API made from it, "
@@ -62,12 +63,12 @@ def _refuse_what_is_not_built(cluster: Fields) -> None:
         )
     for key, known in {"controlPlaneRef": ["KubeadmControlPlane"], "infrastructureRef": _CONVERTERS}.items():
         if (kind := cluster.at(f"{key}.kind").peek()) and kind not in known:
-            what = next((f"{name} ({kind})" for start, name in _NOT_BUILT.items() if kind.startswith(start)), kind)
-            raise cluster.at(key).refusal(f"{what} cannot be converted; {_BUILT}")
+            what = next((f"{name} ({kind})" for start, name in _UNSUPPORTED.items() if kind.startswith(start)), kind)
+            raise cluster.at(key).refusal(f"{what} cannot be converted; {_WHAT_IS_SUPPORTED}")
 
 
 def _ipv4_range(blocks: Fields) -> str:
-    """Templates give one range without its list."""
+    """Returns the first IPv4 range. Some templates give a single range as a string, not as a list."""
     given = [blocks] if isinstance(blocks.value, str) else blocks.each()
     usable = [block for block in given if ":" not in block.peek()]
     if given and not usable:
@@ -85,11 +86,14 @@ def _share_machine_settings(draft: Draft) -> None:
 
 
 def _fit_nodes_in_pod_range(draft: Draft) -> None:
-    """Calico does not use the /24 that Kubernetes sets aside for each node, so manifests often leave no room for it."""
+    """Gives each node a smaller range if the pod range has no /24 for every node.
+
+    Manifests often leave too little room, because Calico does not use the /24 that Kubernetes sets aside for each node.
+    """
     kubernetes = draft.spec["kubernetes"]
     machines = sum(group.block.get("count") or len(group.block.get("hosts", ())) for group in draft.groups.values())
     if (prefix := kubernetes["podCidr"].partition("/")[2]).isdecimal():
-        mask = int(prefix[:2]) + machines.bit_length()  # with room for one more, in a roll
+        mask = int(prefix[:2]) + machines.bit_length()  # This leaves room for one extra machine during a roll.
         if 24 < mask <= 28 and _MASK_FLAG not in kubernetes["controllerManagerArgs"]:
             kubernetes["controllerManagerArgs"][_MASK_FLAG] = str(mask)
             draft.assume(_MASK_FLAG, f"{mask}, as podCidr has no /24 for each node; a wider podCidr is better")

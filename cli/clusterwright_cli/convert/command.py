@@ -1,4 +1,4 @@
-"""Prints the stack file, and on standard error all that it does not carry over."""
+"""Prints the stack file, and lists on standard error everything that was not converted."""
 
 import os
 import re
@@ -54,13 +54,13 @@ def convert_files(files: Sequence[Path], cluster: str | None, *, expand: bool = 
 
 
 class _StackDumper(yaml.SafeDumper):
-    """For people to go on editing: no anchors, and several lines as a block."""
+    """Writes YAML that is easy to edit by hand: no anchors, and multi-line text as a block."""
 
     def ignore_aliases(self, data: object) -> bool:
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # Go reads more as a number than Python does.
+        # Go's YAML reads more strings as numbers than PyYAML does, so quote anything that looks like a number.
         style = "|" if "\n" in data else '"' if re.fullmatch(r"[-+]?[0-9_]*\.?[0-9][0-9_eEo+-]*", data) else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 

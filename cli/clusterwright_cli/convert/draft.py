@@ -15,8 +15,8 @@ Block = dict[str, Any]
 class Group:
     """The control plane or a pool."""
 
-    block: Block  # its part of the spec
-    template: Fields  # the manifest for its infrastructure
+    block: Block  # the group's part of the spec
+    template: Fields  # the manifest that describes the group's machines
     kubeadm: Fields
     failure_domain: Fields
 
@@ -33,27 +33,29 @@ class Draft:
     spec: Block = field(default_factory=dict)
     groups: dict[str, Group] = field(default_factory=dict)  # the control plane first
     assumptions: list[str] = field(default_factory=list)
-    secrets: dict[str, str] = field(default_factory=dict)  # by stack key, what the user is to store there
+    # Maps each stack key to a description of the secret that the user must store there.
+    secrets: dict[str, str] = field(default_factory=dict)
 
     def assume(self, key: str, text: str) -> None:
         self.assumptions.append(f"{key}: {text}")
 
     def secret(self, name: str, key: str) -> Block:
-        """A reference to what that key of that Secret holds."""
+        """Returns a `{secret: ...}` reference that stands for one key of the Kubernetes Secret `name`."""
         stack_key = "clusterwright:" + re.sub(r"[^\w.-]", "-", f"{name}-{key}", flags=re.ASCII)
-        what = f"{key} of the Secret {name}"
-        while self.secrets.setdefault(stack_key, what) != what:  # a-b with c, and a with b-c
+        description = f"{key} of the Secret {name}"
+        # Two pairs can give the same stack key, such as the Secret a-b with key c, and the Secret a with key b-c.
+        while self.secrets.setdefault(stack_key, description) != description:
             stack_key += "-2"
         return {"secret": stack_key}
 
 
 def as_name(text: str) -> str:
-    """Kubernetes allows dots, and longer names."""
+    """Turns a Kubernetes name, which may be longer or hold dots, into a DNS label."""
     return text.replace(".", "-")[:63].strip("-")
 
 
 def pruned(value: Any) -> Any:
-    """Without the keys that have nothing to say."""
+    """Returns the value without its empty keys, at any depth. A `Verbatim` map keeps its empty values."""
     if not isinstance(value, dict) or isinstance(value, Verbatim):
         return value
     kept = {key: pruned(item) for key, item in value.items()}

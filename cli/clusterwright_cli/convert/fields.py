@@ -1,4 +1,7 @@
-"""A manifest's fields. What is never taken is what the conversion drops, so nothing goes unreported."""
+"""Reads a manifest's fields, and records which ones the conversion takes.
+
+Every field that is never taken is reported as dropped.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +11,7 @@ from typing import Any, Self
 from clusterwright_cli.errors import UsageError
 
 Steps = tuple[str | int, ...]
-_NOTHING: tuple[object, ...] = (None, "", {}, [])
+_EMPTY_VALUES: tuple[object, ...] = (None, "", {}, [])
 _TRUE, _FALSE = ("true", "yes", "on", "y"), ("false", "no", "off", "n", "")
 _NOT_LISTED_IN_DETAIL = (("status",), ("metadata", "managedFields"), ("metadata", "ownerReferences"))
 
@@ -18,17 +21,18 @@ class Fields:
     title: str  # the manifest's kind and name
     value: Any
     steps: Steps = ()
-    _fates: dict[Steps, str | None] = field(default_factory=dict)  # None if taken, else why it is dropped
+    # Maps a field's path to None if the field was taken, or to the reason why it was dropped.
+    _outcomes: dict[Steps, str | None] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return self.value not in _NOTHING
+        return self.value not in _EMPTY_VALUES
 
     def __str__(self) -> str:
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.steps)
         return f"{self.title} {path[1:]}".strip()
 
     def at(self, *paths: str) -> Self:
-        """The first of these dotted paths that has a value, as API versions move fields about."""
+        """Returns the first of these dotted paths that has a value, because fields move between API versions."""
         found = [self._descend(path.split(".")) for path in paths]
         return next(filter(None, found), found[0])
 
@@ -48,14 +52,14 @@ class Fields:
         return {str(key): self._child(str(key), item) for key, item in pairs}
 
     def peek(self) -> str:
-        """As text, which is empty where there is no value."""
+        """Returns the value as text, or an empty string if there is none, without marking the field as taken."""
         if not self:
             return ""
         value = self._expect(str | bool, "a single value")
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     def keep(self) -> None:
-        self._fates[self.steps] = None
+        self._outcomes[self.steps] = None
 
     def take(self) -> str:
         self.keep()
@@ -78,22 +82,22 @@ class Fields:
         return self.is_true
 
     def take_if(self, *expected: str) -> None:
-        """For a value that says what Clusterwright does anyway."""
+        """Marks the field as taken if it has one of the expected values, which match what Clusterwright does anyway."""
         if self.peek() in expected:
             self.keep()
 
     def drop(self, reason: str) -> None:
-        self._fates[self.steps] = reason
+        self._outcomes[self.steps] = reason
 
     @property
     def is_dropped(self) -> bool:
-        return bool(self._fates.get(self.steps))
+        return bool(self._outcomes.get(self.steps))
 
     def dropped(self) -> Iterator[str]:
-        """Never with values, which may be secret."""
-        if not self or self._fates.get(self.steps, "") is None:
+        """Yields the path of each field that was not taken. Values are left out, because they may be secret."""
+        if not self or self._outcomes.get(self.steps, "") is None:
             return
-        if reason := self._fates.get(self.steps):
+        if reason := self._outcomes.get(self.steps):
             yield f"{self} ({reason})"
         elif isinstance(self.value, dict | list) and self.steps not in _NOT_LISTED_IN_DETAIL:
             for child in self.entries().values() if isinstance(self.value, dict) else self.each():

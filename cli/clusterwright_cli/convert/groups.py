@@ -37,8 +37,8 @@ def read_pools(draft: Draft) -> None:
 
 def _pool_name(draft: Draft, given: str, cluster: str) -> str:
     short = "workers" if given == cluster else as_name(given.removeprefix(f"{cluster}-"))
-    spares = (f"{short[:56]}-{number}" for number in range(2, len(draft.groups) + 3))
-    return next(name for name in (short, *spares) if name not in draft.groups)
+    alternatives = (f"{short[:56]}-{number}" for number in range(2, len(draft.groups) + 3))
+    return next(name for name in (short, *alternatives) if name not in draft.groups)
 
 
 def _pool(draft: Draft, pool: Fields) -> Group:

@@ -1,4 +1,4 @@
-"""What kubeadm's bootstrap provider holds, which is the same on every cloud."""
+"""Converts the settings of the kubeadm bootstrap provider, which are the same on every cloud."""
 
 import base64
 import zlib
@@ -16,7 +16,7 @@ from clusterwright_cli.convert.fields import Fields
 
 _COMPONENTS = ("apiServer", "controllerManager", "scheduler")
 _TEMPLATED = "it is a cloud-init template, and Clusterwright keeps text as it is"
-_OURS = "Clusterwright sets it"
+_SET_BY_CLUSTERWRIGHT = "Clusterwright sets it"
 _SOCKETS = [f"{scheme}{run}/containerd/containerd.sock" for scheme in ("", "unix://") for run in ("/run", "/var/run")]
 
 
@@ -56,13 +56,16 @@ def runs_kube_vip(kubeadm: Fields) -> bool:
 
 
 def _flags(given: Fields) -> dict[str, Fields]:
-    """They are a map in v1beta1, and a list since. Of a repeated one, the last holds."""
+    """Returns the flags by name.
+
+    They are a map in v1beta1, and a list in later versions. If a flag is repeated, the last one wins.
+    """
     flags = (
         {item.at("name").peek(): item for item in given.each()} if isinstance(given.value, list) else given.entries()
     )
     for name, flag in list(flags.items()):
         if name == "cloud-provider":
-            flags.pop(name).drop(f"{name}: {_OURS}")
+            flags.pop(name).drop(f"{name}: {_SET_BY_CLUSTERWRIGHT}")
         elif _is_template(_value_of(flag)):
             flags.pop(name).drop(f"{name}: {_TEMPLATED}")
     return flags
@@ -78,13 +81,17 @@ def _taken(flag: Fields) -> str:
 
 
 def _registration(kubeadm: Fields, *, is_pool: bool) -> Block:
-    """The first control plane and those that join get the same, so where the two differ, the latter's holds."""
+    """Returns the kubelet flags, labels and taints of a group.
+
+    All control planes share one set of settings, so where initConfiguration and joinConfiguration differ,
+    joinConfiguration wins.
+    """
     settings: Block = {"kubeletArgs": Verbatim(), "labels": Verbatim(), "taints": []}
     seen: dict[str, str] = {}
     for stage in ("join",) if is_pool else ("join", "init"):
         registration = kubeadm.at(f"{stage}Configuration.nodeRegistration")
         registration.at("criSocket").take_if(*_SOCKETS)
-        registration.at("name").drop(_OURS)
+        registration.at("name").drop(_SET_BY_CLUSTERWRIGHT)
         for name, flag in _flags(registration.at("kubeletExtraArgs")).items():
             value = _value_of(flag)
             key, items = _setting_for(name, value) if is_pool else ("kubeletArgs", {name: value})
@@ -109,7 +116,7 @@ def _setting_for(flag: str, value: str) -> tuple[str, Any]:
 
 
 def _objection(settings: Block) -> str:
-    """Why the spec would refuse them."""
+    """Returns the reason why the spec would refuse these pool settings, or an empty string if they are valid."""
     model: type[Model] = Pool
     try:
         model.model_validate({"count": 0, **settings})

@@ -11,14 +11,15 @@ from clusterwright_cli.convert.variables import Variables
 from clusterwright_cli.errors import UsageError
 
 _CURRENT = ("v1beta1", "v1beta2")
-_VERSIONS = {"IBMPowerVS": ("v1beta2", "v1beta3"), "BareMetalHost": ("v1alpha1",)}  # by how a kind begins
+# Maps the prefix of a kind to the API versions that can be read, where those differ from _CURRENT.
+_VERSIONS = {"IBMPowerVS": ("v1beta2", "v1beta3"), "BareMetalHost": ("v1alpha1",)}
 _GROUPS = ("cluster.x-k8s.io", "metal3.io")
-# They are never parsed, so no message can quote one, and their variables need not be set.
-_UNOPENED = re.compile(r"""^kind: *["']?(Secret|ConfigMap)["']? *(?:#.*)?$""", re.MULTILINE)
-# One that is in a list, indented or written as JSON can only be told apart by parsing.
-_NAMES_A_SECRET = re.compile(r"""kind["']? *:\s*["']?Secret(List)?\b""", re.IGNORECASE)
-_PLAINLY_OTHER = re.compile(r"""^kind: *["']?(?!(?i:\w*List|Secret)\b)\w""", re.MULTILINE)
-# What a cluster has stored is no template: a ${NAME} in it is meant for a shell on the machine.
+# Secrets and ConfigMaps are never parsed, so no error can quote them, and their variables need not be set.
+_NEVER_PARSED = re.compile(r"""^kind: *["']?(Secret|ConfigMap)["']? *(?:#.*)?$""", re.MULTILINE)
+# A Secret that is in a list, indented or written as JSON can be recognised only by parsing the document.
+_MENTIONS_A_SECRET = re.compile(r"""kind["']? *:\s*["']?Secret(List)?\b""", re.IGNORECASE)
+_OTHER_TOP_LEVEL_KIND = re.compile(r"""^kind: *["']?(?!(?i:\w*List|Secret)\b)\w""", re.MULTILINE)
+# A manifest exported from a cluster is not a template: any ${NAME} in it is meant for a shell on the machine.
 _EXPORTED = re.compile(r"""(?:^|[{,])[ \t]*["']?resourceVersion["']? *:""", re.MULTILINE)
 _KIND = re.compile(r"^kind *:", re.MULTILINE)
 _NAME = re.compile(r"^metadata:\n(?: .*\n)*? {1,4}name: *(\S+)", re.MULTILINE)
@@ -32,20 +33,20 @@ class Manifests:
         for file in files:
             for line, text in _documents_in(file):
                 is_template = expand and not _EXPORTED.search(text)
-                if unopened := _UNOPENED.search(text):
+                if unparsed := _NEVER_PARSED.search(text):
                     name = Variables(environment).expand(found[1]) if (found := _NAME.search(text)) else ""
-                    self._documents.append(Fields(f"{unopened[1]}/{name.strip(chr(34))}", {"kind": unopened[1]}))
-                elif _NAMES_A_SECRET.search(text) and not _PLAINLY_OTHER.search(text):
-                    apart = Variables(environment)
-                    self._add(_read_quietly(text, str(file), line, apart if is_template else None))
-                    self.variables.used |= apart.used
+                    self._documents.append(Fields(f"{unparsed[1]}/{name.strip(chr(34))}", {"kind": unparsed[1]}))
+                elif _MENTIONS_A_SECRET.search(text) and not _OTHER_TOP_LEVEL_KIND.search(text):
+                    own_variables = Variables(environment)
+                    self._add(_read_without_quoting(text, str(file), line, own_variables if is_template else None))
+                    self.variables.used |= own_variables.used
                 else:
                     texts.append((self.variables.expand(text) if is_template else text, str(file), line))
         try:
             for text, where, line in texts:
                 self._add(_read(text, where, line))
         except (SpecError, UsageError):
-            self.variables.refuse_unexpanded()  # the likelier cause
+            self.variables.refuse_unexpanded()  # An unset variable is the more likely cause, so report it first.
             raise
 
     def _add(self, document: Fields) -> None:
@@ -60,7 +61,10 @@ class Manifests:
             self._documents.append(Fields(f"{kind}/{name_of(document)}", document.value))
 
     def all(self, kind: str, beside: Fields | None = None) -> list[Fields]:
-        """`beside` gives the namespace. One that is not stated could be any."""
+        """Returns the manifests of a kind, limited to the namespace of `beside` if that is given.
+
+        A manifest that states no namespace matches any.
+        """
         return [
             document
             for document in self._documents
@@ -109,31 +113,32 @@ def _namespace_of(document: Fields) -> str:
 
 
 def _read(text: str, where: str, line: int) -> Fields:
-    """A serial number such as 1234E5 must stay as it is."""
+    """Parses a document, keeping numbers as text so that a serial number such as 1234E5 is not changed."""
     return Fields(f"{where}, line {line}", load_yaml(text, where, line, numbers_as_text=True))
 
 
-def _read_quietly(text: str, where: str, line: int, variables: Variables | None) -> Fields:
-    """The usual messages quote what they stumble on."""
+def _read_without_quoting(text: str, where: str, line: int, variables: Variables | None) -> Fields:
+    """Parses a document that may hold a Secret. The usual errors are replaced, because they quote the text."""
     try:
         if variables:
             text = variables.expand(text)
             variables.refuse_unexpanded()
         return _read(text, where, line)
     except (SpecError, UsageError):
-        message = "this document cannot be read; take its Secrets out, which are not needed, to be told why"
+        message = "this document cannot be read; remove its Secrets, which are not needed, to see the cause"
         raise UsageError(f"{where}, line {line}: {message}.") from None
 
 
 def _documents_in(file: Path) -> Iterator[tuple[int, str]]:
-    """Each with its first line."""
+    """Yields each YAML document of the file, after the number of its first line."""
     try:
         text = read_limited(file).decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise UsageError(f"{file} is not UTF-8 text; save it as that.") from None
     line = 1
     for document in re.split(r"^(?=---(?:\s|$))", text, flags=re.MULTILINE):
-        if len(kinds := list(_KIND.finditer(document))) > 1:  # a Secret, never parsed, would hide the other
+        # Secrets are never parsed, so a second manifest in the same document as a Secret would go unnoticed.
+        if len(kinds := list(_KIND.finditer(document))) > 1:
             line += document.count("\n", 0, kinds[1].start())
             raise UsageError(f"{file}, line {line}: this is a second kind; put a line of --- between two manifests.")
         yield line, document

@@ -1,4 +1,4 @@
-"""Metal3's kinds. There a machine takes any host that fits; here each host is named."""
+"""Converts Metal3's kinds. In Metal3 a machine takes any host that fits, but a spec names each host."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.kubeadm import runs_kube_vip
 from clusterwright_cli.convert.manifests import name_of
 
-_DIGITS = {64: "sha256", 128: "sha512"}
+_ALGORITHM_BY_DIGEST_LENGTH = {64: "sha256", 128: "sha512"}
 
 
 def convert(draft: Draft, manifest: Fields) -> None:
@@ -19,17 +19,17 @@ def convert(draft: Draft, manifest: Fields) -> None:
     _api(draft, cluster.at("controlPlaneEndpoint"))
     cluster.at("cloudProviderEnabled").take_if("false")
     cluster.at("noCloudProvider").take_if("true")
-    free = [draft.manifests.use(host) for host in draft.manifests.all("BareMetalHost", draft.cluster) if _is_open(host)]
+    free = [draft.manifests.use(host) for host in draft.manifests.all("BareMetalHost", draft.cluster) if _is_free(host)]
     hosts = {_host_name(host): _host(draft, host) for host in free}
-    modes = [part.at("automatedCleaningMode").take() for part in _cleaned(draft, free)]
-    # A group that asks for certain hosts chooses before one that would take any.
+    modes = [part.at("automatedCleaningMode").take() for part in _specs_with_cleaning_mode(draft, free)]
+    # Groups with a host selector choose their hosts before groups that would take any host.
     for name, group in sorted(draft.groups.items(), key=lambda item: not item[1].machine.at("hostSelector")):
         count, selector = min(group.block.pop("count"), MOST_MACHINES + 1), _Selector(group.machine.at("hostSelector"))
         chosen = [host for host in free if selector.matches(host)][:count]
         free = [host for host in free if not any(host is taken for taken in chosen)]
         missing = [as_name(f"{name[:50]}-host-{number}") for number in range(len(chosen), count)]
         hosts |= {host: {"bootMac": ""} for host in missing}
-        _fill(draft, name, group, [*map(_host_name, chosen), *missing])
+        _set_hosts_and_image(draft, name, group, [*map(_host_name, chosen), *missing])
     for number, host in enumerate(hosts.values()):
         host["bootMac"] = host["bootMac"] or placeholders.mac(number)
     draft.spec["metal"] = {"cleaning": "none" if "disabled" in modes else "metadata", "hosts": hosts}
@@ -51,15 +51,18 @@ def _api(draft: Draft, endpoint: Fields) -> None:
         draft.assume("api.host", "your own balancer; to have the control planes hold that address, use api.vip")
 
 
-def _is_open(host: Fields) -> bool:
-    """One that runs something would look free to another Ironic, and be wiped."""
+def _is_free(host: Fields) -> bool:
+    """Whether the host is unused.
+
+    A host in use is dropped, because it would look free to another Ironic and be wiped.
+    """
     in_use = host.at("spec.externallyProvisioned").is_true or host.at("spec.image.url", "spec.consumerRef")
     if in_use:
         host.drop("it is in use, and a conversion adopts nothing")
     return not in_use
 
 
-def _cleaned(draft: Draft, hosts: list[Fields]) -> Iterator[Fields]:
+def _specs_with_cleaning_mode(draft: Draft, hosts: list[Fields]) -> Iterator[Fields]:
     yield from (group.machine for group in draft.groups.values())
     yield from (host.at("spec") for host in hosts)
 
@@ -88,10 +91,10 @@ def _host(draft: Draft, document: Fields) -> Block:
     return block
 
 
-def _fill(draft: Draft, name: str, group: Group, hosts: list[str]) -> None:
+def _set_hosts_and_image(draft: Draft, name: str, group: Group, hosts: list[str]) -> None:
     given = group.machine.at("image")
     checksum = given.at("checksum")
-    if algorithm := _DIGITS.get(len(checksum.peek()) * checksum.peek().isalnum()):
+    if algorithm := _ALGORITHM_BY_DIGEST_LENGTH.get(len(checksum.peek()) * checksum.peek().isalnum()):
         given.at("checksumType").take_if(algorithm, "auto")
     else:
         checksum.drop("Clusterwright needs a SHA-256 or SHA-512 digest itself, and not a URL")

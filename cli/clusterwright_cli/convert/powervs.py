@@ -1,4 +1,7 @@
-"""The IBM Cloud provider's PowerVS kinds. v1beta3 says whether a thing is borrowed; in v1beta2 only an id does."""
+"""Converts the PowerVS kinds of Cluster API's IBM Cloud provider.
+
+v1beta3 states whether a resource is borrowed. In v1beta2, only an id shows that for certain.
+"""
 
 from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.convert.draft import Block, Draft, Group
@@ -30,15 +33,19 @@ def convert(draft: Draft, manifest: Fields) -> None:
 
 
 def _borrowed(source: Fields, *, by_name: bool = False) -> Block | None:
-    """Where v1beta2 creates infrastructure, a name is created unless it exists, which cannot be known here."""
+    """Returns the `{id}` or `{name}` of a borrowed resource, or None if the resource is to be created.
+
+    When v1beta2 creates infrastructure, it creates a named resource unless that already exists. The manifests cannot
+    tell which, so a name counts as borrowed only with `by_name`.
+    """
     if kind := source.at("type").take():
         source, by_name = source.at("reference"), kind == "Reference"
     key = "id" if source.at("id") else "name" if by_name and source.at("name") else None
     return {key: source.at(key).take()} if key else None
 
 
-def _keep_if_same(reference: Fields, clusters: Block | None) -> None:
-    for key, value in (clusters or {}).items():
+def _keep_if_same(reference: Fields, cluster_reference: Block | None) -> None:
+    for key, value in (cluster_reference or {}).items():
         reference.at(key).take_if(value)
 
 

@@ -1,18 +1,18 @@
-"""clusterctl's variables."""
+"""Expands clusterctl's `${NAME}` variables."""
 
 import re
 from collections.abc import Mapping
 
 from clusterwright_cli.errors import UsageError
 
-_DEFAULT = r"(?:[^{}]|\{[^{}]*\})*"  # it may hold one more variable
+_DEFAULT = r"(?:[^{}]|\{[^{}]*\})*"  # A default may itself hold a variable, one level deep.
 _VARIABLE = re.compile(rf"\$\$|\$\{{ *([A-Za-z_]\w*) *(?:(:=|:-|=)({_DEFAULT}))?\}}|\$\{{[A-Za-z_#][^}}\n]*\}}")
 
 
 class Variables:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
-        self.used: set[str] = set()  # those that the environment filled in
+        self.used: set[str] = set()  # the variables that were filled in from the environment
         self._unset: set[str] = set()
         self._unsupported: set[str] = set()
 
