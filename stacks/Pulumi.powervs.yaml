@@ -2,7 +2,7 @@ config:
   clusterwright:cluster:
     name: dev
     kubernetes:
-      version: 1.35.9  # that of the kubeadm in the image
+      version: 1.35.9  # must match the kubeadm in the image
       waitForReady: false  # so that it runs in the sandbox, whose machines do not boot
     powervs:
       zone: wdc06

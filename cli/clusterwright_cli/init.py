@@ -14,8 +14,8 @@ from pathlib import Path
 from string import Template
 
 from clusterwright.spec.schema import stack_schema
-from clusterwright_cli.ci.workflows import TEMPLATES
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.workflows import TEMPLATES
 from clusterwright_sandbox.boot import KUBERNETES, MIRRORS
 from clusterwright_sandbox.control import MACHINES_VARIABLE
 

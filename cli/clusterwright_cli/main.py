@@ -136,7 +136,7 @@ def audit(
 @ci.command("update")
 def ci_update(directory: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
     """Replace a project's workflows with this release's. A workflow that you deleted is not restored."""
-    from clusterwright_cli.ci.workflows import update_workflows
+    from clusterwright_cli.workflows import update_workflows
 
     update_workflows(directory)
 

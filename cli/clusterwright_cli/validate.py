@@ -17,11 +17,11 @@ from clusterwright.spec import Problem, SpecError, parse_spec
 from clusterwright.spec.config_keys import secret_problems, stack_problems
 from clusterwright.spec.placeholders import placeholders_in
 from clusterwright.spec.stack_file import read_stack_file
-from clusterwright_cli.ci.workflows import OUTDATED, is_outdated
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.layout_report import edited_keys, report_of
 from clusterwright_cli.markdown_report import markdown_of, markdown_of_refusal
 from clusterwright_cli.text_report import lines_of
+from clusterwright_cli.workflows import OUTDATED, is_outdated
 
 INVALID = 2
 

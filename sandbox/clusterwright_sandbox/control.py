@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from clusterwright_sandbox import BadRequest, SandboxError
-from clusterwright_sandbox.boot.wanted import Balancer, Machine, Wanted
+from clusterwright_sandbox.wanted import Balancer, Machine, Wanted
 
 URL_VARIABLE = "CLUSTERWRIGHT_SANDBOX"  # one URL for each emulator
 MACHINES_VARIABLE = "CLUSTERWRIGHT_MACHINES"  # with --boot: a folder for each machine, which holds its /var

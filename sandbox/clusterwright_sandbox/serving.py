@@ -14,10 +14,10 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.wrappers import Request, Response
 
 from clusterwright_sandbox import SandboxError
-from clusterwright_sandbox.boot.wanted import Wanted
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.emulator import REWIND, SAVE
 from clusterwright_sandbox.faults import Faults
+from clusterwright_sandbox.wanted import Wanted
 
 _REWOUND = 75  # the exit status with which a forked copy asks to be replaced by a fresh copy
 

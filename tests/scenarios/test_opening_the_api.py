@@ -15,7 +15,7 @@ def apply_as_an_older_release(project):
     state = project.state()
     (record,) = [r for r in state["deployment"]["resources"] if r["type"].endswith(":Settings")]
     for side in ("inputs", "outputs"):
-        del record[side]["sections"]["restricted"]
+        record[side]["apiRestricted"] = False
     project.import_state(state)
 
 

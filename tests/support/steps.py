@@ -10,8 +10,16 @@ KUBECONFIG = admin_kubeconfig(KEYS, "dev", "https://api.invalid:6443")
 
 
 def machine(name, **more):
-    known = {"name": name, "id": f"id-{name}", "node": name, "address": "", "controlPlane": False}
+    known = {"name": name, "id": f"id-{name}", "node": name, "address": "", "controlPlane": False, "successors": []}
     return known | {"drainSeconds": 5, "ignoresVolumes": False, "volumesRemedy": f"set {name}'s key"} | more
+
+
+def await_ready(*machines):
+    return {"task": "awaitReady", "machines": list(machines), "replaced": [], "started": []}
+
+
+def retire(*machines):
+    return {"task": "retire", "machines": list(machines), "expendable": []}
 
 
 class Plugin:
@@ -21,15 +29,15 @@ class Plugin:
             monkeypatch.setenv(name, value)
         self.statuses, self.warnings = [], []
 
-    def step(self, **work):
-        empty = {"departures": [], "expendable": [], "inspected": [], "admitsControlPlane": False}
-        return self._apply(Step(), empty | work)
+    def step(self, *tasks, **access):
+        return self._apply(Step(), tasks, access)
 
-    def gate(self, **work):
-        return self._apply(Gate(), {"incumbents": [], "version": "", "addOns": []} | work)
+    def gate(self, machines, kept=(), **access):
+        return self._apply(Gate(), [{"task": "awaitEveryNode", "machines": machines, "kept": kept}], access)
 
-    def _apply(self, resource, work):
-        access = {"kubeconfig": KUBECONFIG, "etcd": KEYS, "scope": {"cloud": "metal"}, "balancers": []}
-        defaults = {"requireReady": True, "readySeconds": 0.3, "controller": "", "arrivals": []}
-        call = Call("urn", Progress(self.statuses.append, lambda _: None, self.warnings.append))
-        return resource.apply(call, {}, resource.check(call, {}, {"work": access | defaults | work}))
+    def _apply(self, resource, tasks, access):
+        defaults = {"kubeconfig": KUBECONFIG, "etcd": KEYS, "scope": {"cloud": "metal"}, "backends": []}
+        defaults |= {"requireReady": True, "readySeconds": 0.3, "controller": ""}
+        progress = Progress(self.statuses.append, lambda _: None, self.warnings.append)
+        call = Call("urn", progress, work={"tasks": tasks, "access": defaults | access})
+        return resource.apply(call, None, {"change": 1})

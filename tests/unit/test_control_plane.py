@@ -1,5 +1,6 @@
 """The keys and their expiry, the founder, the gate and quorum."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -12,55 +13,45 @@ from clusterwright_provider.kubernetes.etcd import Member, keeps_quorum
 from clusterwright_provider.resources import certificates
 from clusterwright_provider.resources.founder import Founder
 from clusterwright_provider.resources.keys import Kubeconfig
-from clusterwright_provider.resources.steps import Gate
+from tests.support.steps import Plugin, machine
 
 SERVER = "https://api.invalid:6443"
-CALL = Call("urn", Progress(print, print, print), timeout=0.2)
+CALL = Call("urn", Progress(print, print, print), work={"rolling": False})
 
 
 def test_the_kubeconfig_is_renewed_at_half_its_life_under_the_same_authorities(monkeypatch):
-    admin, keys = Kubeconfig(), pki.new_pki()
-    inputs = admin.check(CALL, {}, {"cluster": "dev", "server": SERVER, "work": {"files": keys}})
-    fresh = admin.apply(CALL, {}, inputs)
-    assert admin.diff(CALL, fresh, inputs) == []
+    admin, call = Kubeconfig(), replace(CALL, work={"files": pki.new_pki(), "earlier": {}})
+    inputs = admin.check(call, None, {"cluster": "dev", "server": SERVER})
+    fresh = admin.apply(call, None, inputs)
+    assert admin.diff(call, fresh, inputs) == []
 
     with monkeypatch.context() as patched:
         patched.setattr(pki, "ADMIN_LIFE", timedelta(minutes=1))  # it is dated five minutes back
-        aged = admin.apply(CALL, fresh, inputs)
-    assert admin.diff(CALL, aged, inputs) == ["kubeconfig"]
-    renewed = admin.apply(CALL, aged, inputs)
+        aged = admin.apply(call, fresh, inputs)
+    assert admin.diff(call, aged, inputs) == ["kubeconfig"]
+    renewed = admin.apply(call, aged, inputs)
     assert yaml.safe_load(renewed["kubeconfig"])["clusters"] == yaml.safe_load(fresh["kubeconfig"])["clusters"]
-    assert admin.diff(CALL, renewed, inputs) == []
+    assert admin.diff(call, renewed, inputs) == []
 
 
 def test_init_stays_bound_to_the_first_machine_after_that_is_replaced():
-    founded = Founder().check(CALL, {}, {"members": ["i-1", "i-2", "i-3"], "server": SERVER})
-    later = Founder().check(CALL, founded, {"members": ["i-4", "i-2", "i-3"], "server": SERVER})
-    assert (founded["machineId"], later["machineId"]) == ("i-1", "i-1")
+    first = Founder().check(CALL, None, {"members": ["i-1", "i-2", "i-3"], "server": SERVER})
+    later = Founder().check(CALL, first, {"members": ["i-4", "i-2", "i-3"], "server": SERVER})
+    assert (first["machineId"], later["machineId"]) == ("i-1", "i-1")
 
 
-def test_with_every_control_plane_lost_no_second_cluster_is_founded():
-    founded = Founder().check(CALL, {}, {"members": ["i-1"], "server": SERVER})
+def test_with_every_control_plane_lost_no_second_cluster_is_initialised():
+    first = Founder().check(CALL, None, {"members": ["i-1"], "server": SERVER})
     with pytest.raises(Failure, match=r"nothing to join\. .* run `pulumi destroy`"):
-        Founder().check(CALL, founded, {"members": ["i-2"], "server": SERVER})
+        Founder().check(CALL, first, {"members": ["i-2"], "server": SERVER})
 
 
 def test_the_gate_gives_up_at_its_deadline_and_names_what_is_late(api, monkeypatch):
-    for name, value in api.environment.items():
-        monkeypatch.setenv(name, value)
-    keys = pki.new_pki()
-    api.authority, api.nodes = (keys["ca.crt"], keys["ca.key"]), {"a": True, "b": False}
-    arrivals = [{"name": f"pool-{node}", "node": node, "id": "", "address": "", "controlPlane": False} for node in "ab"]
-    work = {"kubeconfig": pki.admin_kubeconfig(keys, "dev", SERVER), "arrivals": arrivals, "scope": {"cloud": "metal"}}
-    work |= {"balancers": [], "controller": "", "incumbents": [], "version": "", "addOns": []}
-
-    def run(**more):
-        gate = Gate()
-        return gate.apply(CALL, {}, gate.check(CALL, {}, {"nodes": "both", "work": work | more}))
-
+    plugin, api.nodes = Plugin(api, monkeypatch), {"a": True, "b": False}
+    machines = [machine(f"pool-{node}", node=node) for node in "ab"]
     with pytest.raises(Failure, match=r"waiting for pool-b \(b\) to be Ready"):
-        run(requireReady=True)
-    assert run(requireReady=False) == {"nodes": "both"}
+        plugin.gate(machines)
+    assert plugin.gate(machines, requireReady=False) == {"change": 1}
 
 
 def member(name, healthy=True, votes=True):
@@ -85,15 +76,15 @@ def test_a_member_leaves_etcd_only_if_quorum_holds_before_and_after(leaving, oth
 
 def test_expiry_is_announced_90_days_ahead_and_a_roll_puts_it_off(monkeypatch):
     authority, today, warnings = pki.new_pki()["ca.crt"], certificates._today(), []
-    call = Call("urn", Progress(print, print, warnings.append))
+    call = Call("urn", Progress(print, print, warnings.append), work={"authority": authority, "old": []})
 
     def up(state, days, control_planes):
         monkeypatch.setattr(certificates, "_today", lambda: today + timedelta(days=days))
         resource = certificates.Certificates()
-        news = resource.check(call, {}, {"controlPlanes": control_planes, "work": {"authority": authority, "old": []}})
+        news = resource.check(call, None, {"controlPlanes": control_planes})
         return resource.apply(call, state, news) if not state or resource.diff(call, state, news) else state
 
-    first = up({}, 0, {"a": "i-1", "b": "i-2"})
+    first = up(None, 0, {"a": "i-1", "b": "i-2"})
     assert (up(first, 274, {"a": "i-1", "b": "i-2"}), warnings) == (first, [])
     assert up(first, 275, {"a": "i-1", "b": "i-2"})["condition"]["reason"] == "ExpiringSoon"
     assert f"expire on {today + timedelta(days=365)}. Raise controlPlane.revision" in warnings[0]

@@ -7,19 +7,20 @@ import pytest
 from clusterwright.changes.existing import Existing
 from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
-from clusterwright_cli.validate import validate_file
+from clusterwright_cli.validate import as_existing, validate_file
 from tests.support.account import A, B, C
 from tests.support.specs import merged, powervs_spec, spec
 
 RUNNING = spec(control_planes=3, workers=2, aws={"zones": [A, B, C]})
 
 
+def plan(edit, before=RUNNING):
+    existing = as_existing(make_plan(parse_spec(before), Path()))
+    return make_plan(parse_spec(merged(before, edit)), Path(), existing)
+
+
 def review(edit, before=RUNNING):
-    old = make_plan(parse_spec(before), Path())
-    existing = Existing(
-        old.settings, old.layout.machines, getattr(old.layout, "nat", {}).values(), initialised="controlPlane" in before
-    )
-    return make_plan(parse_spec(merged(before, edit)), Path(), existing).changes
+    return plan(edit, before).changes
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def review(edit, before=RUNNING):
 )
 def test_edits_in_place_touch_no_machine(edit):
     changes = review(edit)
-    assert (changes.added, changes.removed, changes.rolled, changes.warnings) == ([], [], {}, [])
+    assert (changes.added, changes.removed, changes.rolled, plan(edit).warnings) == ([], [], {}, [])
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,7 @@ def test_edits_in_place_touch_no_machine(edit):
     [
         ({"name": "other"}, "name: changes from dev to other"),
         ({"api": {"internal": True}}, "api.internal: changes from false to true"),
-        ({"aws": {"network": {"cidr": "10.1.0.0/16"}}}, "aws.network: changes from 10.0.0.0/16 to 10.1.0.0/16"),
+        ({"aws": {"network": {"cidr": "10.1.0.0/16"}}}, "aws.network.cidr: changes from 10.0.0.0/16 to 10.1.0.0/16"),
         ({"kubernetes": {"cni": "flannel"}}, "kubernetes.cni: changes from calico to flannel"),
         ({"kubernetes": {"version": "1.34.4"}}, "needs a roll"),
         ({"pools": {"general": {"labels": {"a": "b"}}}}, "needs a roll; set kubernetes.waitForReady: true"),
@@ -58,14 +59,14 @@ def test_edits_that_would_lose_something_are_refused(edit, words):
 
 
 def test_scaling_names_the_machines_and_warns_that_nothing_is_drained():
-    changes = review({"pools": {"general": {"count": 1}, "batch": {"count": 1, "machine": {"type": "c6i.large"}}}})
-    assert (changes.added, changes.removed) == (["batch-0"], ["general-1"])
-    assert "without a drain: general-1" in changes.warnings[0]
+    scaled = plan({"pools": {"general": {"count": 1}, "batch": {"count": 1, "machine": {"type": "c6i.large"}}}})
+    assert (scaled.changes.added, scaled.changes.removed) == (["batch-0"], ["general-1"])
+    assert "without a drain: general-1" in scaled.warnings[0]
 
 
 def test_nothing_is_launched_for_a_cluster_that_has_lost_every_control_plane():
     with pytest.raises(SpecError, match="every control plane is gone"):
-        make_plan(parse_spec(RUNNING), Path(), Existing({}, {"general-0": A}, (), initialised=True))
+        make_plan(parse_spec(RUNNING), Path(), Existing({"general-0": A}, initialised=True))
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,12 @@ def test_validate_refuses_the_removal_and_compares_with_an_older_file_whose_list
     assert "api.allowedCidrs: is empty" in capsys.readouterr().err
     assert validate_file(narrow, empty, as_json=False) == 0
     assert "None rolls" in capsys.readouterr().out
+
+
+def test_validate_says_what_each_edited_key_does(stack, capsys):
+    before = merged(RUNNING, {"kubernetes": {"waitForReady": True}})
+    edit = {"aws": {"tags": {"team": "web"}}, "pools": {"general": {"labels": {"a": "b"}}}}
+    assert validate_file(stack(merged(before, edit), "new"), stack(before, "old"), as_json=False) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert "aws.tags.team  (Changes in place)" in lines
+    assert "pools.general.labels.a  (Rolls the machines that use it)" in lines

@@ -9,7 +9,7 @@ from clusterwright_provider.interface.machine_operations import CloudMachineOper
 from clusterwright_provider.kubernetes import membership
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 from tests.support.fake_api import NODES, VOLUMES
-from tests.support.steps import Plugin, machine
+from tests.support.steps import Plugin, machine, retire
 from tests.support.volumes import HOSTNAME, LOCAL, claimed_volume, local_volume, needs
 
 HOST_PATH, ZONE = {"hostPath": {"path": "/opt/data"}}, "topology.kubernetes.io/zone"
@@ -36,7 +36,7 @@ def plugin(api, monkeypatch):
 
 def stops(plugin, **more):
     try:
-        plugin.step(departures=[machine("old", **more)])
+        plugin.step(retire(machine("old", **more)))
     except Failure as failure:
         return "volume data (claim default/data-claim)" in str(failure) or pytest.fail(str(failure))
     return False
@@ -138,21 +138,21 @@ def test_volumes_that_cannot_be_listed_are_never_taken_for_none(api, plugin):
     answer = api.answer
     api.answer = lambda method, url, body: (500, {}) if VOLUMES in url else answer(method, url, body)
     with pytest.raises(Failure, match="Gave up"):
-        plugin.step(departures=[machine("old")])
+        plugin.step(retire(machine("old")))
     assert api.writes == []
 
 
 def test_a_step_stops_for_machines_that_leave_later_before_it_retires_any(api, plugin):
     api.add_volume(*local_volume("data", "old"))
     with pytest.raises(Failure, match=r"old holds volume data .* set old's key"):
-        plugin.step(departures=[machine("other")], inspected=[machine("other"), machine("old")])
+        plugin.step({"task": "checkVolumes", "machines": [machine("other"), machine("old")]}, retire(machine("other")))
     assert api.writes == []
 
 
 def test_the_gate_keeps_a_machine_that_the_engine_has_replaced(api, plugin):
     api.add_volume(*local_volume("data", "old"))
     with pytest.raises(Failure, match="holds volume data"):
-        plugin.gate(arrivals=[machine("old", node="other", id="new")], incumbents=[machine("old")])
+        plugin.gate([machine("old", node="other", id="new")], kept=[machine("old")])
     assert api.writes == []
 
 
@@ -162,11 +162,8 @@ def in_the_cloud(monkeypatch, *keys, leaving=()):
         for key in keys
     ]
     cloud = SimpleNamespace(marked=lambda: listed, survey=list)
-    monkeypatch.setattr(
-        membership,
-        "open_machine_operations",
-        lambda scope, balancers, progress: CloudMachineOperations(cloud, [], progress),
-    )
+    backend = SimpleNamespace(machine_operations=lambda scope, _, progress: CloudMachineOperations(cloud, [], progress))
+    monkeypatch.setattr(membership, "backend_of", lambda _: backend)
 
 
 @pytest.mark.parametrize(
@@ -191,5 +188,5 @@ def test_a_machine_that_the_cloud_does_not_list_is_not_gone_while_its_node_is_re
     api.add_volume(*local_volume("data", "old"))
     in_the_cloud(monkeypatch)
     with pytest.raises(Failure, match="to stop being Ready"):
-        plugin.step(departures=[machine("old")])
+        plugin.step(retire(machine("old")))
     assert api.writes == []

@@ -23,7 +23,10 @@ def test_it_says_what_is_added_and_rolled_and_draws_the_layout(run, stack):
     prose, code = blocks_of(run("validate", new, "--against", old).stdout)
     assert "Machines added: general-1\nMachines rolled: general-0" in prose
     assert "replaces general-0, because pools.general.machine.type changes from t3.large to m6i.large" in code["text"]
-    assert code["text"].startswith("pools.general.count\npools.general.machine.type\n")
+    assert code["text"].splitlines()[:2] == [
+        "pools.general.count  (Adds or removes machines)",
+        "pools.general.machine.type  (Rolls the machines that use it)",
+    ]
     assert code["mermaid"].splitlines()[:6] == [
         "flowchart TB",
         '  api(["API on port 6443<br/>public"])',

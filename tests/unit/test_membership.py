@@ -4,8 +4,10 @@ import pytest
 
 from clusterwright.aws.cloud_controller import aws_image
 from clusterwright.spec.values import OLDEST_MINOR, Version
-from clusterwright_provider.base.progress import Failure
-from tests.support.steps import Plugin, machine
+from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.base.resource import Call
+from clusterwright_provider.resources.steps import Step
+from tests.support.steps import Plugin, await_ready, machine, retire
 
 BINDINGS = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
 PODS = "/api/v1/namespaces/kube-system/pods"
@@ -20,11 +22,11 @@ def plugin(api, monkeypatch):
 
 
 def test_a_change_first_lets_api_servers_reach_kubelets_and_leaves_a_binding_that_exists(api, plugin):
-    plugin.step(serving=[])
+    plugin.step({"task": "checkApi", "controlPlanes": []})
     binding = api.objects[f"{BINDINGS}/kubeadm:apiserver-kubelet-client"]
     assert (binding["roleRef"]["kind"], binding["roleRef"]["name"]) == ("ClusterRole", "system:kubelet-api-admin")
     assert [(who["kind"], who["name"]) for who in binding["subjects"]] == [("User", "kube-apiserver-kubelet-client")]
-    plugin.step(serving=[])
+    plugin.step({"task": "checkApi", "controlPlanes": []})
     assert api.writes == [("POST", BINDINGS)]
 
 
@@ -33,7 +35,7 @@ def test_a_forbidden_tunnel_is_not_taken_for_an_unhealthy_member_of_etcd(api, pl
     api.objects[f"{PODS}/etcd-old"] = {"metadata": {"labels": {"component": "etcd"}}, "spec": {"nodeName": "old"}}
     api.tunnel_status = status
     with pytest.raises(Failure) as caught:
-        plugin.step(admitsControlPlane=True)
+        plugin.step({"task": "requireHealthyEtcd", "expendable": []})
     text = str(caught.value)
     assert all(words in text for words in ("403", "etcd-old", "kubeadm:apiserver-kubelet-client")) == (status == 403)
     assert ("controlPlane.replace" in text) == (status != 403)
@@ -50,23 +52,29 @@ def test_no_machine_is_drained_for_a_node_that_the_cloud_controller_has_not_init
             "containerStatuses": [{"image": "controller:v1.36.0", "state": {"waiting": {"reason": "ErrImagePull"}}}],
         },
     }
-    work = {"arrivals": [machine("new")], "departures": [machine("old")], "requireReady": require_ready}
+    tasks = [await_ready(machine("new")), retire(machine("old"))]
     with pytest.raises(Failure) as caught:
-        plugin.step(controller=CONTROLLER, **work)
+        plugin.step(*tasks, controller=CONTROLLER, requireReady=require_ready)
     for words in ("to initialise new", f"kube-system/{CONTROLLER}-x7k2p", "ErrImagePull", "controller:v1.36.0"):
         assert words in str(caught.value)
     assert (api.writes, "`replace`" in str(caught.value)) == ([], False)
 
     del api.node_specs["new"]
-    plugin.step(controller=CONTROLLER, **work)
+    plugin.step(*tasks, controller=CONTROLLER, requireReady=require_ready)
     assert list(api.nodes) == ["new"]
 
 
 def test_the_gate_says_so_when_the_cloud_controller_has_no_pod(api, plugin):
     api.node_specs["new"] = TAINTED
     with pytest.raises(Failure, match=f"DaemonSet kube-system/{CONTROLLER} has no pod"):
-        plugin.gate(arrivals=[machine("new")], controller=CONTROLLER)
-    plugin.gate(arrivals=[machine("new")])
+        plugin.gate([machine("new")], controller=CONTROLLER)
+    plugin.gate([machine("new")])
+
+
+def test_a_step_whose_work_pulumi_has_dropped_does_not_pass():
+    """Pulumi drops the work if a machine in it failed to be made. Passing would let the engine delete the old one."""
+    with pytest.raises(Failure, match="was not made"):
+        Step().apply(Call("urn", Progress(print, print, print)), None, {"change": 1, "does": "wait for new"})
 
 
 def test_each_minor_gets_a_controller_image_that_was_published():

@@ -1,5 +1,6 @@
 """Which machines roll, why and in what order, over runs that are cut short."""
 
+import re
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -8,13 +9,17 @@ import pytest
 
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
+from clusterwright.changes.phases import phases
 from clusterwright.changes.record import MachineInstance
+from clusterwright.changes.stored import write_record
+from clusterwright.changes.tasks import CheckVolumes
 from clusterwright.clouds.plan import make_plan
-from clusterwright.common.history import record_of, step_name, with_history
+from clusterwright.common.history import step_name, with_history
 from clusterwright.contract.base import type_token
 from clusterwright.engine.state import Recorded
 from clusterwright.spec import SpecError, parse_spec
 from tests.support.account import A, B
+from tests.support.project import REPOSITORY
 from tests.support.specs import merged, metal_spec, spec
 
 WAITING = {"kubernetes": {"waitForReady": True}}
@@ -32,15 +37,14 @@ class Stack:
     def plan(self, edit=None):
         self.spec = merged(self.spec, edit or {})
         groups = {name: one.group for name, one in self.machines.items()}
-        bare = Existing(
-            {}, {name: self.zones[name] for name in self.machines}, (), bool(self.records), groups, dict(self.machines)
-        )
+        zones = {name: self.zones[name] for name in self.machines}
+        bare = Existing(zones, dict(self.machines), groups, initialised=bool(self.records))
         return make_plan(parse_spec(self.spec), Path(), with_history(bare, Recorded(self.records), "c"))
 
     def up(self, edit=None, fails_at=None):
         plan = self.plan(edit)
         roll = plan.roll
-        self._record("Settings", "c", record_of(plan, Recorded(self.records), "c"))
+        self._record("Settings", "c", write_record(plan.record()))
         for index in range(-1, len(roll.steps)):
             if index == fails_at:
                 return plan
@@ -64,7 +68,7 @@ class Stack:
 
     def is_settled(self):
         plan = self.plan()
-        same = [record_of(plan, Recorded(self.records), "c")] == self.records[type_token("Settings"), "c"]
+        same = [write_record(plan.record())] == self.records[type_token("Settings"), "c"]
         return same and not (plan.roll.steps or plan.changes.rolled)
 
 
@@ -73,9 +77,37 @@ def story(plan):
     made = [*plan.changes.added, *plan.changes.rolled]
     lines = []
     for index, step in enumerate(plan.roll.steps):
-        wave = ", ".join(name for name in made if plan.roll.holds.get(name) == index)
-        lines += [step.summary, *([f"make {wave}"] if wave else [])]
+        batch = ", ".join(name for name in made if plan.roll.holds.get(name) == index)
+        lines += [step.summary, *([f"make {batch}"] if batch else [])]
     return [line.replace("control-plane-", "cp") for line in lines]
+
+
+def expendable(step):
+    return {instance for task in step.tasks for instance in getattr(task, "expendable", ())}
+
+
+def checked(step):
+    """Returns the instances that the step checks for local volumes."""
+    return [instance for task in step.tasks if isinstance(task, CheckVolumes) for instance in task.instances]
+
+
+def test_the_manual_lists_the_phases_in_their_order():
+    manual = (REPOSITORY / "docs" / "changes.md").read_text()
+    assert re.findall(r"^\| \d+\. ([^|]+?) \|", manual, re.MULTILINE) == list(phases())
+
+
+def test_one_edit_goes_through_every_kind_of_work_in_order():
+    stack = Stack(spec(3, 1, pools={"old": {"count": 1, "machine": {"type": "t3.large"}}}))
+    control_plane = {"count": 5, "replace": {"control-plane-2": 1}}
+    manifests = {"manifests": [{"url": "https://example.com/app.yaml", "sha256": "a" * 64}]}
+    edit = {"controlPlane": control_plane, "pools": {"general": {"count": 2}, "old": None}, "kubernetes": manifests}
+    plan = stack.plan(merged(UPGRADE, edit))
+    made = [line.removeprefix("make ") for line in story(plan) if line.startswith("make")]
+    assert made == ["cp2", "cp3", "cp4", "cp0", "cp1", "general-1", "general-0"]
+    assert story(plan)[-1] == "wait for general-0, then retire general-0, old-0"
+    first, last = ([type(task).__name__ for task in step.tasks] for step in (plan.roll.steps[0], plan.roll.gate))
+    assert first == ["CheckApi", "CheckVolumes", "ConfigureKubeadm", "RequireHealthyEtcd"]
+    assert last == ["AwaitEveryNode", "UpgradeKubeProxy", "ApplyAddOns"]
 
 
 def test_control_planes_go_first_and_singly_and_each_old_machine_outlasts_its_successors_start():
@@ -158,7 +190,7 @@ def test_only_a_higher_number_replaces_and_preview_says_why():
     stack = Stack(spec(1, 3))
     plan = stack.up({"pools": {"general": {"replace": {"general-1": 2}}}})
     why = "pools.general.replace.general-1 changes from 0 to 2"
-    assert (plan.changes.notices, plan.warnings) == ([f"`up` drains and replaces general-1, because {why}."], [])
+    assert (plan.notices, plan.warnings) == ([f"`up` drains and replaces general-1, because {why}."], [])
     assert not stack.up({"pools": {"general": {"replace": None}}}).roll.steps
     assert len(stack.up({"pools": {"general": {"revision": 1}}}).changes.rolled) == 3
     assert not stack.up({"pools": {"general": {"revision": None, "count": 5}}}).roll.steps
@@ -218,8 +250,8 @@ def test_all_that_are_named_or_lost_may_leave_etcd_at_once_but_no_other():
     stack = Stack(spec(5))
     del stack.machines["control-plane-1"]
     steps = stack.plan(UPGRADE | {"controlPlane": {"replace": {"control-plane-3": 1, "control-plane-4": 1}}}).roll.steps
-    assert sorted(one.machine[-1] for one in steps[0].expendable) == ["1", "3", "4"]
-    assert not steps[-1].expendable
+    assert sorted(one.machine[-1] for one in expendable(steps[0])) == ["1", "3", "4"]
+    assert not expendable(steps[-1])
 
 
 def test_a_retired_machine_that_the_engine_failed_to_delete_is_not_taken_for_a_node():
@@ -267,7 +299,7 @@ def test_the_first_step_looks_for_volumes_on_all_that_leave_and_so_does_every_re
     stack = Stack(first)
     for _ in range(2):
         plan = stack.up(edit, fails_at=0)
-        assert ([one.machine for one in plan.roll.steps[0].inspected], given_up(plan)) == (machines, [])
+        assert ([one.machine for one in checked(plan.roll.steps[0])], given_up(plan)) == (machines, [])
         assert set(machines) <= plan.roll.holds.keys()
     stack.spec = merged(first, WAITING)
     assert not stack.up().roll.change.leaving
@@ -279,7 +311,7 @@ def test_a_machine_that_is_already_replaced_is_looked_at_again_before_another_su
     old = stack.machines["general-0"]
     stack.up({"pools": {"general": {"labels": {"a": "b"}}}}, fails_at=1)
     plan = stack.plan({"pools": {"general": {"labels": None}}, "controlPlane": {"replace": {"control-plane-0": 1}}})
-    assert [old in step.inspected for step in plan.roll.steps] == [False, True, False]
+    assert [old in checked(step) for step in plan.roll.steps] == [False, True, False]
     assert (plan.roll.holds["general-0"], given_up(plan)) == (1, ["control-plane-0"])
 
 

@@ -10,10 +10,10 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from clusterwright_cli.ci.workflows import TEMPLATES, update_workflows
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.init import write_project
 from clusterwright_cli.validate import validate_file
+from clusterwright_cli.workflows import TEMPLATES, update_workflows
 from tests.support import checkers
 from tests.support.project import REPOSITORY
 from tests.support.repository import FakeGitHub, Repository, stack_text

@@ -23,10 +23,10 @@ from clusterwright_sandbox.aws.inventory import inventory
 from clusterwright_sandbox.aws.late_listings import LateListings
 from clusterwright_sandbox.aws.repeats import Repeats
 from clusterwright_sandbox.aws.running import console_output, running
-from clusterwright_sandbox.boot.wanted import Wanted
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.faults import EVERYWHERE, Fault, Faults, Mode
 from clusterwright_sandbox.serving import answer_control
+from clusterwright_sandbox.wanted import Wanted
 
 _UNLOGGED = ("SecretString", "SecretBinary")
 

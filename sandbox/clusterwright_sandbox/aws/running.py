@@ -9,8 +9,8 @@ from werkzeug.wrappers import Response
 
 from clusterwright_sandbox.aws.call import Call
 from clusterwright_sandbox.aws.inventory import backends
-from clusterwright_sandbox.boot.wanted import Balancer, Machine, Wanted
 from clusterwright_sandbox.control import MACHINES_VARIABLE
+from clusterwright_sandbox.wanted import Balancer, Machine, Wanted
 
 _CONSOLE_BYTES = 64 * 1024
 

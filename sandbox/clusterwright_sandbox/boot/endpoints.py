@@ -10,7 +10,7 @@ from functools import cache
 import yaml
 
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG
-from clusterwright_sandbox.boot.wanted import Balancer, Machine
+from clusterwright_sandbox.wanted import Balancer, Machine
 
 _CLOUD_BALANCER_SUFFIX = ".invalid"
 

@@ -27,8 +27,8 @@ from clusterwright_sandbox.boot.endpoints import outside_the_cloud
 from clusterwright_sandbox.boot.network import BRIDGE, Network
 from clusterwright_sandbox.boot.overlay import write_overlay
 from clusterwright_sandbox.boot.services import Services
-from clusterwright_sandbox.boot.wanted import Balancer, Machine
 from clusterwright_sandbox.control import Control
+from clusterwright_sandbox.wanted import Balancer, Machine
 
 _ENTER_CGROUPS = 'while [ "$1" != -- ]; do echo $$ >"$1"; shift; done; shift; exec "$@"'
 _UNSHARE = ("unshare", "--cgroup", "--ipc", "--mount", "--net", "--pid", "--uts", "--fork", "--kill-child")

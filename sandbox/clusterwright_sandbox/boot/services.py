@@ -14,7 +14,7 @@ from werkzeug.wrappers import Request, Response
 from clusterwright_sandbox.boot import SERVICES_URL
 from clusterwright_sandbox.boot.image import own_file, repository, root_image
 from clusterwright_sandbox.boot.registry import Registry
-from clusterwright_sandbox.boot.wanted import Machine
+from clusterwright_sandbox.wanted import Machine
 
 _TOKEN = "sandbox-metadata-token"
 _CNI = "cni.yaml"

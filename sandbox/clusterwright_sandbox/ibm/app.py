@@ -16,7 +16,6 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 from werkzeug.wrappers import Request, Response
 
-from clusterwright_sandbox.boot.wanted import Wanted
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.faults import EVERYWHERE, Fault, Faults, Mode
 from clusterwright_sandbox.ibm import (
@@ -36,6 +35,7 @@ from clusterwright_sandbox.ibm.routing import OPERATIONS, ROUTES, Call, Operatio
 from clusterwright_sandbox.ibm.switches import Switch
 from clusterwright_sandbox.ibm.world import Body, Refusal, World
 from clusterwright_sandbox.serving import answer_control
+from clusterwright_sandbox.wanted import Wanted
 
 # Importing these modules registers their routes.
 SERVICES = (balancers, dhcp, gateways, iam, images, machines, networks, security_groups, tags, vpc, workspaces)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from clusterwright_sandbox.boot.wanted import Balancer
 from clusterwright_sandbox.faults import Mode
 from clusterwright_sandbox.ibm.routing import Call
 from clusterwright_sandbox.ibm.vpc import add, home, reference, route
 from clusterwright_sandbox.ibm.world import Body, Refusal, Thing, World, new_id, timestamp
+from clusterwright_sandbox.wanted import Balancer
 
 CREATE_SECONDS, CHANGE_SECONDS, _DELETE_SECONDS = 390, 75, 600
 _STATUS = "provisioning_status"

@@ -4,7 +4,6 @@ import base64
 import time
 from collections.abc import Iterator
 
-from clusterwright_sandbox.boot.wanted import Machine
 from clusterwright_sandbox.faults import Mode
 from clusterwright_sandbox.ibm.images import STOCK_IMAGE, key_names
 from clusterwright_sandbox.ibm.networks import add_interface, interfaces_of
@@ -12,6 +11,7 @@ from clusterwright_sandbox.ibm.routing import Call, check_name, routes
 from clusterwright_sandbox.ibm.switches import Switch
 from clusterwright_sandbox.ibm.workspaces import ZONES, crn_in, entered
 from clusterwright_sandbox.ibm.world import Body, Refusal, Thing, World, new_id, timestamp
+from clusterwright_sandbox.wanted import Machine
 
 route = routes("power", "/power/<region>")
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from clusterwright_sandbox.boot.wanted import Machine
 from clusterwright_sandbox.metal import rack
 from clusterwright_sandbox.metal.disks import Disk, disks_of
+from clusterwright_sandbox.wanted import Machine
 
 
 @dataclass

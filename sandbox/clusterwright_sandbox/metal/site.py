@@ -12,7 +12,6 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.utils import send_from_directory
 from werkzeug.wrappers import Request, Response
 
-from clusterwright_sandbox.boot.wanted import Wanted
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.faults import Faults, Mode
 from clusterwright_sandbox.metal import front, rack, ramdisk
@@ -20,6 +19,7 @@ from clusterwright_sandbox.metal.bmc import Bmcs
 from clusterwright_sandbox.metal.hardware import Host
 from clusterwright_sandbox.metal.ironic import Ironic
 from clusterwright_sandbox.serving import answer_control
+from clusterwright_sandbox.wanted import Wanted
 
 _FILES = "/files/"
 _ROWS = {
