@@ -41,7 +41,7 @@ class Observed(Control):
 class Account(Observed):
     def __init__(self, environment):
         super().__init__(environment)
-        session = boto3.Session("STRANGER", "secret", region_name=environment["AWS_REGION"])
+        session = boto3.Session("FOREIGN", "secret", region_name=environment["AWS_REGION"])
         once = Config(retries={"total_max_attempts": 1}, proxies={})
         self.ec2, self.elb, self.elbv2, self.iam, self.kms, self.secrets, self.ssm = (
             session.client(service, endpoint_url=self.urls[0], config=once)

@@ -15,7 +15,7 @@ def files_of(cloud_config):
 
 
 def payloads(account):
-    """Each cloud-config, by the instance that it is for."""
+    """Returns each cloud-config under the id of the instance that it is for."""
     names = [secret["Name"] for secret in account.secrets.list_secrets()["SecretList"] if secret.get("Tags")]
     return {
         name.rpartition("/")[2]: unpack(account.secrets.get_secret_value(SecretId=name)["SecretString"])

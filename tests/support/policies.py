@@ -1,4 +1,4 @@
-"""The published AWS policies, held against the calls that the sandbox saw. Resources and conditions are not."""
+"""Checks the calls that the sandbox saw against the published AWS policies, ignoring resources and conditions."""
 
 import json
 from fnmatch import fnmatchcase
@@ -14,7 +14,7 @@ def actions_of(policy):
 
 
 def denied(account, *policies, since=0):
-    """The deployer's calls that none of these allows."""
+    """Returns the deployer's calls that none of these policies allows."""
     allowed = [action for policy in policies for action in actions_of(policy)]
     calls = [call for call in account.calls()[since:] if call["key"] == account.environment["AWS_ACCESS_KEY_ID"]]
     made = {f"{_PREFIXES.get(call['service'], call['service'])}:{call['operation']}" for call in calls}

@@ -1,4 +1,4 @@
-"""A boot payload's life in Secrets Manager, against the sandbox."""
+"""Writing and deleting a boot payload in Secrets Manager, against the sandbox."""
 
 import json
 import os

@@ -172,7 +172,7 @@ def test_a_machine_fetches_deletes_and_applies_its_own_payload(services, tmp_pat
     subprocess.run(
         [
             sys.executable,
-            str(files("clusterwright.boot") / "scripts/fetch_payload.py"),
+            str(files("clusterwright.aws") / "scripts/fetch_payload.py"),
             "us-west-2",
             "clusterwright/abc/",
         ],

@@ -1,7 +1,8 @@
 from .balancer import ApiBalancer
+from .boot_payload import BootPayload
 from .iam import NodeRole
 from .ledger import AwsLedger
-from .machines import BootPayload, Machines
+from .machines import Machines
 from .network import BorrowedVpc, Gateways, Subnets, Vpc
 from .security_groups import SecurityGroups
 

@@ -1,35 +1,40 @@
-"""Makes the engine refuse `--replace` and a taint for what a running cluster cannot do without."""
-
-from typing import Literal
+"""Makes the engine refuse `--replace` and a taint for the resources that a running cluster cannot do without."""
 
 import pulumi
 
-from clusterwright.contract.base import type_token
-from clusterwright.engine.resources import PluginResource
-from clusterwright.engine.state import Outputs, Recorded
-
-Part = Literal["infrastructure", "controlPlanes"]
+from clusterwright.aws.contract import ANCHOR, AnchorValues
+from clusterwright.engine.resources import PluginResource, later
+from clusterwright.engine.state import RawOutputs, Recorded
 
 
 class Anchor:
-    """The plugin's `Anchor` says how that works. It needs each resource to be deleted before it is replaced."""
+    """Collects the ids of those resources, and declares one plugin resource that depends on them all.
+
+    The plugin's `Anchor` explains how that stops a replacement. It works only for a resource that is declared with
+    `delete_before_replace`.
+    """
 
     def __init__(self, name: str, recorded: Recorded) -> None:
-        self._name, self._ids = name, dict[Part, dict[str, pulumi.Output[str]]](infrastructure={}, controlPlanes={})
-        outputs = recorded.get(type_token("Anchor"), name) or {}
-        self._held = {key for part in self._ids for key in outputs.get(part, {}).values()}
+        self._name, self._inputs = name, AnchorValues(infrastructure={}, controlPlanes={})
+        before = recorded.get(ANCHOR, name)
+        self._protected = {*before["infrastructure"].values(), *before["controlPlanes"].values()} if before else set()
 
     @property
     def exists(self) -> bool:
-        return bool(self._held)
+        return bool(self._protected)
 
-    def holds(self, recorded: Outputs | None) -> bool:
-        """Only then may the resource be deleted first. Otherwise nothing would stop the engine from doing it."""
-        return recorded is not None and recorded.get("id") in self._held
+    def protects(self, recorded: RawOutputs | None) -> bool:
+        """Says whether the anchor in the state already depends on the resource that has these outputs.
 
-    def add(self, part: Part, slot: str, resource: pulumi.CustomResource) -> None:
-        self._ids[part][slot] = resource.id
+        Set `delete_before_replace` only if it does. Otherwise nothing would stop the engine from deleting the resource.
+        """
+        return recorded is not None and recorded.get("id") in self._protected
 
-    def declare(self, parent: pulumi.Resource) -> PluginResource:
-        inputs = {str(part): ids for part, ids in self._ids.items()}
-        return PluginResource("Anchor", self._name, inputs, pulumi.ResourceOptions(parent=parent))
+    def add_infrastructure(self, slot: str, resource: pulumi.CustomResource) -> None:
+        self._inputs["infrastructure"][slot] = later(resource.id)
+
+    def add_control_plane(self, name: str, instance: pulumi.CustomResource) -> None:
+        self._inputs["controlPlanes"][name] = later(instance.id)
+
+    def declare(self, parent: pulumi.Resource) -> PluginResource[AnchorValues]:
+        return PluginResource(ANCHOR, self._name, self._inputs, pulumi.ResourceOptions(parent=parent))

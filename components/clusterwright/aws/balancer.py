@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import pulumi
 import pulumi_aws as aws
 
-from clusterwright.aws.ledger import AwsLedger
+from clusterwright.aws.contract import BALANCER_SUBNETS, BalancerSubnetsValues
+from clusterwright.aws.ledger import AwsLedger, output_of
 from clusterwright.aws.marks import BALANCER
-from clusterwright.engine.resources import PluginResource, if_made
+from clusterwright.engine.resources import PluginResource, later
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.layout.names import BALANCER_NAME_LIMIT
 
@@ -27,7 +28,7 @@ class ApiBalancer(pulumi.ComponentResource):
     ) -> None:
         super().__init__("clusterwright:aws:ApiBalancer", name, None, opts)
         cloud_name = ledger.cloud_name(name, BALANCER_NAME_LIMIT)
-        targets = ledger.own(
+        target_group = ledger.own(
             aws.lb.TargetGroup,
             name,
             self,
@@ -36,7 +37,7 @@ class ApiBalancer(pulumi.ComponentResource):
             port=API_SERVER_PORT,
             protocol="TCP",
             target_type="instance",
-            # With it on, a control plane that is routed to itself times out, and kubeadm fails.
+            # With this on, a control plane's request times out if it is routed back to itself, and kubeadm fails.
             preserve_client_ip="false",
             deregistration_delay=30,
             health_check={
@@ -56,22 +57,23 @@ class ApiBalancer(pulumi.ComponentResource):
             internal=internal,
             subnets=list(subnet_ids),
             security_groups=[security_group_id],
-            # Not every zone has a control plane.
+            # The balancer has an address in every zone, but not every zone has a control plane.
             enable_cross_zone_load_balancing=True,
-            # pulumi-aws would replace it to drop a zone, so our plugin moves it.
+            # pulumi-aws would replace the balancer to drop a zone, so the next resource sets the subnets instead.
             opts=pulumi.ResourceOptions(ignore_changes=["subnets"]),
         )
-        zones = PluginResource(
-            "AwsBalancerSubnets",
+        sorted_ids: pulumi.Output[list[str]] = pulumi.Output.all(*subnet_ids).apply(sorted)
+        subnets = PluginResource(
+            BALANCER_SUBNETS,
             name,
-            {
-                "region": ledger.region,
-                "balancerArn": balancer.arn,
-                "subnetIds": pulumi.Output.all(*subnet_ids).apply(sorted),
-            },
+            BalancerSubnetsValues(
+                region=ledger.region,
+                balancerArn=later(balancer.arn),
+                subnetIds=later(sorted_ids),
+            ),
             pulumi.ResourceOptions(parent=self),
         )
-        ledger.enter(BALANCER.closing_layer, zones)
+        ledger.enter(BALANCER.closing_layer, subnets)
         listener = ledger.own(
             aws.lb.Listener,
             name,
@@ -79,15 +81,19 @@ class ApiBalancer(pulumi.ComponentResource):
             load_balancer_arn=balancer.arn,
             port=port,
             protocol="TCP",
-            default_actions=[{"type": "forward", "target_group_arn": targets.arn}],
-            # pulumi-aws fails to delete a listener that has gone, so one lost reply would block each later destroy.
+            default_actions=[{"type": "forward", "target_group_arn": target_group.arn}],
+            # pulumi-aws fails to delete a listener that is already gone, so one lost reply would block every later
+            # destroy. Deleting the balancer deletes the listener too.
             opts=pulumi.ResourceOptions(deleted_with=balancer),
         )
 
         def once_it_serves(value: pulumi.Output[str]) -> pulumi.Output[str]:
-            """Machines launch meanwhile, but none may boot or roll before. A URN is known even to a preview."""
-            return pulumi.Output.all(value, listener.urn, zones.urn).apply(lambda known: known[0])
+            """Holds back a value until the balancer is complete, because no machine may boot or roll before then.
 
-        self.host: pulumi.Output[str] = once_it_serves(if_made(balancer, balancer.dns_name))
-        self.target_group_arn: pulumi.Output[str] = once_it_serves(targets.arn)
+            Instances can still launch in the meantime. We wait on URNs because, unlike ids, a preview knows them.
+            """
+            return pulumi.Output.all(value, listener.urn, subnets.urn).apply(lambda known: known[0])
+
+        self.host: pulumi.Output[str] = once_it_serves(output_of(balancer, "dnsName"))
+        self.target_group_arn: pulumi.Output[str] = once_it_serves(target_group.arn)
         self.register_outputs({})

@@ -1,4 +1,4 @@
-"""A whole cluster on AWS."""
+"""Builds a whole cluster on AWS from the components of this package."""
 
 from collections.abc import Mapping
 
@@ -12,9 +12,11 @@ from clusterwright.aws.marks import INSTANCE
 from clusterwright.aws.nodes import Nodes
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.plan import Plan
-from clusterwright.common.builder import Built
+from clusterwright.common.builder import Built, BuiltMachine
 from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
+from clusterwright.contract.steps import ApiBackends
+from clusterwright.engine.resources import later
 from clusterwright.spec import AwsCluster, SpecError
 from clusterwright.spec.groups import CONTROL_PLANE
 
@@ -49,9 +51,10 @@ class AwsBuilder:
         boot = None
         if self._spec.control_plane:
             members = layout.groups[CONTROL_PLANE].zones
-            names = {machine: nodes.node(machine).name for machine in members}
+            node_names = {machine: nodes.node(machine).name for machine in members}
             pki = initialisation.pki(endpoint)
-            founder = initialisation.founder([nodes.instances[machine].id for machine in members], endpoint, names)
+            ids = [nodes.instances[machine].id for machine in members]
+            founder = initialisation.founder(ids, endpoint, node_names)
             boot = nodes.boot(pki, founder, plan.manifests, secrets)
             self.ledger.enter(INSTANCE.layer, self.ledger.anchor.declare(self._parent))
         network = {
@@ -62,8 +65,10 @@ class AwsBuilder:
             "securityGroupIds": {str(role): group for role, group in infrastructure.groups.ids.items()},
         }
         machines = {
-            name: {"id": instance.id, "address": instance.private_ip, "node": nodes.node(name).name}
+            name: BuiltMachine(id=instance.id, address=instance.private_ip, node=nodes.node(name).name)
             for name, instance in nodes.instances.items()
         }
-        balancers = [{"targetGroupArn": infrastructure.balancer.target_group_arn}]
-        return Built(endpoint, network, machines, boot, True, balancers, nodes.started)
+        backends = [ApiBackends(region=self.ledger.region, id=later(infrastructure.balancer.target_group_arn))]
+        return Built(
+            endpoint, network, machines, boot, has_cloud_controller=True, backends=backends, started=nodes.started
+        )

@@ -4,7 +4,8 @@ from clusterwright.addons.cloud_controller import GRANTS, controller_app, contro
 from clusterwright.addons.documents import to_yaml
 from clusterwright.spec.values import Version
 
-# By minor. Some releases have a git tag and no image, so take each from those that kubernetes/k8s.io has promoted.
+# The image tag for each minor version of Kubernetes. Some releases have a git tag but no image, so choose only among
+# the tags that the kubernetes/k8s.io repository has promoted.
 _AWS_TAGS = {31: "v1.31.9", 32: "v1.32.8", 33: "v1.33.4", 34: "v1.34.3", 35: "v1.35.2", 36: "v1.36.1", 37: "v1.37.0"}
 
 

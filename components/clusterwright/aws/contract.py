@@ -1,8 +1,122 @@
-"""The types of the plugin's resources for AWS."""
+"""The types of the plugin's resources and functions for AWS. The cloud objects themselves are pulumi-aws resources."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
-from clusterwright.contract.base import FunctionType, ResourceType
+from clusterwright.contract.base import FunctionType, NoWork, ResourceType
+from clusterwright.contract.ownership import Scope
 
-RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = ()
-FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = ()
+
+class AnchorValues(TypedDict):
+    """The ids of the resources that must not be replaced. The plugin gives a different error for each key."""
+
+    infrastructure: dict[str, str]  # by slot
+    controlPlanes: dict[str, str]  # by resource name
+
+
+ANCHOR = ResourceType("Anchor", AnchorValues, AnchorValues, NoWork)
+
+
+class NetworkLookupInputs(TypedDict):
+    region: str
+    vpcId: str
+    zones: list[str]
+    privateSubnetIds: list[str]
+    publicSubnetIds: list[str]  # empty if the cluster needs no public subnets
+    keepClearOf: dict[str, str]  # the ranges that the VPC must not overlap, by the spec key that sets each
+    needsNatAddresses: bool
+
+
+class ZoneNetwork(TypedDict):
+    """What a borrowed VPC has in one zone."""
+
+    private: str  # the private subnet's id
+    privateCidr: str
+    public: str  # the public subnet's id, or empty if none was given
+    natAddress: str  # empty unless `needsNatAddresses` is set and the private subnet routes to a public NAT gateway
+
+
+class NetworkLookupOutputs(NetworkLookupInputs):
+    cidr: str
+    byZone: dict[str, ZoneNetwork]
+
+
+NETWORK_LOOKUP = ResourceType("AwsNetworkLookup", NetworkLookupInputs, NetworkLookupOutputs, NoWork)
+
+
+class LaunchLookupInputs(TypedDict):
+    """Everything that the launch of a group's instances refers to. A text that the spec leaves out is empty."""
+
+    region: str
+    field: str  # the spec key that errors name, such as `controlPlane.machine`
+    type: str
+    image: dict[str, str]  # holds either `id` or `name`, and is empty for the default image
+    controlPlane: bool
+    rootDiskGiB: int
+    kmsKeyId: str
+    keyName: str
+    # Each of these two is the name of an instance profile, and exactly one of them is given.
+    ownProfile: str
+    borrowedProfile: str
+    vpcId: str
+    subnetIds: dict[str, str]  # by zone
+    securityGroupIds: list[str]
+
+
+class LaunchLookupOutputs(LaunchLookupInputs):
+    imageId: str
+    kmsKeyArn: str  # empty if `kmsKeyId` is
+    borrowedRoleArn: str  # empty if `borrowedProfile` is
+
+
+LAUNCH_LOOKUP = ResourceType("AwsLaunchLookup", LaunchLookupInputs, LaunchLookupOutputs, NoWork)
+
+
+class BalancerSubnetsValues(TypedDict):
+    region: str
+    balancerArn: str
+    subnetIds: list[str]  # sorted
+
+
+BALANCER_SUBNETS = ResourceType("AwsBalancerSubnets", BalancerSubnetsValues, BalancerSubnetsValues, NoWork)
+
+
+class BootPayloadInputs(TypedDict):
+    scope: Scope
+    instanceId: str
+
+
+class BootPayloadOutputs(BootPayloadInputs):
+    secretArn: str  # empty if this resource wrote no secret, because the instance had already been given its payload
+
+
+class BootPayloadWork(TypedDict):
+    text: str  # the packed cloud-config, or empty if the instance has already been given its payload
+    # The rest is given unless `text` is empty.
+    emptySecret: NotRequired[str]  # the ARN of a secret that release 0.1.0 created but never filled, or else empty
+    roleArn: NotRequired[str]
+    instanceArn: NotRequired[str]
+    tags: NotRequired[dict[str, str]]
+
+
+BOOT_PAYLOAD = ResourceType("AwsBootPayload", BootPayloadInputs, BootPayloadOutputs, BootPayloadWork)
+
+
+class TagKeysArguments(TypedDict):
+    region: str
+    kinds: dict[str, str]  # the name of each object's kind, by the object's id
+
+
+class TagKeysReply(TypedDict):
+    keys: dict[str, list[str]]  # the keys of each object's tags, by its id. An object that is gone is left out
+
+
+TAG_KEYS = FunctionType("getAwsTagKeys", TagKeysArguments, TagKeysReply)
+
+RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
+    ANCHOR,
+    NETWORK_LOOKUP,
+    LAUNCH_LOOKUP,
+    BALANCER_SUBNETS,
+    BOOT_PAYLOAD,
+)
+FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (TAG_KEYS,)

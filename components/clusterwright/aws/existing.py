@@ -8,7 +8,7 @@ from clusterwright.aws import marks
 from clusterwright.aws.network import gateway_name
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import MachineInstance
-from clusterwright.engine.state import Outputs, Recorded
+from clusterwright.engine.state import RawOutputs, Recorded
 from clusterwright.layout.firewall import Role
 from clusterwright.spec import AwsCluster, Problem
 from clusterwright.spec.aws import OwnedNetwork
@@ -17,17 +17,19 @@ from clusterwright.spec.values import shown
 
 
 def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Existing:
-    """`ids` are those of this cluster's objects, as the stack may hold others."""
+    """`ids` are the ids of this cluster's objects. They are needed because the stack may hold other clusters too."""
 
-    def ours(wanted: str, prefix: str) -> dict[str, Outputs]:
+    def ours(wanted_token: str, prefix: str) -> dict[str, RawOutputs]:
+        """Returns the outputs of the cluster's resources of one type, by resource name without the prefix."""
         return {
             resource.removeprefix(prefix): outputs
             for token, resource, outputs in recorded
-            if token == wanted and outputs.get("id") in ids
+            if token == wanted_token and outputs.get("id") in ids
         }
 
     instances = ours(marks.INSTANCE_TYPE, f"{name}-")
-    # The provider would update such an instance without a look, and a dead one could become the founder.
+    # An instance with no zone in the state is one whose create failed midway. pulumi-aws would update it without
+    # checking that it still runs, and a dead instance could then become the founder.
     if failed := [f"{machine} ({out['id']})" for machine, out in instances.items() if not out.get("availabilityZone")]:
         raise pulumi.RunError(
             f"The launch of {', '.join(failed)} did not finish. Nothing was changed. "
@@ -64,8 +66,11 @@ def _api_sources(name: str, recorded: Recorded) -> list[str]:
 
 
 def groups_outside_new_vpc(name: str, spec: AwsCluster, recorded: Recorded) -> Iterator[Problem]:
-    """No look-up can compare a group with a VPC that does not exist yet, but the answer is known."""
-    if isinstance(spec.aws.network, OwnedNetwork) and not recorded.get(marks.VPC_TYPE, name):
+    """Refuses every borrowed security group if this run is about to create the VPC.
+
+    The launch look-up cannot compare a group with a VPC that does not exist yet, but no existing group can be in it.
+    """
+    if isinstance(spec.aws.network, OwnedNetwork) and not recorded.get_raw(marks.VPC_TYPE, name):
         for group_name, group in spec.groups().items():
             for group_id in group.machine.over(spec.machine_defaults).security_group_ids:
                 yield Problem(

@@ -29,7 +29,7 @@ class NodeRole(pulumi.ComponentResource):
             path=path,
             assume_role_policy=policies.TRUST_EC2,
             permissions_boundary=permissions_boundary,
-            # A policy that the user attached, or whose create was never recorded, must not block destroy.
+            # A destroy must not be blocked by a policy that the user attached, or that the state never recorded.
             force_detach_policies=True,
         )
         ledger.own(
@@ -49,6 +49,6 @@ class NodeRole(pulumi.ComponentResource):
             role=role.name,
         )
         self.role_arn: pulumi.Output[str] = role.arn
-        # Its id is its name, but is not known before the profile exists.
+        # A profile's id is its name. We use the id because it stays unknown until the profile exists.
         self.profile_name: pulumi.Output[str] = profile.id
         self.register_outputs({})

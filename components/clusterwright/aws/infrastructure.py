@@ -1,4 +1,4 @@
-"""Everything of an AWS cluster that exists without machines."""
+"""The network, security groups and load balancer of an AWS cluster, which can all exist without machines."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,14 +14,15 @@ from clusterwright.spec.aws import BorrowedNetwork
 
 
 class Infrastructure:
-    """Wires the components together. It is not one itself, so it adds nothing to URNs."""
+    """Wires the components together. It is not a component itself, so it adds nothing to URNs."""
 
     def __init__(self, name: str, ledger: AwsLedger, layout: AwsLayout, parent: pulumi.Resource) -> None:
         opts = pulumi.ResourceOptions(parent=parent)
         spec = layout.spec
         network, api = spec.aws.network, spec.api
         allowed = [ANYWHERE] if api.allowed_cidrs is None else [str(cidr) for cidr in api.allowed_cidrs]
-        shuts_out_machines = not api.internal and ANYWHERE not in allowed
+        # Machines reach a public balancer from their NAT addresses, which a limited `api.allowedCidrs` would block.
+        needs_nat_rules = not api.internal and ANYWHERE not in allowed
 
         self.vpc: Vpc | BorrowedVpc
         self.subnets: Subnets | BorrowedVpc
@@ -34,7 +35,7 @@ class Infrastructure:
                 private_subnet_ids=network.private_subnet_ids,
                 public_subnet_ids=network.public_subnet_ids,
                 keep_clear_of=spec.kubernetes.ranges(),
-                needs_nat_addresses=shuts_out_machines and bool(layout.machines),
+                needs_nat_addresses=needs_nat_rules and bool(layout.machines),
                 opts=opts,
             )
             sources = _distinct_sources(self.vpc.nat_addresses, self.vpc.private_cidrs, allowed)
@@ -55,7 +56,7 @@ class Infrastructure:
         self.groups = SecurityGroups(
             name, ledger, vpc_id=self.vpc.vpc_id, vpc_cidr=self.vpc.cidr, rules=layout.rules, opts=opts
         )
-        if shuts_out_machines:
+        if needs_nat_rules:
             for zone, cidr in sources.items():
                 self.groups.allow(Rule(Role.API, f"from-nat-{zone}", "tcp", (api.port, api.port), zone), cidr)
         self.balancer = ApiBalancer(
@@ -73,18 +74,19 @@ class Infrastructure:
 
 
 def _distinct_sources(addresses: ByZone, private: Mapping[str, pulumi.Input[str]], allowed: Sequence[str]) -> ByZone:
-    """The range that each zone's machines reach a public balancer from.
+    """Returns, for each zone, the range to allow so that its machines can reach a public balancer.
 
-    Rules are declared before addresses are known, and AWS refuses the same rule twice. So a zone whose
-    address is already let in gets its own private range, which opens nothing new.
+    That is normally the zone's NAT address. But each zone's rule is declared before the addresses are known, and AWS
+    refuses the same rule twice. So a zone that has no address, or whose address is already allowed, gets its own
+    private range instead, which opens nothing new.
     """
     zones = list(addresses)
 
     def source(index: int) -> pulumi.Output[str]:
         def choose(known: Sequence[str]) -> pulumi.Input[str]:
-            *earlier, mine = known
-            is_new = mine and mine not in earlier and f"{mine}/32" not in allowed
-            return f"{mine}/32" if is_new else private[zones[index]]
+            *earlier, address = known
+            is_new = address and address not in earlier and f"{address}/32" not in allowed
+            return f"{address}/32" if is_new else private[zones[index]]
 
         return pulumi.Output.all(*(addresses[zone] for zone in zones[: index + 1])).apply(choose)
 

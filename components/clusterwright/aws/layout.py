@@ -10,7 +10,7 @@ from clusterwright.layout.firewall import VPC, Rule, api_rules, cluster_rules
 from clusterwright.spec import AwsCluster, Problem, SpecError
 from clusterwright.spec.aws import AwsMachine, OwnedNetwork, ZoneSubnets
 
-_TAKEN_IN_A_SUBNET = 5 + 8  # AWS keeps five addresses, and a balancer wants eight free
+_RESERVED_ADDRESSES = 5 + 8  # AWS reserves five addresses in each subnet, and a load balancer needs eight free ones.
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class AwsLayout(Layout[AwsMachine]):
 def lay_out(
     spec: AwsCluster, machine_zones: Mapping[str, str] | None = None, nat_gateways: Collection[str] = ()
 ) -> AwsLayout:
-    """`machine_zones` and `nat_gateways` say where things already are, so that they stay there."""
+    """`machine_zones` and `nat_gateways` give the zones of existing machines and gateways, so that none is moved."""
     aws, api = spec.aws, spec.api
     owned = aws.network if isinstance(aws.network, OwnedNetwork) else None
     layout = AwsLayout(
@@ -57,7 +57,7 @@ def _check_capacity(layout: AwsLayout) -> None:
     problems = [
         Problem("aws.network", f"{pair.private} in {zone} has room for {room} machines, not {count}; widen it")
         for zone, pair in layout.subnets.items()
-        if (count := zones.count(zone)) > (room := pair.private.num_addresses - _TAKEN_IN_A_SUBNET)
+        if (count := zones.count(zone)) > (room := pair.private.num_addresses - _RESERVED_ADDRESSES)
     ]
     if problems:
         raise SpecError(problems)

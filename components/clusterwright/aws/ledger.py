@@ -9,11 +9,13 @@ import pulumi_aws as aws
 
 from clusterwright.aws import marks
 from clusterwright.aws.anchor import Anchor
+from clusterwright.aws.contract import BOOT_PAYLOAD
 from clusterwright.aws.foreign_tags import ForeignTags
 from clusterwright.common.ledger import Ledger
-from clusterwright.contract.base import type_token
+from clusterwright.contract.ownership import IdentityInputs
+from clusterwright.engine.private import type_token_of
 from clusterwright.engine.resources import if_made
-from clusterwright.engine.state import Outputs
+from clusterwright.engine.state import RawOutputs
 from clusterwright.layout.names import cloud_name
 from clusterwright.spec.cluster import Teardown
 
@@ -43,22 +45,23 @@ class AwsLedger(Ledger):
         self.tags = {**(tags or {}), marks.NAME_TAG: self.cluster_name}
         super().__init__(
             name,
-            {"cloud": "aws", "region": region, "expectedAccount": account_id or ""},
+            IdentityInputs(cloud="aws", region=region, expectedAccount=account_id or ""),
             marks.LAYERS,
             tags=self.tags,
             teardown=teardown or Teardown(),
-            # The last guard depends on everything and goes first. Protecting machines too would forbid scaling in.
+            # Protecting the guards is enough, because the last one depends on everything and a destroy begins with it.
+            # Protecting the machines too would forbid scaling in.
             opts=pulumi.ResourceOptions(parent=parent, protect=protect),
         )
-        # With another account's credentials a refresh would find nothing, and state would let go of it all.
-        # Replacing the provider would replace all that it made, so the anchor refuses that too.
         self.anchor = Anchor(name, self.recorded)
+        # Replacing the provider would replace every resource that it made, so the anchor must refuse that too.
         opts = pulumi.ResourceOptions(parent=parent, delete_before_replace=self.anchor.exists or None)
+        # With another account's credentials a refresh would find nothing, and the state would forget every object.
         self.provider = aws.Provider(name, region=region, allowed_account_ids=[self.account], opts=opts)
 
     @cached_property
     def recorded_ids(self) -> set[str]:
-        """Of this ledger's objects in state. The guards still know one whose tag somebody has removed."""
+        """The ids of this ledger's objects in the state. The guards supply any whose tag somebody has removed."""
         cluster_id = self.recorded.cluster_id(self._name)
         tagged = {
             out["id"]
@@ -69,8 +72,8 @@ class AwsLedger(Ledger):
 
     @cached_property
     def _foreign_tags(self) -> ForeignTags:
-        earlier = {key for guard in self.recorded_guards() for key in guard["tags"]}
-        return ForeignTags(self.region, self.recorded, self.recorded_ids, earlier)
+        earlier_keys = {key for guard in self.recorded_guards() for key in guard["tags"]}
+        return ForeignTags(self.region, self.recorded, self.recorded_ids, earlier_keys)
 
     def own(
         self,
@@ -84,16 +87,17 @@ class AwsLedger(Ledger):
         opts: pulumi.ResourceOptions | None = None,
         **arguments: Any,
     ) -> _R:
-        """Declares `cls(name, **arguments)` as the cluster's own.
+        """Declares `cls(name, **arguments)` as an object that the cluster owns. `cls` must be in `marks.KINDS`.
 
-        `for_controllers` adds the tag by which the cluster's own controllers find it.
+        `for_controllers` adds the tag by which the controllers inside the cluster find the object.
         """
-        token: str = cls.pulumi_type  # type: ignore[attr-defined]
+        token = type_token_of(cls)
         kind = marks.KINDS[token]
-        recorded = self.recorded.get(token, name)
-        ours = pulumi.ResourceOptions(parent=parent, provider=self.provider, depends_on=[self.guard_before(kind.layer)])
-        if kind.replaced == "delete-first" or (kind.replaced == "never" and self.anchor.holds(recorded)):
-            ours.delete_before_replace = True
+        recorded = self.recorded.get_raw(token, name)
+        guard = self.guard_before(kind.layer)
+        own_opts = pulumi.ResourceOptions(parent=parent, provider=self.provider, depends_on=[guard])
+        if kind.replaced == "delete-first" or (kind.replaced == "never" and self.anchor.protects(recorded)):
+            own_opts.delete_before_replace = True
 
         def all_tags(cluster_id: str) -> dict[str, str]:
             controllers = {marks.cluster_tag(cluster_id): "owned"} if for_controllers else {}
@@ -103,19 +107,19 @@ class AwsLedger(Ledger):
             arguments["tags"] = self.cluster_id.apply(all_tags)
         if kind.tagged and recorded:
             own_keys = all_tags(self.recorded.cluster_id(self._name) or "")
-            ours.ignore_changes = self._foreign_tags.paths(recorded, own_keys)
+            own_opts.ignore_changes = self._foreign_tags.paths(recorded, own_keys)
         construct: Any = cls
-        resource: _R = construct(name, **arguments, opts=pulumi.ResourceOptions.merge(ours, opts))
+        resource: _R = construct(name, **arguments, opts=pulumi.ResourceOptions.merge(own_opts, opts))
         key = None
         if kind.key:
-            parts = {part: if_made(resource, getattr(resource, _snake_case(part))) for part in kind.key}
-            key = pulumi.Output.all(**parts).apply(kind.key_of)
+            key = pulumi.Output.all(**{part: output_of(resource, part) for part in kind.key}).apply(kind.key_of)
         self.enter(kind.closing_layer, resource, kind.slot(name), key, recorded=recorded is not None)
         if kind.replaced == "never":
-            self.anchor.add("infrastructure", kind.slot(name), resource)
+            self.anchor.add_infrastructure(kind.slot(name), resource)
         return resource
 
     def marks(self, name: str) -> pulumi.Output[dict[str, str]]:
+        """Returns the tags for an object that is not declared through `own`, such as an instance's root disk."""
         return self.cluster_id.apply(lambda cluster_id: self._marks(name, cluster_id))
 
     def _marks(self, name: str, cluster_id: str) -> dict[str, str]:
@@ -125,23 +129,27 @@ class AwsLedger(Ledger):
         return self.cluster_id.apply(lambda cluster_id: cloud_name(cluster_id, f"{self.cluster_name}-{part}", limit))
 
     def recorded_keys(self) -> Iterator[str]:
+        yield from (payload["secretArn"] for _, payload in self.recorded.all(BOOT_PAYLOAD) if payload["secretArn"])
         for token, name, outputs in self.recorded:
-            if token == type_token("AwsBootPayload") and outputs["secretArn"]:
-                yield outputs["secretArn"]
-            elif (kind := marks.KINDS.get(token)) and kind.key:
+            if (kind := marks.KINDS.get(token)) and kind.key:
                 if all(outputs.get(part) for part in kind.key):
                     yield kind.key_of(outputs)
                 elif kind.tagged:
                     raise pulumi.RunError(
-                        f"The state has no id for {name}, so it could pass for a stray; run `pulumi refresh`."
+                        f"The state has no id for {name}, so it could be mistaken for a stray; run `pulumi refresh`."
                     )
 
 
-def _tags(outputs: Outputs) -> Mapping[str, str]:
-    """Some other provider's resources have a list of tags."""
+def output_of(resource: pulumi.CustomResource, name: str) -> pulumi.Output[str]:
+    """Returns an output of a pulumi-aws resource, by the name that it has in the state, such as `dnsName`.
+
+    Unlike the resource's own attribute, which would be None, it is unknown if `--target` skips the resource's create.
+    """
+    attribute = "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name)
+    return if_made(resource, getattr(resource, attribute))
+
+
+def _tags(outputs: RawOutputs) -> Mapping[str, str]:
+    """Returns no tags unless they are a map. The stack may hold other providers' resources, whose tags are a list."""
     tags = outputs.get("tags")
     return tags if isinstance(tags, Mapping) else {}
-
-
-def _snake_case(name: str) -> str:
-    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name)

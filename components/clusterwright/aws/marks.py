@@ -1,4 +1,15 @@
-"""How an AWS object shows whose it is. Components write these marks, and the provider reads them."""
+"""The kinds of AWS object that a cluster owns, and the tags that mark them as its own.
+
+The program writes these marks, and the plugin finds the objects by them. To add a new kind of object:
+
+1. Here, define its `Kind`, and add its pulumi-aws type token to `KINDS`. Its layer must come after the layer of
+   everything that it uses.
+2. In a component, declare it with `AwsLedger.own`, which tags it and puts it between the guards of its layer.
+3. In the plugin's `aws` package, list it in `marked.py` and give its delete call in `removal.py`. Without those, the
+   guards and `audit` cannot clean up after a create whose reply was lost. A kind with `key=None` needs neither. If its
+   tags are not read through EC2, add it to `tags.py` too.
+4. Allow its calls in `docs/policies/`, and add its create call to `tests/support/creates.py` for the fault tests.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,11 +20,10 @@ from clusterwright.layout.names import controller_name
 ID_TAG = "clusterwright/cluster-id"
 NAME_TAG = "clusterwright/cluster-name"
 SLOT_TAG = "clusterwright/slot"
-PAYLOAD_TAG = "clusterwright/payload-for"  # on an instance that was given its boot payload. Its value is its own id
-TAG_KEYS_FUNCTION = "getAwsTagKeys"
+PAYLOAD_TAG = "clusterwright/payload-for"  # set on an instance once it is given its boot payload, to the instance's id
 
-# Nothing may block the deletion of something else in its own layer: the engine deletes what it has
-# recorded before the layer's guard removes what it has not.
+# No object may block the deletion of another in its own layer. The engine deletes a layer's recorded objects first, and
+# only then does the layer's guard remove the unrecorded ones, so an unrecorded blocker would stop the destroy.
 LAYERS = ("base", "network", "edge", "machines")
 
 
@@ -22,18 +32,18 @@ class Kind:
     name: str
     layer: str
     tagged: bool = True
-    # The outputs that identify an object. A link takes no tags, and is known by its two ends.
-    # None for what is only a property of its parent: repeating its create is harmless, and it goes with the parent.
+    # The outputs that identify an object. A link, such as a route, takes no tags and is identified by its two ends.
+    # None is for a mere property of another object: repeating its create is harmless, and it is deleted with that one.
     key: tuple[str, ...] | None = ("id",)
-    # For what is slow to make, and not needed to begin the next layer: it is made alongside that layer too.
+    # True if it is slow to create and the next layer can begin without it. The guard after that layer waits for it.
     lingers: bool = False
-    # Under `--replace` or a taint. "delete-first" is for what cannot exist twice: making the second would fail, or
-    # would do nothing, and then deleting the first would leave none.
+    # What happens under `--replace` or a taint. "delete-first" is for an object that cannot exist twice: creating the
+    # second would fail, or would do nothing, so that deleting the first would leave none. The anchor enforces "never".
     replaced: Literal["create-first", "delete-first", "never"] = "never"
 
     @property
     def closing_layer(self) -> str:
-        """The guard after this layer waits for it, and gives it its receipt."""
+        """The layer whose closing guard waits for an object of this kind, and writes its receipt."""
         return LAYERS[LAYERS.index(self.layer) + self.lingers]
 
     def slot(self, name: str) -> str:
@@ -73,7 +83,7 @@ INSTANCE_TYPE = "aws:ec2/instance:Instance"
 NAT_GATEWAY_TYPE = "aws:ec2/natGateway:NatGateway"
 INGRESS_RULE_TYPE = "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule"
 TARGET_TYPE = "aws:lb/targetGroupAttachment:TargetGroupAttachment"
-# A state of format 1 holds each boot payload as these two stock resources, until its first `up` deletes them.
+# Release 0.1.0 stored each boot payload as these two pulumi-aws resources. The first `up` after that deletes them.
 SECRET_TYPE = "aws:secretsmanager/secret:Secret"
 SECRET_VERSION_TYPE = "aws:secretsmanager/secretVersion:SecretVersion"
 
@@ -112,5 +122,5 @@ def iam_path(region: str, cluster_id: str = "") -> str:
 
 
 def payload_prefix(cluster_id: str) -> str:
-    """A payload's name ends in its instance's id, so that no other machine can be handed it."""
+    """A payload's name is this prefix and its instance's id, so that no other machine can be given that payload."""
     return f"clusterwright/{cluster_id}/"

@@ -1,13 +1,14 @@
-"""The VPC, its subnets and its ways out."""
+"""The VPC, its subnets, and its gateways to the internet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pulumi
 import pulumi_aws as aws
 
+from clusterwright.aws.contract import NETWORK_LOOKUP, NetworkLookupInputs, ZoneNetwork
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.engine.resources import PluginResource
+from clusterwright.engine.resources import PluginResource, later
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.spec.aws import ZoneSubnets
 
@@ -28,7 +29,8 @@ class Vpc(pulumi.ComponentResource):
         super().__init__("clusterwright:aws:Vpc", name, None, opts)
         vpc = ledger.own(aws.ec2.Vpc, name, self, cidr_block=cidr, enable_dns_support=True, enable_dns_hostnames=True)
         gateway = ledger.own(aws.ec2.InternetGateway, name, self)
-        # A resource of its own: as a second call of the gateway's create, its failure would be recorded as done.
+        # The attachment is a resource of its own. The gateway's create could attach it with a second call, but if that
+        # call failed, the state would still record the gateway as attached.
         ledger.own(aws.ec2.InternetGatewayAttachment, name, self, internet_gateway_id=gateway.id, vpc_id=vpc.id)
         self.vpc_id: pulumi.Output[str] = vpc.id
         self.cidr: pulumi.Output[str] = vpc.cidr_block
@@ -52,39 +54,39 @@ class BorrowedVpc(pulumi.ComponentResource):
         needs_nat_addresses: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`keep_clear_of` gives ranges, by the field that set them, which the VPC may not overlap."""
+        """`keep_clear_of` gives the ranges that the VPC must not overlap, each under the spec key that set it."""
         super().__init__("clusterwright:aws:BorrowedVpc", name, None, opts)
         lookup = PluginResource(
-            "AwsNetworkLookup",
+            NETWORK_LOOKUP,
             name,
-            {
-                "region": ledger.region,
-                "vpcId": vpc_id,
-                "zones": sorted(zones),
-                "privateSubnetIds": list(private_subnet_ids),
-                "publicSubnetIds": list(public_subnet_ids),
-                "keepClearOf": dict(keep_clear_of or {}),
-                "needsNatAddresses": needs_nat_addresses,
-            },
+            NetworkLookupInputs(
+                region=ledger.region,
+                vpcId=later(vpc_id),
+                zones=sorted(zones),
+                privateSubnetIds=[later(subnet_id) for subnet_id in private_subnet_ids],
+                publicSubnetIds=[later(subnet_id) for subnet_id in public_subnet_ids],
+                keepClearOf=dict(keep_clear_of or {}),
+                needsNatAddresses=needs_nat_addresses,
+            ),
             pulumi.ResourceOptions(parent=self, depends_on=[ledger.identity]),
-            outputs=["cidr", "byZone"],
         )
         ledger.require(lookup)
+        networks = lookup.output(lambda out: out["byZone"])
 
-        def by_zone(key: str) -> ByZone:
-            return {zone: lookup.output("byZone")[zone][key] for zone in sorted(zones)}
+        def by_zone(pick: Callable[[ZoneNetwork], str]) -> ByZone:
+            return {zone: networks[zone].apply(pick) for zone in sorted(zones)}
 
-        self.vpc_id: pulumi.Output[str] = lookup.output("vpcId")
-        self.cidr: pulumi.Output[str] = lookup.output("cidr")
-        self.private_subnet_ids = by_zone("private")
-        self.public_subnet_ids = by_zone("public") if public_subnet_ids else {}
-        self.private_cidrs = by_zone("privateCidr")
-        self.nat_addresses = by_zone("natAddress")  # empty for a zone that has no NAT gateway
+        self.vpc_id: pulumi.Output[str] = lookup.output(lambda out: out["vpcId"])
+        self.cidr: pulumi.Output[str] = lookup.output(lambda out: out["cidr"])
+        self.private_subnet_ids = by_zone(lambda zone: zone["private"])
+        self.public_subnet_ids = by_zone(lambda zone: zone["public"]) if public_subnet_ids else {}
+        self.private_cidrs = by_zone(lambda zone: zone["privateCidr"])
+        self.nat_addresses = by_zone(lambda zone: zone["natAddress"])  # empty for a zone that has no NAT gateway
         self.register_outputs({})
 
 
 class Subnets(pulumi.ComponentResource):
-    """A private and a public subnet in each zone. Each private one has a route table of its own."""
+    """A private and a public subnet in each zone. Each private subnet has a route table of its own."""
 
     def __init__(
         self,
@@ -160,9 +162,9 @@ class Gateways(pulumi.ComponentResource):
                 allocation_id=address.id,
                 subnet_id=subnets.public_subnet_ids[zone],
             )
-        for zone, through in nat.items():
+        for zone, gateway_zone in nat.items():
             table = subnets.private_route_tables[zone]
-            _default_route(ledger, self, table, nat_gateway_id=gateways[through].id)
+            _default_route(ledger, self, table, nat_gateway_id=gateways[gateway_zone].id)
         self.register_outputs({})
 
 
@@ -173,7 +175,7 @@ def gateway_name(component: str, zone: str) -> str:
 def _default_route(
     ledger: AwsLedger, parent: pulumi.Resource, table: aws.ec2.RouteTable, **target: pulumi.Input[str]
 ) -> None:
-    """Not inline in the table, which would remove the routes that the user adds."""
+    """The route is a resource of its own. With inline routes, pulumi-aws would remove any that the user adds."""
     arguments: dict[str, Any] = {"route_table_id": table.id, "destination_cidr_block": ANYWHERE, **target}
-    # A link has no tag to hold its slot, so it takes the name of the end that it belongs to.
+    # A route has no tags to hold its slot. It is named after its table, so the plugin can work the slot out from that.
     ledger.own(aws.ec2.Route, table.pulumi_resource_name, parent, **arguments)

@@ -1,4 +1,4 @@
-"""The control plane and the pools of an AWS cluster, with what makes them nodes."""
+"""The machines of an AWS cluster's control plane and pools, with their roles and boot payloads."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -8,12 +8,13 @@ import pulumi
 import pulumi_aws as aws
 
 from clusterwright.addons.manifests import AddOns, Manifest
+from clusterwright.aws.boot_payload import BootPayload
 from clusterwright.aws.cloud_controller import aws_cloud_controller
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.infrastructure import Infrastructure
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.aws.machines import BootPayload, Machines
+from clusterwright.aws.machines import Machines
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
@@ -26,7 +27,7 @@ from clusterwright.spec.groups import CONTROL_PLANE
 
 
 class Nodes:
-    """Wires the components together. It is not one itself, so it adds nothing to URNs."""
+    """Wires the components together. It is not a component itself, so it adds nothing to URNs."""
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class Nodes:
 
         self._machines: dict[str, Machines] = {}
         self.instances: dict[str, aws.ec2.Instance] = {}  # by machine name
-        self.started: dict[str, list[pulumi.Output[str]]] = {}
+        self.started: dict[str, list[pulumi.Output[str]]] = {}  # `boot` fills this in for `Built.started`
         replacing = holds.replacing()
         for group in layout.groups.values():
             roles = [Role.NODE, Role.CONTROLLERS, *([Role.CONTROL_PLANE] if group.is_control_plane else [])]
@@ -78,7 +79,7 @@ class Nodes:
         return pulumi.Output.all(
             instance.id, instance.private_dns, instance.private_ip, instance.availability_zone
         ).apply(
-            # The cloud controller accepts either name, and a VPC without DNS gives no host name.
+            # In a VPC without DNS the instance has no host name. The cloud controller also accepts its id as the name.
             lambda known: Node(known[1] or known[0], known[2], f"aws:///{known[3]}/{known[0]}")
         )
 
@@ -89,20 +90,21 @@ class Nodes:
         manifests: Sequence[Manifest],
         secrets: Mapping[str, pulumi.Input[str]],
     ) -> pulumi.Output[ClusterBoot]:
+        """Declares every machine's boot payload, and returns what their cloud-configs have in common."""
         spec = self._layout.spec
 
-        def shared(known: Sequence[Any]) -> ClusterBoot:
+        def cluster_boot(known: Sequence[Any]) -> ClusterBoot:
             keys, host, cluster_id, secret_values = known
             controller = aws_cloud_controller(spec.kubernetes.version, controller_name(cluster_id))
             add_ons: AddOns = {"controller": [controller], "manifests": manifests}
             return ClusterBoot(spec, keys, [host], controller_name(cluster_id), add_ons, secret_values)
 
         host = self._infrastructure.balancer.host
-        cluster = pulumi.Output.all(pki, host, self._ledger.cluster_id, dict(secrets)).apply(shared)
+        cluster = pulumi.Output.all(pki, host, self._ledger.cluster_id, dict(secrets)).apply(cluster_boot)
 
         def cloud_config(group: Group[Any], machine: str) -> pulumi.Output[str]:
-            founds = pulumi.Output.all(founder_id, self.instances[machine].id).apply(lambda ids: ids[0] == ids[1])
-            return pulumi.Output.all(cluster, self.node(machine), founds).apply(
+            is_founder = pulumi.Output.all(founder_id, self.instances[machine].id).apply(lambda ids: ids[0] == ids[1])
+            return pulumi.Output.all(cluster, self.node(machine), is_founder).apply(
                 lambda known: node_config(known[0], group, known[1], founder=known[2])
             )
 

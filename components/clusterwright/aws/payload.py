@@ -1,4 +1,8 @@
-"""On AWS, user data is readable by anyone who may describe the instance. So it only fetches the real cloud-config."""
+"""A machine's user data and boot payload, and the limits on their sizes.
+
+On AWS, anyone who may describe an instance can read its user data. So the user data holds only a script that fetches
+the real cloud-config, the payload, from Secrets Manager.
+"""
 
 import base64
 import gzip
@@ -22,13 +26,13 @@ def pack(cloud_config: str) -> str:
 
 
 def user_data(region: str, secret_prefix: str, ssh_keys: Sequence[str]) -> str:
-    fetch = script_file("fetch_payload.py")
+    fetch = script_file("fetch_payload.py", "clusterwright.aws")
     keys = {"ssh_authorized_keys": [key.strip() for key in ssh_keys]} if ssh_keys else {}
     return render({**keys, "write_files": [fetch], "runcmd": [["python3", fetch["path"], region, secret_prefix]]})
 
 
 def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Mapping[str, str]) -> Iterator[Problem]:
-    """Found before a machine is launched, as its payload is written only afterwards."""
+    """Checks the sizes in advance, because a payload is written only after its machine has been launched."""
     room = SECRET_LIMIT - _OUR_SHARE_OF_SECRET
     for name, group in layout.groups.items():
         if (size := len(pack(json.dumps(users_texts(layout.spec, group, manifests, secrets))))) > room:
@@ -37,5 +41,5 @@ def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Map
                 f"its files, commands and manifests pack into {size} bytes, and a boot payload has room for {room}; "
                 "give large manifests as {url, sha256}, and download large files in preKubeadm",
             )
-        if len(json.dumps(group.machine.ssh_keys)) > (most := USER_DATA_LIMIT - _OUR_SHARE_OF_USER_DATA):
-            yield Problem(f"{group_field(name)}.machine.sshKeys", f"user data has room for {most} bytes; list fewer")
+        if len(json.dumps(group.machine.ssh_keys)) > (limit := USER_DATA_LIMIT - _OUR_SHARE_OF_USER_DATA):
+            yield Problem(f"{group_field(name)}.machine.sshKeys", f"user data has room for {limit} bytes; list fewer")

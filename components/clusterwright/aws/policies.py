@@ -1,4 +1,4 @@
-"""What machines may do in AWS. Writes are limited to what carries this cluster's controller tag."""
+"""The machines' IAM policies. They allow writes only to objects that carry this cluster's controller tag."""
 
 import json
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def _document(statements: Sequence[Statement]) -> str:
 
 TRUST_EC2 = _document([{"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"}])
 
-# Session Manager is spelt out, as AWS's managed policy for it also reads every parameter in the account.
+# We list Session Manager's actions here, because AWS's managed policy also allows reading every SSM parameter.
 _EVERY_MACHINE = (
     _allow("ssm", "UpdateInstanceInformation"),
     _allow("ssmmessages", "CreateControlChannel CreateDataChannel OpenControlChannel OpenDataChannel"),
@@ -48,7 +48,7 @@ def _cloud_controller(cluster_id: str) -> list[Statement]:
             "DescribeTags DescribeTargetGroupAttributes DescribeTargetGroups DescribeTargetHealth",
         ),
         _allow("ec2", "CreateSecurityGroup", on_create),
-        # The call is checked against the VPC too, and that check sees no request tags.
+        # IAM also checks this call against the VPC, and that check cannot see the request's tags.
         _allow("ec2", "CreateSecurityGroup") | {"Resource": "arn:*:ec2:*:*:vpc/*"},
         _allow("ec2", "CreateTags", {"StringEquals": {"ec2:CreateAction": "CreateSecurityGroup"}}),
         _allow("ec2", "AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress DeleteSecurityGroup", on_ours),

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 
 
 def stand_ins(secrets: Mapping[str, str]) -> dict[str, str]:
-    """For each secret, unrelated text that compresses to about the same size.
+    """Returns, for each secret, unrelated text that compresses to about the same size.
 
-    Compression shortens a repeat. If the real values were measured beside the spec's own text, anyone who may
-    start a preview could guess one piece by piece from the size in the error.
+    Compression shortens repeated text. If the real values were measured along with the spec's own text, anyone who may
+    start a preview could put guesses in the spec, and learn a secret piece by piece from the size in the error.
     """
 
     def stand_in(key: str, value: str) -> str:

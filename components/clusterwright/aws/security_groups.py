@@ -12,7 +12,7 @@ from clusterwright.layout.names import GROUP_NAME_LIMIT
 
 
 class SecurityGroups(pulumi.ComponentResource):
-    """One group for each role. Rules are resources of their own, so those that others add are left alone."""
+    """One group for each role. Each rule is a resource of its own, so that rules which others add are left alone."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class SecurityGroups(pulumi.ComponentResource):
         self.register_outputs({})
 
     def allow(self, rule: Rule, cidr: pulumi.Input[str] | None = None) -> None:
-        """`cidr` takes the place of the rule's peer, for a range that is not known yet."""
+        """Adds one rule. If its range is not known yet, give that as `cidr`, which is used in place of `rule.peer`."""
         arguments: dict[str, Any] = {"security_group_id": self.ids[rule.role], "ip_protocol": rule.protocol}
         if rule.ports:
             arguments["from_port"], arguments["to_port"] = rule.ports

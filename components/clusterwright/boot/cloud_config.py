@@ -95,8 +95,9 @@ def written_file(path: str, content: str, permissions: str = "0600") -> WrittenF
     return {"path": path, "permissions": permissions, "content": content}
 
 
-def script_file(name: str) -> WrittenFile:
-    return written_file(f"{BOOT_FOLDER}/{name}", files(__package__).joinpath("scripts", name).read_text("utf-8"))
+def script_file(name: str, package: str = "clusterwright.boot") -> WrittenFile:
+    """Returns the entry that copies a file from the package's `scripts` folder to the machine."""
+    return written_file(f"{BOOT_FOLDER}/{name}", files(package).joinpath("scripts", name).read_text("utf-8"))
 
 
 def _image_mirror(registry: str, url: str) -> WrittenFile:

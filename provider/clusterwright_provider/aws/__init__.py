@@ -1,1 +1,4 @@
-"""Look-ups and sweeps on AWS, through boto3. Creating is left to pulumi-aws."""
+"""The plugin's side of AWS, through boto3: look-ups, boot payloads, and finding and deleting a cluster's objects.
+
+pulumi-aws creates the other objects. Start reading at `backend.py`.
+"""

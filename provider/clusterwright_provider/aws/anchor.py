@@ -1,20 +1,24 @@
-"""Refuses the replacement of a stock resource that a running cluster cannot do without.
+"""Refuses the replacement of a pulumi-aws resource that a running cluster cannot do without.
 
-The engine tells neither the program nor other plugins of `--replace` or a taint. But before it deletes a resource in
-order to replace it, it asks each dependent whether it must go too, in a Diff where the dependent property is unknown.
-An error in that Diff ends the run before anything is deleted or created. `destroy --target` asks the same question, and
-cannot be told apart, so it is refused too.
+The engine tells neither the program nor other plugins about `--replace` or a taint. But before it deletes a resource in
+order to replace it, it asks each dependent whether it must be replaced too. It asks with a Diff in which the dependent
+property is unknown. An error in that Diff ends the run before anything is deleted or created. `destroy --target` asks
+the same question, and we cannot tell the two apart, so that is refused too.
 """
 
+from clusterwright.aws.contract import ANCHOR, AnchorValues
+from clusterwright.contract.base import NoWork
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, Values
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource
 from clusterwright_provider.base.unknown import UNKNOWN
 
 
-class Anchor(Resource):
-    """Each input is a map of ids. The program may not know one of the ids, but it always gives the map."""
+class Anchor(Resource[AnchorValues, AnchorValues, NoWork]):
+    """The program always gives both maps, even if an id in one is unknown. So only the engine makes a map unknown."""
 
-    def diff(self, call: Call, olds: Values, news: Values) -> list[str]:
+    contract = ANCHOR
+
+    def diff(self, call: Call[NoWork], olds: AnchorValues, news: AnchorValues) -> list[str]:
         remedy = (
             f"{UNDO_REPLACEMENT} To delete it for good with `destroy --target`, "
             f"first run `pulumi destroy --target-dependents --target '{call.urn}'`."

@@ -9,21 +9,24 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
+from clusterwright.contract.ownership import Scope
+from clusterwright.spec import Problem
 from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.interface.accounts import require_account
 
-Item = dict[str, Any]
+Item = dict[str, Any]  # one object, as AWS's API describes it
 _T = TypeVar("_T")
 
 _CONFIG = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard", "max_attempts": 6})
-_CLIENT_LOCK = threading.Lock()  # a session is not thread-safe, though its clients are
+_CLIENT_LOCK = threading.Lock()  # A boto3 session is not thread-safe, although the clients that it makes are.
 _DENIED = ("AccessDenied", "UnauthorizedOperation")
 _BAD_LOGIN = ("ExpiredToken", "RequestExpired", "InvalidClientTokenId", "AuthFailure", "UnrecognizedClient")
 
 
 class AwsError(Failure):
-    def __init__(self, operation: str, code: str, words: str) -> None:
+    def __init__(self, operation: str, code: str, message: str) -> None:
         self.code = code
-        self.cause = f"{code}: {words}"
+        self.cause = f"{code}: {message}"
         if code.startswith(_DENIED):
             remedy = "Allow this call to the deployer, then run the command again."
         elif code.startswith(_BAD_LOGIN):
@@ -47,10 +50,12 @@ class AwsApi:
         return str(self.call("sts", "get_caller_identity")["Account"])
 
     def call(self, service: str, operation: str, **arguments: Any) -> Item:
-        reply: Item = self._guarded(service, operation, lambda client: getattr(client, operation)(**arguments))
+        reply: Item = self._with_client(service, operation, lambda client: getattr(client, operation)(**arguments))
         return reply
 
     def items(self, service: str, operation: str, key: str, **arguments: Any) -> list[Item]:
+        """Returns the items that every page of the reply lists under `key`."""
+
         def every_page(client: Any) -> list[Item]:
             if client.can_paginate(operation):
                 pages = client.get_paginator(operation).paginate(**arguments)
@@ -58,18 +63,20 @@ class AwsApi:
                 pages = [getattr(client, operation)(**arguments)]
             return [item for page in pages for item in page.get(key, ())]
 
-        return self._guarded(service, operation, every_page)
+        return self._with_client(service, operation, every_page)
 
-    def ec2(self, operation: str, key: str, name: str, values: Iterable[str], **arguments: Any) -> list[Item]:
-        """By a filter, which matches nothing where an unknown id would be an error. No values, no items."""
+    def ec2(self, operation: str, key: str, filter_name: str, values: Iterable[str], **arguments: Any) -> list[Item]:
+        """Lists the EC2 objects that match any of `values`, and so returns nothing if there are no values.
+
+        It uses a filter, because an id that does not exist then matches nothing. Asking for it directly is an error.
+        """
         parameter = "Filter" if operation == "describe_nat_gateways" else "Filters"
+        filters = ([{"Name": filter_name, "Values": batch}] for batch in batches(sorted(set(values)), 100))
         return [
-            item
-            for batch in batches(sorted(set(values)), 100)
-            for item in self.items("ec2", operation, key, **{parameter: [{"Name": name, "Values": batch}]}, **arguments)
+            item for batch in filters for item in self.items("ec2", operation, key, **{parameter: batch}, **arguments)
         ]
 
-    def _guarded(self, service: str, operation: str, use: Callable[[Any], _T]) -> _T:
+    def _with_client(self, service: str, operation: str, use: Callable[[Any], _T]) -> _T:
         try:
             with _CLIENT_LOCK:
                 if service not in self._clients:
@@ -95,12 +102,20 @@ def has_credentials() -> bool:
     try:
         return _session().get_credentials() is not None
     except BotoCoreError:
-        return True  # some were meant, and the first call will say what is wrong with them
+        return True  # Credentials are configured but unusable. The first call will say what is wrong with them.
 
 
 @cache
 def aws_api(region: str) -> AwsApi:
     return AwsApi(region)
+
+
+def check_account(scope: Scope) -> None:
+    require_account(aws_api(scope["region"]).account, scope["account"], "AWS_PROFILE")
+
+
+def not_found(api: AwsApi, field: str, value: str) -> Problem:
+    return Problem(field, f"was not found in {api.region} of account {api.account}; correct it", value)
 
 
 def tags_of(item: Item, key: str = "Tags") -> dict[str, str]:
@@ -112,7 +127,7 @@ def batches(items: list[_T], size: int) -> Iterator[list[_T]]:
 
 
 def unless_gone(fetch: Callable[[], list[_T]]) -> list[_T]:
-    """For a follow-up call about something that may have been deleted since it was listed."""
+    """Returns what `fetch` returns, or an empty list if AWS says that the object does not exist."""
     try:
         return fetch()
     except AwsError as error:

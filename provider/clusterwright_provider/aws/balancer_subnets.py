@@ -1,29 +1,32 @@
-"""Keeps a network load balancer in the cluster's zones.
+"""Keeps a network load balancer's subnets in step with the cluster's zones.
 
-AWS can take a subnet from one, but pulumi-aws replaces the balancer instead, and with it the API's address
-(hashicorp/terraform-provider-aws 41418).
+AWS can remove a subnet from a balancer in place. pulumi-aws replaces the balancer instead, which would change the API's
+address (hashicorp/terraform-provider-aws 41418).
 """
 
-from clusterwright_provider.base.resource import Call, Resource, Values
+from clusterwright.aws.contract import BALANCER_SUBNETS, BalancerSubnetsValues
+from clusterwright.contract.base import NoWork
+from clusterwright_provider.aws.api import aws_api, unless_gone
+from clusterwright_provider.base.resource import Call, Resource
 
 
-class BalancerSubnets(Resource):
-    def apply(self, call: Call, olds: Values, news: Values) -> Values:
-        from clusterwright_provider.aws.api import aws_api
+class BalancerSubnets(Resource[BalancerSubnetsValues, BalancerSubnetsValues, NoWork]):
+    contract = BALANCER_SUBNETS
 
-        if _subnets(news) != news["subnetIds"]:
+    def apply(
+        self, call: Call[NoWork], olds: BalancerSubnetsValues | None, news: BalancerSubnetsValues
+    ) -> BalancerSubnetsValues:
+        if _current_subnets(news) != news["subnetIds"]:
             aws_api(news["region"]).call(
                 "elbv2", "set_subnets", LoadBalancerArn=news["balancerArn"], Subnets=news["subnetIds"]
             )
         return news
 
-    def read(self, call: Call, state: Values) -> Values:
-        return state | {"subnetIds": _subnets(state)}
+    def read(self, call: Call[NoWork], state: BalancerSubnetsValues) -> BalancerSubnetsValues:
+        return {**state, "subnetIds": _current_subnets(state)}
 
 
-def _subnets(values: Values) -> list[str]:
-    from clusterwright_provider.aws.api import aws_api, unless_gone
-
+def _current_subnets(values: BalancerSubnetsValues) -> list[str]:
     api, arns = aws_api(values["region"]), [values["balancerArn"]]
     found = unless_gone(lambda: api.items("elbv2", "describe_load_balancers", "LoadBalancers", LoadBalancerArns=arns))
     return sorted(zone["SubnetId"] for balancer in found for zone in balancer["AvailabilityZones"])

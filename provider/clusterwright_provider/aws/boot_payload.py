@@ -1,56 +1,63 @@
-"""One instance's boot payload. It stays in state after the machine has deleted the secret, and never holds the text."""
+"""The resource that writes one instance's boot payload.
 
-from typing import TYPE_CHECKING
+It stays in the state after the machine has deleted the secret. The payload's text never enters the state.
+"""
 
+from clusterwright.aws.contract import BOOT_PAYLOAD, BootPayloadInputs, BootPayloadOutputs, BootPayloadWork
+from clusterwright_provider.aws.api import aws_api, check_account
+from clusterwright_provider.aws.payloads import Payload, payload_policy
 from clusterwright_provider.base.progress import Wait
-from clusterwright_provider.base.resource import Call, Errand, Replacement, Values, require
-from clusterwright_provider.clouds.backends import check_account
-
-if TYPE_CHECKING:
-    from clusterwright_provider.aws.payloads import Payload
+from clusterwright_provider.base.resource import Call, Replacement, Resource, require
+from clusterwright_provider.base.unknown import UNKNOWN
 
 _WRITE_SECONDS = 5 * 60
 
 
-class BootPayload(Errand):
+class BootPayload(Resource[BootPayloadInputs, BootPayloadOutputs, BootPayloadWork]):
+    contract = BOOT_PAYLOAD
     irreplaceable = (
         "A machine reads its boot payload only once. For a new machine, raise this one's number under `replace`."
     )
 
-    def check(self, call: Call, olds: Values, news: Values) -> Values:
-        require(news, "scope", "instanceId", "work")
-        return super().check(call, olds, news)
+    def check(
+        self, call: Call[BootPayloadWork], olds: BootPayloadInputs | None, news: BootPayloadInputs
+    ) -> BootPayloadInputs:
+        require(news, "scope", "instanceId")
+        if call.work != UNKNOWN:
+            require(call.work, "text")
+        return news
 
-    def replacement(self, call: Call, olds: Values, news: Values) -> Replacement | None:
+    def replacement(
+        self, call: Call[BootPayloadWork], olds: BootPayloadOutputs, news: BootPayloadInputs
+    ) -> Replacement | None:
         return Replacement(["instanceId"]) if olds["instanceId"] != news["instanceId"] else None
 
-    def apply(self, call: Call, olds: Values, news: Values) -> Values:
-        from clusterwright_provider.aws.payloads import payload_policy
-
+    def apply(
+        self, call: Call[BootPayloadWork], olds: BootPayloadOutputs | None, news: BootPayloadInputs
+    ) -> BootPayloadOutputs:
         if olds:
-            return olds | news
-        work, payload, arn = self._work[call.urn], _payload(news), ""
+            return {**olds, **news}
+        work, payload, arn = call.work, _payload(news), ""
         payload.require_machine()
         if work["text"]:
-            if work["emptySecret"]:  # the engine deletes that at the end of the run, with whatever it then holds
+            # The engine deletes the old secret at the end of this run, so the payload must not be written into it.
+            if work["emptySecret"]:
                 payload.discard(work["emptySecret"])
             policy = payload_policy(work["roleArn"], work["instanceArn"])
             wait = Wait(call.progress, call.timeout or _WRITE_SECONDS)
             arn = payload.write(work["text"], policy, work["tags"], wait)
         else:
             payload.leave_receipt()
-        # Until it had its receipt, a run on another copy of the state could take the instance for a stray.
+        # Check again. Until the instance had its receipt, a run on another copy of the state could have taken it for a
+        # stray and terminated it.
         payload.require_machine()
-        return news | {"secretArn": arn}
+        return {**news, "secretArn": arn}
 
-    def delete(self, call: Call, state: Values) -> None:
+    def delete(self, call: Call[BootPayloadWork], state: BootPayloadOutputs) -> None:
         if state["secretArn"]:
             check_account(state["scope"])
             _payload(state).discard(state["secretArn"])
 
 
-def _payload(values: Values) -> "Payload":
-    from clusterwright_provider.aws.api import aws_api
-    from clusterwright_provider.aws.payloads import Payload
-
-    return Payload(aws_api(values["scope"]["region"]), values["scope"]["clusterId"], values["instanceId"])
+def _payload(inputs: BootPayloadInputs) -> Payload:
+    return Payload(aws_api(inputs["scope"]["region"]), inputs["scope"]["clusterId"], inputs["instanceId"])

@@ -1,4 +1,4 @@
-"""One cluster in one AWS region."""
+"""Lists and deletes the objects of one cluster in one AWS region, for the guards and for `audit`."""
 
 from clusterwright.aws import marks
 from clusterwright_provider.aws import marked, removal
@@ -23,8 +23,8 @@ class AwsCloud:
     def survey(self) -> list[CloudObject]:
         listed = self.marked()
         ours = [item for item in listed if item.owner is Owner.OURS]
-        around = Surroundings(self._api, self.cluster_id, ours).find()
-        return list({item.key: item for item in [*around, *listed]}.values())
+        surroundings = Surroundings(self._api, self.cluster_id, ours).find()
+        return list({item.key: item for item in [*surroundings, *listed]}.values())
 
     def remove(self, target: CloudObject) -> None:
         removal.remove(self._api, target)

@@ -4,7 +4,7 @@ from functools import partial
 
 from clusterwright.aws import marks
 from clusterwright.layout.names import CLUSTER_ID, controller_name
-from clusterwright_provider.aws import balancers, marked
+from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import aws_api
 from clusterwright_provider.aws.cloud import AwsCloud
 from clusterwright_provider.aws.receipts import clusters_with_receipts
@@ -38,18 +38,18 @@ def enabled_regions(home: str) -> list[str]:
 
 
 def cluster_ids_in(region: str) -> set[str]:
-    """Every id that something in the region mentions. What is left under it may turn out to be nothing."""
+    """Returns every cluster id that a tag or a receipt in the region mentions. Its cluster may have no objects left."""
     api = aws_api(region)
     keys = [marks.ID_TAG, marks.cluster_tag("*"), LOAD_BALANCER_CONTROLLER_TAG]
-    listings = [balancers.balancers, balancers.target_groups, balancers.classic_balancers]
-    listings += [marked.secrets, marked.iam_roles, marked.iam_profiles]
+    outside_ec2 = [listings.balancers, listings.target_groups, listings.classic_balancers]
+    outside_ec2 += [listings.secrets, listings.iam_roles, listings.iam_profiles]
     tags = [(tag["Key"], tag["Value"]) for tag in api.ec2("describe_tags", "Tags", "key", keys)]
-    tags += [pair for listing in listings for _, found in listing(api) for pair in found.items()]
-    mentioned = {_mentioned(key, value) for key, value in tags}
+    tags += [pair for listing in outside_ec2 for _, found in listing(api) for pair in found.items()]
+    mentioned = {_cluster_id_in_tag(key, value) for key, value in tags}
     return {found for found in mentioned if CLUSTER_ID.fullmatch(found)} | clusters_with_receipts(api)
 
 
-def _mentioned(key: str, value: str) -> str:
+def _cluster_id_in_tag(key: str, value: str) -> str:
     if key == marks.ID_TAG:
         return value
     if key == LOAD_BALANCER_CONTROLLER_TAG:

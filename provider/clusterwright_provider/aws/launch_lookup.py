@@ -1,39 +1,43 @@
-"""Checks everything that a launch names, as far as it is known, before any launch."""
+"""Checks everything that a group's launch refers to, before any instance is launched, and chooses the image.
 
-import time
-from typing import Any
+A value that a preview does not know yet is skipped, and is checked during `up`.
+"""
 
+from clusterwright.aws.contract import LAUNCH_LOOKUP, LaunchLookupInputs, LaunchLookupOutputs
+from clusterwright.contract.base import NoWork
 from clusterwright.spec import Problem
-from clusterwright_provider.aws.api import AwsError, Item, aws_api, unless_gone
-from clusterwright_provider.aws.network_lookup import not_found
-from clusterwright_provider.base.progress import Failure, refuse
+from clusterwright_provider.aws.api import AwsError, Item, aws_api, not_found, unless_gone
+from clusterwright_provider.aws.images import images_with_id, matching_images
+from clusterwright_provider.base.progress import NotYet, Progress, Wait, poll_until, refuse
+from clusterwright_provider.base.resource import Call, Lookup
 from clusterwright_provider.base.unknown import UNKNOWN, is_known
 
-_CANONICAL = {
-    "us-gov": "513442679011",
-    "cn": "837727238323",
-    "": "099720109477",
-}  # by the start of the region
-_UBUNTU = "ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-{}-server-*"
-_LEAST_CPUS, _LEAST_MIB = 2, 1700
-_IAM_LAG_SECONDS = 20
-_UBUNTU_ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
+_LEAST_CPUS, _LEAST_MIB = 2, 1700  # what kubeadm requires of a control plane
+_IAM_LAG_SECONDS = 20  # how long IAM may take to show a role that was added to a profile
 
 
-def look_up_launch(wanted: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
-    return _Launch(wanted, before).look_up()
+class LaunchLookup(Lookup[LaunchLookupInputs, LaunchLookupOutputs, NoWork]):
+    contract = LAUNCH_LOOKUP
+
+    def look_up(
+        self, call: Call[NoWork], before: LaunchLookupOutputs | None, wanted: LaunchLookupInputs
+    ) -> LaunchLookupOutputs:
+        return _Launch(wanted, before, call.progress).look_up()
 
 
 class _Launch:
-    def __init__(self, wanted: dict[str, Any], before: dict[str, Any]) -> None:
-        self._api, self._wanted, self._before = aws_api(wanted["region"]), wanted, before
+    """Collects the problems of one launch, so that the user sees them all at once."""
+
+    def __init__(self, wanted: LaunchLookupInputs, before: LaunchLookupOutputs | None, progress: Progress) -> None:
+        self._api, self._wanted, self._before, self._progress = aws_api(wanted["region"]), wanted, before, progress
         self._problems: list[Problem] = []
 
-    def look_up(self) -> dict[str, Any]:
+    def look_up(self) -> LaunchLookupOutputs:
         self._check_placement()
         self._check_key_pair()
         self._check_own_profile()
-        found = {
+        found: LaunchLookupOutputs = {
+            **self._wanted,
             "imageId": self._image(),
             "kmsKeyArn": self._kms_key(),
             "borrowedRoleArn": self._borrowed_role(),
@@ -45,11 +49,12 @@ class _Launch:
         self._problems.append(Problem(f"{self._wanted['field']}.{key}", message, value))
 
     def _missing(self, key: str, value: str) -> str:
+        """Notes that `value` was not found, and returns an empty text for the caller to use as its result."""
         self._problems.append(not_found(self._api, f"{self._wanted['field']}.{key}", value))
         return ""
 
     def _check_placement(self) -> None:
-        """Given no subnet, or one that does not fit, AWS would choose the default VPC or fail late."""
+        """With no subnet, AWS would use the default VPC. A wrong subnet or group would fail only at the launch."""
         vpc_id = self._wanted["vpcId"]
         subnets = self._describe(
             "subnet", "describe_subnets", "Subnets", "SubnetId", [*self._wanted["subnetIds"].values()]
@@ -76,6 +81,7 @@ class _Launch:
                 )
 
     def _describe(self, noun: str, operation: str, key: str, id_key: str, ids: list[str]) -> dict[str, Item | None]:
+        """Returns the object for each id that is known yet, or None if there is no such object."""
         known = [item_id for item_id in ids if is_known(item_id)]
         found = {item[id_key]: item for item in self._api.ec2(operation, key, f"{noun}-id", known)}
         return {item_id: found.get(item_id) for item_id in known}
@@ -86,17 +92,20 @@ class _Launch:
             self._missing("keyName", name)
 
     def _check_own_profile(self) -> None:
-        """Its role is added by a second call. If that failed, state holds the profile as if it were whole."""
+        """pulumi-aws adds a profile's role in a second call. If that fails, the state still shows the role."""
         name = self._wanted["ownProfile"]
-        if not name or not is_known(name) or name == self._before.get("ownProfile"):
+        if not name or not is_known(name) or (self._before and name == self._before.get("ownProfile")):
             return
-        for _ in range(_IAM_LAG_SECONDS):
-            if self._api.call("iam", "get_instance_profile", InstanceProfileName=name)["InstanceProfile"]["Roles"]:
-                return
-            time.sleep(1)
-        raise Failure(f"Instance profile {name} has no role. Allow iam:PassRole, then run `pulumi up --refresh`.")
+
+        def require_role() -> None:
+            if not self._api.call("iam", "get_instance_profile", InstanceProfileName=name)["InstanceProfile"]["Roles"]:
+                raise NotYet(f"instance profile {name} to have a role")
+
+        remedy = "Allow iam:PassRole, then run `pulumi up --refresh`."
+        poll_until(require_role, Wait(self._progress, _IAM_LAG_SECONDS, remedy), longest_pause=1)
 
     def _architectures(self) -> list[str]:
+        """Checks the instance type, and returns its architectures. It has none if the region does not offer it."""
         name, api = self._wanted["type"], self._api
         offerings = api.ec2(
             "describe_instance_type_offerings",
@@ -118,7 +127,7 @@ class _Launch:
         described = api.items("ec2", "describe_instance_types", "InstanceTypes", InstanceTypes=[name])
         cpus, memory = described[0]["VCpuInfo"]["DefaultVCpus"], described[0]["MemoryInfo"]["SizeInMiB"]
         if self._wanted["controlPlane"] and (cpus < _LEAST_CPUS or memory < _LEAST_MIB):
-            message = f"is too small: kubeadm asks {_LEAST_CPUS} CPUs and {_LEAST_MIB} MiB of a control plane"
+            message = f"is too small: kubeadm needs {_LEAST_CPUS} CPUs and {_LEAST_MIB} MiB on a control plane"
             self._refuse("type", message, name)
         return list(described[0]["ProcessorInfo"]["SupportedArchitectures"])
 
@@ -126,34 +135,24 @@ class _Launch:
         architectures, reference = self._architectures(), self._wanted["image"]
         if not architectures or not is_known(reference):
             return str(UNKNOWN)
-        # Machines that exist must not be held up by an image that has since been withdrawn.
-        unchanged = all(self._before.get(key) == self._wanted[key] for key in ("image", "type", "rootDiskGiB"))
-        kept = self._before["imageId"] if unchanged else ""
-        if kept and ("id" in reference or self._images("image-id", kept)):
-            return str(kept)
-        images = self._candidates(reference, architectures)
+        # Keep the image of the last run. Existing machines must not be held up if it has since been withdrawn.
+        kept = self._earlier_image()
+        if kept and ("id" in reference or images_with_id(self._api, kept)):
+            return kept
+        images = matching_images(self._api, reference, architectures)
         if len(images) != 1:
             if images:
                 self._refuse("image", f"matches {', '.join(i['ImageId'] for i in images)}; give one as id", reference)
             elif not kept:
                 self._missing("image", next(iter(reference.values()), "Ubuntu 24.04"))
-            return str(kept)
+            return kept
         self._check_image(images[0], architectures)
         return str(images[0]["ImageId"])
 
-    def _candidates(self, reference: dict[str, str], architectures: list[str]) -> list[Item]:
-        if "id" in reference:
-            return self._images("image-id", reference["id"])
-        if "name" in reference:  # anyone can publish an image under any name, so only the account's own count
-            return self._images("name", reference["name"], Owners=["self"])
-        owner = next(owner for start, owner in _CANONICAL.items() if self._api.region.startswith(start))
-        architecture = next((_UBUNTU_ARCHITECTURES[a] for a in architectures if a in _UBUNTU_ARCHITECTURES), "none")
-        listed = self._images("name", _UBUNTU.format(architecture), Owners=[owner])
-        return sorted(listed, key=lambda image: image["CreationDate"])[-1:]
-
-    def _images(self, filter_name: str, value: str, **arguments: Any) -> list[Item]:
-        deprecated_too = {"IncludeDeprecated": True} if filter_name == "image-id" else {}
-        return self._api.ec2("describe_images", "Images", filter_name, [value], **arguments, **deprecated_too)
+    def _earlier_image(self) -> str:
+        """Returns the image that the last run chose, or an empty text if an input that decides it has changed."""
+        before = self._before
+        return before["imageId"] if before and _image_inputs(before) == _image_inputs(self._wanted) else ""
 
     def _check_image(self, image: Item, architectures: list[str]) -> None:
         if image["Architecture"] not in architectures:
@@ -169,8 +168,8 @@ class _Launch:
                 )
 
     def _kms_key(self) -> str:
-        """EC2 reports the key's ARN, so an alias would look like a change on every run."""
-        key: str = self._wanted["kmsKeyId"]
+        """Returns the key's ARN. EC2 reports that, so launching with an alias would look like a change on every run."""
+        key = self._wanted["kmsKeyId"]
         if not key or not is_known(key):
             return key
         try:
@@ -181,7 +180,7 @@ class _Launch:
             raise
 
     def _borrowed_role(self) -> str:
-        name: str = self._wanted["borrowedProfile"]
+        name = self._wanted["borrowedProfile"]
         if not name or not is_known(name):
             return name
         profiles = unless_gone(lambda: [self._api.call("iam", "get_instance_profile", InstanceProfileName=name)])
@@ -191,3 +190,7 @@ class _Launch:
             return str(roles[0]["Arn"])
         self._refuse("instanceProfile.name", "has no role, so a machine could not fetch its payload; add one", name)
         return ""
+
+
+def _image_inputs(inputs: LaunchLookupInputs) -> tuple[object, ...]:
+    return inputs["image"], inputs["type"], inputs["rootDiskGiB"]

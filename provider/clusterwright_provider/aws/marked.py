@@ -1,4 +1,4 @@
-"""Lists what carries a cluster's mark. A name or a path only narrows the search; the tag is the proof."""
+"""Lists the objects that carry a cluster's mark. A name or a path only narrows the search, and the tag is the proof."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -8,13 +8,14 @@ from typing import Any
 from clusterwright.aws import marks
 from clusterwright.aws.marks import Kind, link_key
 from clusterwright.layout.firewall import ANYWHERE
-from clusterwright_provider.aws import balancers
+from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of, unless_gone
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 
 Objects = Iterator[CloudObject]
-_PROVIDERS_TOKEN = "terraform-"  # how pulumi-aws, which wraps the Terraform provider, begins each client token
+# pulumi-aws wraps the Terraform provider, so the client token of each instance that it launches begins with this.
+_CLIENT_TOKEN_PREFIX = "terraform-"
 
 
 class MarkedLister:
@@ -22,8 +23,7 @@ class MarkedLister:
         self._api, self._id = api, cluster_id
 
     def find(self) -> list[CloudObject]:
-        listings = [self._network, self._groups, self._addresses, self._iam, self._balancers, self._machines]
-        return side_by_side(listings)
+        return side_by_side([self._network, self._groups, self._addresses, self._iam, self._balancers, self._machines])
 
     def _ec2(self, operation: str, key: str) -> list[tuple[Item, dict[str, str]]]:
         listed = self._api.ec2(operation, key, f"tag:{marks.ID_TAG}", [self._id])
@@ -50,7 +50,7 @@ class MarkedLister:
                 attachments[vpc_id] = attachment.key
 
         for item, tags in self._ec2("describe_nat_gateways", "NatGateways"):
-            gateways.add(item["NatGatewayId"])  # a deleted one too: a route to it is still ours
+            gateways.add(item["NatGatewayId"])  # A route to a gateway is still ours after the gateway is deleted.
             if item["State"] not in ("deleted", "failed"):
                 addresses = [address.get("AllocationId") for address in item.get("NatGatewayAddresses", ())]
                 uses = [item["SubnetId"], attachments.get(item["VpcId"]), *addresses]
@@ -59,8 +59,8 @@ class MarkedLister:
         for item, tags in self._ec2("describe_route_tables", "RouteTables"):
             yield (table := _ours(marks.ROUTE_TABLE, item["RouteTableId"], tags, [item["VpcId"]]))
             for association in item.get("Associations", ()):
-                if owner := subnets.get(association.get("SubnetId")):
-                    link = _link(marks.ASSOCIATION, owner, table.key, [table.key])
+                if associated := subnets.get(association.get("SubnetId")):
+                    link = _link(marks.ASSOCIATION, associated, table.key, [table.key])
                     yield replace(link, parent=association["RouteTableAssociationId"])
             for route in item.get("Routes", ()):
                 target = route.get("NatGatewayId") or route.get("GatewayId")
@@ -70,6 +70,7 @@ class MarkedLister:
     def _groups(self) -> Objects:
         for item, tags in self._ec2("describe_security_groups", "SecurityGroups"):
             group = _ours(marks.SECURITY_GROUP, item["GroupId"], tags, [item["VpcId"]])
+            # The name of each group that we create ends in the cluster's id, so any other has only a copy of the tags.
             yield group if item["GroupName"].endswith(self._id) else _copied(group)
         for item, tags in self._ec2("describe_security_group_rules", "SecurityGroupRules"):
             uses = [item["GroupId"], item.get("ReferencedGroupInfo", {}).get("GroupId")]
@@ -80,18 +81,18 @@ class MarkedLister:
             yield _ours(marks.ADDRESS, item["AllocationId"], tags)
 
     def _iam(self) -> Objects:
-        for item, tags in self._only_ours(iam_roles(self._api, self._id)):
+        for item, tags in self._only_ours(listings.iam_roles(self._api, self._id)):
             yield _ours(marks.ROLE, item["RoleName"], tags)
-        for item, tags in self._only_ours(iam_profiles(self._api, self._id)):
+        for item, tags in self._only_ours(listings.iam_profiles(self._api, self._id)):
             roles = [role["RoleName"] for role in item["Roles"]]
             yield _ours(marks.INSTANCE_PROFILE, item["InstanceProfileName"], tags, roles)
 
     def _balancers(self) -> Objects:
         api = self._api
-        for item, tags in self._only_ours(balancers.target_groups(api, self._id)):
+        for item, tags in self._only_ours(listings.target_groups(api, self._id)):
             yield _ours(marks.TARGET_GROUP, item["TargetGroupArn"], tags)
-        for item, tags in self._only_ours(balancers.balancers(api, self._id)):
-            yield _ours(marks.BALANCER, item["LoadBalancerArn"], tags, balancers.subnets_and_groups(item))
+        for item, tags in self._only_ours(listings.balancers(api, self._id)):
+            yield _ours(marks.BALANCER, item["LoadBalancerArn"], tags, listings.subnets_and_groups(item))
             yield from self._listeners(item["LoadBalancerArn"])
 
     def _listeners(self, balancer_arn: str) -> Objects:
@@ -99,19 +100,20 @@ class MarkedLister:
         listed = unless_gone(
             lambda: api.items("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=balancer_arn)
         )
-        for item, tags in self._only_ours(balancers.with_tags(api, listed, "ListenerArn")):
+        for item, tags in self._only_ours(listings.with_tags(api, listed, "ListenerArn")):
             uses = [balancer_arn, *(action.get("TargetGroupArn") for action in item["DefaultActions"])]
             yield _ours(marks.LISTENER, item["ListenerArn"], tags, uses)
 
     def _machines(self) -> Objects:
         payloads = []
-        for listed, tags in self._only_ours(secrets(self._api, self._id)):
-            # The listing lags by minutes, and a deleted secret is described for a while too.
+        for listed, tags in self._only_ours(listings.secrets(self._api, self._id)):
+            # The listing can be minutes out of date, so we ask about each secret. For a while, AWS also describes a
+            # secret that has been deleted.
             describe = partial(self._api.call, "secretsmanager", "describe_secret", SecretId=listed["ARN"])
             if item := _unless_deleted(describe):
                 payloads.append((item["Name"].rpartition("/")[2], item, tags))
         written = {instance_id for instance_id, item, _ in payloads if item.get("VersionIdsToStages")}
-        found = self._only_ours(instances(self._api, f"tag:{marks.ID_TAG}", self._id))
+        found = self._only_ours(listings.instances(self._api, f"tag:{marks.ID_TAG}", self._id))
         machines = [_instance(item, tags, has_payload=item["InstanceId"] in written) for item, tags in found]
         yield from machines
         staying = {machine.key for machine in machines if not machine.leaving}
@@ -126,51 +128,18 @@ def _instance(item: Item, tags: dict[str, str], *, has_payload: bool) -> CloudOb
     found = _ours(marks.INSTANCE, key, tags, uses, is_machine=True, live=live)
     found = replace(found, leaving=item["State"]["Name"] == "shutting-down")
     # The console's "Launch more like this" and a restored backup copy every tag, but not the launch's client token.
-    launched_by_us = marks.PAYLOAD_TAG not in tags and item.get("ClientToken", "").startswith(_PROVIDERS_TOKEN)
+    launched_by_us = marks.PAYLOAD_TAG not in tags and item.get("ClientToken", "").startswith(_CLIENT_TOKEN_PREFIX)
     return found if live or launched_by_us else _copied(found)
 
 
 def _copied(item: CloudObject) -> CloudObject:
-    owner = f"has a copy of the tags of {item.slot.partition('/')[2] or 'the cluster'}"
-    return CloudObject(item.kind, item.key, Owner.FOREIGN, uses=item.uses, note=owner, leaving=item.leaving)
-
-
-def instances(api: AwsApi, filter_name: str, value: str) -> balancers.Tagged:
-    for reservation in api.ec2("describe_instances", "Reservations", filter_name, [value]):
-        yield from ((i, tags_of(i)) for i in reservation["Instances"] if i["State"]["Name"] != "terminated")
-
-
-def secrets(api: AwsApi, cluster_id: str = "") -> balancers.Tagged:
-    prefix = marks.payload_prefix(cluster_id).replace("//", "/")
-    listed = api.items(
-        "secretsmanager",
-        "list_secrets",
-        "SecretList",
-        Filters=[{"Key": "name", "Values": [prefix]}],
-    )
-    return ((item, tags_of(item)) for item in listed)
+    """Returns the object as a foreign one, because its marks were only copied from an object of the cluster."""
+    note = f"has a copy of the tags of {item.slot.partition('/')[2] or 'the cluster'}"
+    return CloudObject(item.kind, item.key, Owner.FOREIGN, uses=item.uses, note=note, leaving=item.leaving)
 
 
 def _unless_deleted(describe: Callable[[], Item]) -> Item | None:
     return next((item for item in unless_gone(lambda: [describe()]) if not item.get("DeletedDate")), None)
-
-
-def iam_roles(api: AwsApi, cluster_id: str = "") -> balancers.Tagged:
-    return _iam(api, cluster_id, "role", "Role")
-
-
-def iam_profiles(api: AwsApi, cluster_id: str = "") -> balancers.Tagged:
-    return _iam(api, cluster_id, "instance_profile", "InstanceProfile")
-
-
-def _iam(api: AwsApi, cluster_id: str, noun: str, title: str) -> balancers.Tagged:
-    def fetch(name: str) -> list[Item]:
-        return unless_gone(lambda: [api.call("iam", f"get_{noun}", **{f"{title}Name": name})[title]])
-
-    path = marks.iam_path(api.region, cluster_id)
-    for listed in api.items("iam", f"list_{noun}s", f"{title}s", PathPrefix=path):
-        if listed["Path"].startswith(path):
-            yield from ((item, tags_of(item)) for item in fetch(listed[f"{title}Name"]))
 
 
 def rule_parent(rule: Item) -> str:
@@ -192,5 +161,6 @@ def _ours(kind: Kind, key: str, tags: dict[str, str], uses: Iterable[str | None]
 
 
 def _link(kind: Kind, owner: CloudObject, other_end: str, uses: list[str]) -> CloudObject:
+    """A link has no tags, so its slot and its cluster's name come from `owner`, the end that it is named after."""
     tags = {marks.SLOT_TAG: kind.slot(owner.slot.partition("/")[2]), marks.NAME_TAG: owner.cluster_name}
     return _ours(kind, link_key(owner.key, other_end), tags, [owner.key, *uses], is_link=True)

@@ -1,16 +1,35 @@
 """Checks a borrowed VPC and its subnets, and sorts them by zone."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Literal
 
+from clusterwright.aws.contract import NETWORK_LOOKUP, NetworkLookupInputs, NetworkLookupOutputs, ZoneNetwork
+from clusterwright.contract.base import NoWork
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.spec import Problem
-from clusterwright_provider.aws.api import AwsApi, Item, aws_api
+from clusterwright_provider.aws.api import AwsApi, Item, aws_api, not_found
 from clusterwright_provider.base.progress import refuse
 from clusterwright_provider.base.ranges import overlaps
+from clusterwright_provider.base.resource import Call, Lookup
+from clusterwright_provider.base.unknown import UNKNOWN, is_known
+
+_SubnetsKey = Literal["privateSubnetIds", "publicSubnetIds"]
 
 
-def look_up_network(wanted: dict[str, Any], before: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
+class NetworkLookup(Lookup[NetworkLookupInputs, NetworkLookupOutputs, NoWork]):
+    contract = NETWORK_LOOKUP
+
+    def look_up(
+        self, call: Call[NoWork], before: NetworkLookupOutputs | None, wanted: NetworkLookupInputs
+    ) -> NetworkLookupOutputs:
+        if not is_known(wanted):
+            return {**wanted, "cidr": UNKNOWN, "byZone": UNKNOWN}
+        return _look_up_network(wanted, before["byZone"] if before else {}, call.progress.warn)
+
+
+def _look_up_network(
+    wanted: NetworkLookupInputs, recorded: dict[str, ZoneNetwork], warn: Callable[[str], None]
+) -> NetworkLookupOutputs:
     api, vpc_id, zones = aws_api(wanted["region"]), wanted["vpcId"], wanted["zones"]
     vpcs = api.ec2("describe_vpcs", "Vpcs", "vpc-id", [vpc_id])
     if [vpc["VpcId"] for vpc in vpcs] != [vpc_id]:
@@ -19,31 +38,27 @@ def look_up_network(wanted: dict[str, Any], before: dict[str, Any], warn: Callab
     private = _by_zone(api, "privateSubnetIds", wanted, problems)
     public = _by_zone(api, "publicSubnetIds", wanted, problems) if wanted["publicSubnetIds"] else {}
     for zone, subnet in private.items():
-        if (was := before.get("byZone", {}).get(zone, {}).get("private", subnet["SubnetId"])) != subnet["SubnetId"]:
+        if zone in recorded and (was := recorded[zone]["private"]) != subnet["SubnetId"]:
             message = f"takes the place of {was} in {zone}, which would rebuild its machines; change it back"
             problems.append(Problem("aws.network.privateSubnetIds", message, subnet["SubnetId"]))
     refuse(problems)
 
     addresses = _nat_addresses(api, vpc_id, private) if wanted["needsNatAddresses"] else {}
-    if wanted["needsNatAddresses"] and (unknown := [zone for zone in zones if zone not in addresses]):
+    if wanted["needsNatAddresses"] and (without_nat := [zone for zone in zones if zone not in addresses]):
         warn(
-            f"The private subnets in {', '.join(unknown)} do not route to a public NAT gateway. "
+            f"The private subnets in {', '.join(without_nat)} do not route to a public NAT gateway. "
             "Make sure that api.allowedCidrs holds the addresses that their machines reach the internet from."
         )
     by_zone = {
-        zone: {
-            "private": private[zone]["SubnetId"],
-            "privateCidr": private[zone]["CidrBlock"],
-            "public": public[zone]["SubnetId"] if public else "",
-            "natAddress": addresses.get(zone, ""),
-        }
+        zone: ZoneNetwork(
+            private=private[zone]["SubnetId"],
+            privateCidr=private[zone]["CidrBlock"],
+            public=public[zone]["SubnetId"] if public else "",
+            natAddress=addresses.get(zone, ""),
+        )
         for zone in zones
     }
-    return {"cidr": vpcs[0]["CidrBlock"], "byZone": by_zone}
-
-
-def not_found(api: AwsApi, field: str, value: str) -> Problem:
-    return Problem(field, f"was not found in {api.region} of account {api.account}; correct it", value)
+    return {**wanted, "cidr": vpcs[0]["CidrBlock"], "byZone": by_zone}
 
 
 def _overlaps(vpc: Item, ranges: dict[str, str]) -> Iterator[Problem]:
@@ -54,7 +69,8 @@ def _overlaps(vpc: Item, ranges: dict[str, str]) -> Iterator[Problem]:
     return overlaps(ranges, dict.fromkeys(blocks, str(vpc["VpcId"])))
 
 
-def _by_zone(api: AwsApi, key: str, wanted: dict[str, Any], problems: list[Problem]) -> dict[str, Item]:
+def _by_zone(api: AwsApi, key: _SubnetsKey, wanted: NetworkLookupInputs, problems: list[Problem]) -> dict[str, Item]:
+    """Returns the subnet that the list under `key` gives for each zone, and adds the list's faults to `problems`."""
     field, vpc_id, zones = f"aws.network.{key}", wanted["vpcId"], wanted["zones"]
     found = {item["SubnetId"]: item for item in api.ec2("describe_subnets", "Subnets", "subnet-id", wanted[key])}
     by_zone: dict[str, Item] = {}
@@ -80,7 +96,8 @@ def _by_zone(api: AwsApi, key: str, wanted: dict[str, Any], problems: list[Probl
 
 
 def _nat_addresses(api: AwsApi, vpc_id: str, subnets: dict[str, Item]) -> dict[str, str]:
-    gateway_of: dict[str | None, str | None] = {}  # by subnet, and None for the main table
+    """Returns the public address of the NAT gateway that each zone's subnet routes to, for the zones that have one."""
+    gateway_of: dict[str | None, str | None] = {}  # by subnet id. The key None is for the VPC's main route table
     for table in api.ec2("describe_route_tables", "RouteTables", "vpc-id", [vpc_id]):
         default: Item = next((route for route in table["Routes"] if route.get("DestinationCidrBlock") == ANYWHERE), {})
         for association in table.get("Associations", ()):

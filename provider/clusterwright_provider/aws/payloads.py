@@ -7,12 +7,15 @@ from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, AwsError, Item, tags_of, unless_gone
 from clusterwright_provider.base.progress import Failure, Wait
 
-# AWS answers these for a short while after a secret is made or deleted, or a role is made.
+# AWS gives these errors for a short while after a secret is created or deleted, or a role is created.
 _NOT_YET = ("InvalidRequest", "MalformedPolicyDocument", "ResourceExists", "ResourceNotFound")
 
 
 def payload_policy(role_arn: str, instance_arn: str) -> str:
-    """Set on the secret, so a borrowed role needs no change. A denial outranks whatever else a reader is allowed."""
+    """Returns the secret's own policy, which lets only this instance read it.
+
+    Because the policy is on the secret, a borrowed role needs no change. Its Deny overrides any Allow that others have.
+    """
     source = {"ec2:SourceInstanceARN": instance_arn}
     statements = [
         {
@@ -21,7 +24,7 @@ def payload_policy(role_arn: str, instance_arn: str) -> str:
             "Action": ["secretsmanager:GetSecretValue", "secretsmanager:DeleteSecret"],
             "Condition": {"ArnEquals": source},
         },
-        # A negated condition also matches a caller that is no instance, and so has no such key.
+        # A negated condition also matches a caller that is not an instance, and so has no source ARN at all.
         {
             "Effect": "Deny",
             "Principal": "*",
@@ -33,17 +36,17 @@ def payload_policy(role_arn: str, instance_arn: str) -> str:
 
 
 class Payload:
-    """That of one instance."""
+    """The boot payload of one instance."""
 
     def __init__(self, api: AwsApi, cluster_id: str, instance_id: str) -> None:
         self._api, self._cluster_id, self._instance_id = api, cluster_id, instance_id
         self._name = marks.payload_prefix(cluster_id) + instance_id
 
     def write(self, text: str, policy: str, tags: Mapping[str, str], wait: Wait) -> str:
-        """Returns the secret's ARN, or nothing if the machine has already deleted it. It can be repeated.
+        """Returns the secret's ARN, or an empty text if the machine has already deleted it. It is safe to repeat.
 
-        The policy comes before the value, or others could read that meanwhile. The receipt comes before the value
-        too, so a receipt without a secret means that the machine has taken its payload.
+        The policy is set before the value, because others could otherwise read the value in between. The receipt is
+        also left before the value, so a receipt without a secret means that the machine has taken its payload.
         """
         if (secret := self._describe()) is None and self._has_receipt():
             return ""
@@ -64,12 +67,13 @@ class Payload:
             except AwsError as error:
                 if not error.code.startswith(_NOT_YET):
                     raise
-                self.require_machine()  # a run that ends the machine also deletes its secret, so waiting cannot help
+                # A run that terminates the machine also deletes its secret, and then waiting cannot help.
+                self.require_machine()
                 wait.pause(f"Secrets Manager to accept {self._name} ({error.cause})")
-                secret = secret or self._describe()  # a create whose reply was lost
+                secret = secret or self._describe()  # The create may have worked although its reply was lost.
 
     def leave_receipt(self) -> None:
-        """Its value is the instance's own id, so that a copy of the tags on another instance vouches for nothing."""
+        """Tags the instance as having its payload. The value is its own id, so a copy of the tag proves nothing."""
         receipt = {"Key": marks.PAYLOAD_TAG, "Value": self._instance_id}
         self._api.call("ec2", "create_tags", Resources=[self._instance_id], Tags=[receipt])
 
@@ -81,7 +85,7 @@ class Payload:
             )
 
     def discard(self, arn: str = "") -> None:
-        """Also one that was deleted with a recovery window, which anyone who may restore it could get back."""
+        """Deletes the secret for good, even one that is waiting out a recovery window and so could be restored."""
         if (secret := self._describe(arn, deleted_too=True)) and self._is_ours(secret):
             unless_gone(lambda: [self._call("delete_secret", SecretId=secret["ARN"], ForceDeleteWithoutRecovery=True)])
 
@@ -96,7 +100,7 @@ class Payload:
         return tags_of(self._instance()).get(marks.PAYLOAD_TAG) == self._instance_id
 
     def _instance(self) -> Item:
-        """EC2 forgets an instance about an hour after it is terminated."""
+        """An instance that is not found counts as terminated, because EC2 forgets one about an hour after that."""
         reservations = unless_gone(
             lambda: self._api.items("ec2", "describe_instances", "Reservations", InstanceIds=[self._instance_id])
         )

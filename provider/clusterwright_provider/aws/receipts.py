@@ -1,7 +1,7 @@
-"""Receipts as SSM parameters: `/clusterwright/<cluster id>/receipts/<digest>`, each a list of digests.
+"""Stores receipts in SSM parameters, called pages, at `/clusterwright/<cluster id>/receipts/<digest of the page>`.
 
-A page is named after its content and never rewritten, so a write is safe to repeat. New pages are written
-before old ones are deleted, so no interruption loses a receipt.
+Each page holds a list of receipts. It is named after its content and never rewritten, so a write is safe to repeat.
+New pages are written before old ones are deleted, so no interruption loses a receipt.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from clusterwright_provider.aws.api import AwsApi, AwsError, batches
 
 _ROOT = "/clusterwright"
 _PAGE_NAME = re.compile(f"{_ROOT}/({CLUSTER_ID.pattern})/receipts/[0-9a-f]{{16}}")
-_DIGESTS_PER_PAGE = 300  # a free parameter holds 4 KB
+_DIGESTS_PER_PAGE = 300  # A parameter of the free tier holds 4 KB.
 
 
 class SsmReceipts:

@@ -1,4 +1,4 @@
-"""The delete call for each kind. Whether an object may be deleted is decided elsewhere."""
+"""The delete call for each kind of object. The `ownership` package decides whether an object may be deleted."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from clusterwright_provider.aws.api import AwsApi, AwsError
 from clusterwright_provider.aws.surroundings import CLASSIC_BALANCER, INTERFACE, VOLUME
 from clusterwright_provider.ownership.objects import CloudObject, Refused
 
+# A delete that fails with one of these in its error code may succeed later.
 _MAY_PASS = (
     "DependencyViolation",
     "InUse",
@@ -18,7 +19,7 @@ _MAY_PASS = (
     "Unavailable",
 )
 
-# Kind: service, operation, and the argument that takes the key.
+# The kinds that one call deletes, each with its service, its operation, and the argument that takes the object's key.
 _BY_KEY = {
     marks.VPC.name: ("ec2", "delete_vpc", "VpcId"),
     marks.INTERNET_GATEWAY.name: ("ec2", "delete_internet_gateway", "InternetGatewayId"),

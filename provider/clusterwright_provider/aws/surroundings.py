@@ -1,11 +1,11 @@
-"""Lists what a cluster's controllers made, and whatever holds on to that or to the cluster's own."""
+"""Lists the objects that a cluster's controllers made, and the foreign objects that would block a destroy."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from clusterwright.aws import marks
 from clusterwright.layout.names import controller_name
-from clusterwright_provider.aws import balancers
+from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of
 from clusterwright_provider.aws.marked import Objects, rule_parent
 from clusterwright_provider.base.parallel import side_by_side
@@ -14,7 +14,8 @@ from clusterwright_provider.ownership.objects import CloudObject, Owner
 CLASSIC_BALANCER, VOLUME, INTERFACE = "classic-balancer", "volume", "interface"
 LOAD_BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster"
 
-# What keeps a VPC from being deleted: kind, operation, list, id, filter. Each VPC has defaults that go with it.
+# The kinds of object that keep a VPC from being deleted. Each row has the kind, the call that lists it, the key of the
+# list in the reply, the key of an object's id, and the filter that selects a VPC.
 _IN_A_VPC = (
     (marks.SUBNET.name, "describe_subnets", "Subnets", "SubnetId", "vpc-id"),
     (marks.ROUTE_TABLE.name, "describe_route_tables", "RouteTables", "RouteTableId", "vpc-id"),
@@ -40,7 +41,8 @@ class Surroundings:
             marks.cluster_tag(cluster_id): "owned",
             LOAD_BALANCER_CONTROLLER_TAG: controller_name(cluster_id),
         }
-        self._balancer_labels: dict[str, str] = {}  # every balancer's key, by how its interfaces are described
+        # The key of every balancer in the region, by the description that AWS gives to its network interfaces.
+        self._balancer_labels: dict[str, str] = {}
 
     def find(self) -> list[CloudObject]:
         made = side_by_side([self._classic_balancers, self._balancers, self._target_groups, self._tagged_in_ec2])
@@ -58,33 +60,38 @@ class Surroundings:
         return made + [item for item in others if item.key not in cluster]
 
     def _made_by_controller(self, tags: dict[str, str]) -> bool:
-        """Our own subnets and one group carry the controllers' tag too, and `shared` means someone else's."""
+        """Our own subnets and one security group have the controllers' tag too, but they also have the cluster's id.
+
+        The tag's value must match as well, because the value `shared` means that the object is someone else's.
+        """
         return marks.ID_TAG not in tags and any(tags.get(key) == value for key, value in self._controller_tags.items())
 
     def _classic_balancers(self) -> Objects:
-        for item, tags in balancers.classic_balancers(self._api):
+        for item, tags in listings.classic_balancers(self._api):
             self._balancer_labels[f"ELB {item['LoadBalancerName']}"] = name = item["LoadBalancerName"]
             if self._made_by_controller(tags):
-                yield _made(CLASSIC_BALANCER, name, tags, balancers.subnets_and_groups(item))
+                yield _controller_object(CLASSIC_BALANCER, name, tags, listings.subnets_and_groups(item))
 
     def _balancers(self) -> Objects:
-        for item, tags in balancers.balancers(self._api):
+        for item, tags in listings.balancers(self._api):
             arn = item["LoadBalancerArn"]
             self._balancer_labels[f"ELB {arn.partition(':loadbalancer/')[2]}"] = arn
             if self._made_by_controller(tags):
-                yield _made(marks.BALANCER.name, arn, tags, balancers.subnets_and_groups(item))
+                yield _controller_object(marks.BALANCER.name, arn, tags, listings.subnets_and_groups(item))
 
     def _target_groups(self) -> Objects:
-        for item, tags in balancers.target_groups(self._api):
+        for item, tags in listings.target_groups(self._api):
             if self._made_by_controller(tags):
-                yield _made(marks.TARGET_GROUP.name, item["TargetGroupArn"], tags)
+                yield _controller_object(marks.TARGET_GROUP.name, item["TargetGroupArn"], tags)
 
     def _tagged_in_ec2(self) -> Objects:
         for item, tags in self._tagged("describe_security_groups", "SecurityGroups", "GroupId"):
-            yield _made(marks.SECURITY_GROUP.name, item["GroupId"], tags, [item["VpcId"]])
+            yield _controller_object(marks.SECURITY_GROUP.name, item["GroupId"], tags, [item["VpcId"]])
         for item, tags in self._tagged("describe_volumes", "Volumes", "VolumeId"):
             if item["State"] != "deleted":
-                yield _made(VOLUME, item["VolumeId"], tags, is_data=True, leaving=item["State"] == "deleting")
+                yield _controller_object(
+                    VOLUME, item["VolumeId"], tags, is_data=True, leaving=item["State"] == "deleting"
+                )
 
     def _tagged(self, operation: str, key: str, id_key: str) -> Iterator[tuple[Item, dict[str, str]]]:
         found = {
@@ -111,13 +118,13 @@ class Surroundings:
             if owner in cluster or not uses & cluster.keys():
                 continue
             if item["Status"] == "available" and self._made_by_controller(tags):
-                yield _made(INTERFACE, key, tags, uses)
+                yield _controller_object(INTERFACE, key, tags, uses)
             else:
                 described = owner or item.get("Description") or tags.get("Name") or f"account {item['OwnerId']}"
-                yield _foreign(INTERFACE, key, f"belongs to {described}", uses, leaving=gone)
+                yield _foreign_object(INTERFACE, key, f"belongs to {described}", uses, leaving=gone)
 
     def _owner_of(self, interface: Item) -> tuple[str, bool]:
-        """What an interface is part of, and whether that is gone, in which case AWS will remove the interface."""
+        """Returns the interface's owner, and whether the owner is gone. If it is, AWS will remove the interface."""
         description: str = interface.get("Description", "")
         if interface.get("RequesterManaged") and description.startswith("ELB "):
             return self._balancer_labels.get(description, description), description not in self._balancer_labels
@@ -128,7 +135,7 @@ class Surroundings:
         return interface.get("Attachment", {}).get("InstanceId", ""), interface["Status"] == "detaching"
 
     def _rules(self, groups: set[str]) -> Objects:
-        """Rules that refer to one of the cluster's groups. Only those inside its groups are its to revoke."""
+        """Lists the rules that refer to one of the cluster's groups. We may revoke only those inside its own groups."""
         referring = {
             item["GroupId"]: item["GroupName"]
             for direction in ("ip-permission.group-id", "egress.ip-permission.group-id")
@@ -138,41 +145,46 @@ class Surroundings:
             key, group = item["SecurityGroupRuleId"], item["GroupId"]
             referred = item.get("ReferencedGroupInfo", {}).get("GroupId")
             if referred in groups and group in groups:
-                yield _made(marks.RULE.name, key, {}, [referred, group], parent=rule_parent(item))
+                yield _controller_object(marks.RULE.name, key, {}, [referred, group], parent=rule_parent(item))
             elif referred in groups:
-                yield _foreign(marks.RULE.name, key, f"in group {group}, {referring[group]}", [referred])
+                yield _foreign_object(marks.RULE.name, key, f"in group {group}, {referring[group]}", [referred])
 
     def _contents(self, vpc: str) -> Objects:
         for kind, operation, key, id_key, filter_name in _IN_A_VPC:
             for item in self._api.ec2(operation, key, filter_name, [vpc]):
                 state = str(item.get("State", "")).lower()
-                if not _goes_with_vpc(item, vpc) and state != "deleted":
+                if _blocks_vpc(item, vpc) and state != "deleted":
                     label = item.get("ServiceName") or item.get("GroupName") or tags_of(item).get("Name", "")
                     uses = [
                         vpc,
                         *item.get("SubnetIds", ()),
                         *(group["GroupId"] for group in item.get("Groups", ())),
                     ]
-                    yield _foreign(kind, item[id_key], label, uses, leaving=state == "deleting")
+                    yield _foreign_object(kind, item[id_key], label, uses, leaving=state == "deleting")
 
 
-def _goes_with_vpc(item: Item, vpc: str) -> bool:
+def _blocks_vpc(item: Item, vpc: str) -> bool:
+    """AWS deletes a VPC's default objects along with it, and a detached gateway does not block it either."""
     detached = {"VpcId": vpc, "State": "detached"} in item.get("VpcAttachments", ())
     main_table = any(association.get("Main") for association in item.get("Associations", ()))
-    return detached or main_table or bool(item.get("IsDefault")) or item.get("GroupName") == "default"
+    return not (detached or main_table or item.get("IsDefault") or item.get("GroupName") == "default")
 
 
-def _made(kind: str, key: str, tags: dict[str, str], uses: Iterable[str | None] = (), **facts: Any) -> CloudObject:
-    purposes = (
+def _controller_object(
+    kind: str, key: str, tags: dict[str, str], uses: Iterable[str | None] = (), **facts: Any
+) -> CloudObject:
+    purpose_tags = (
         "kubernetes.io/service-name",
         "service.k8s.aws/stack",
         "ingress.k8s.aws/stack",
         "kubernetes.io/created-for/pvc/name",
     )
-    purpose = next((f" for {tags[tag]}" for tag in purposes if tag in tags), "")
-    owner = f"made by a controller{purpose}"
-    return CloudObject(kind, key, Owner.CONTROLLERS, uses=frozenset(filter(None, uses)), note=owner, **facts)
+    purpose = next((f" for {tags[tag]}" for tag in purpose_tags if tag in tags), "")
+    note = f"made by a controller{purpose}"
+    return CloudObject(kind, key, Owner.CONTROLLERS, uses=frozenset(filter(None, uses)), note=note, **facts)
 
 
-def _foreign(kind: str, key: str, owner: str, uses: Iterable[str | None], *, leaving: bool = False) -> CloudObject:
-    return CloudObject(kind, key, Owner.FOREIGN, uses=frozenset(filter(None, uses)), note=owner, leaving=leaving)
+def _foreign_object(
+    kind: str, key: str, note: str, uses: Iterable[str | None], *, leaving: bool = False
+) -> CloudObject:
+    return CloudObject(kind, key, Owner.FOREIGN, uses=frozenset(filter(None, uses)), note=note, leaving=leaving)

@@ -1,33 +1,33 @@
-"""Which tags the cluster's objects have just now, whoever set them."""
+"""Reads the keys of the tags that the cluster's objects have at this moment, whoever set them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from clusterwright.aws import marks
-from clusterwright_provider.aws.api import AwsApi, aws_api, tags_of, unless_gone
-from clusterwright_provider.aws.balancers import with_tags
+from clusterwright.aws.contract import TagKeysArguments, TagKeysReply
+from clusterwright_provider.aws.api import AwsApi, aws_api, tags_of
+from clusterwright_provider.aws.listings import get_from_iam, with_tags
 from clusterwright_provider.base.parallel import side_by_side
 
-Pairs = Iterator[tuple[str, str]]  # an object's id, and one key
+Pairs = Iterator[tuple[str, str]]  # an object's id, and the key of one of its tags
 _IAM = {marks.ROLE.name: ("role", "Role"), marks.INSTANCE_PROFILE.name: ("instance_profile", "InstanceProfile")}
 _BALANCING = (marks.BALANCER.name, marks.TARGET_GROUP.name, marks.LISTENER.name)
 
 
-def tag_keys(region: str, kinds: Mapping[str, str]) -> dict[str, list[str]]:
-    """`kinds` gives each object's kind by its id. An object that is gone is left out."""
-    api = aws_api(region)
+def tag_keys(arguments: TagKeysArguments) -> TagKeysReply:
+    api, kinds = aws_api(arguments["region"]), arguments["kinds"]
     listings = [partial(_in_iam, api, key, *_IAM[kind]) for key, kind in kinds.items() if kind in _IAM]
     listings.append(partial(_in_balancing, api, [key for key, kind in kinds.items() if kind in _BALANCING]))
     listings.append(partial(_in_ec2, api, [key for key, kind in kinds.items() if kind not in (*_IAM, *_BALANCING)]))
     found = defaultdict(list)
     for key, tag in side_by_side(listings):
         found[key].append(tag)
-    return dict(found)
+    return TagKeysReply(keys=dict(found))
 
 
 def _in_iam(api: AwsApi, name: str, noun: str, title: str) -> Pairs:
-    for item in unless_gone(lambda: [api.call("iam", f"get_{noun}", **{f"{title}Name": name})[title]]):
+    for item in get_from_iam(api, name, noun, title):
         yield from ((name, tag) for tag in tags_of(item))
 
 

@@ -1,4 +1,4 @@
-"""The example cluster, from preview to destroy, in an account that also holds strangers' look-alikes."""
+"""The example cluster, from preview to destroy, in an account that also holds foreign look-alikes."""
 
 import base64
 import json
@@ -21,7 +21,7 @@ SITE_SECRET = "correct-horse-battery-staple"
 
 
 @dataclass
-class Life:
+class Created:
     before: dict
     stack_file: str
     preview_writes: list
@@ -31,7 +31,7 @@ class Life:
 
 
 @pytest.fixture(scope="module")
-def life(shared):
+def created(shared):
     account, project = shared
     account.look_alikes()
     files = [{"path": "/etc/site/token", "content": {"secret": "siteToken"}}]
@@ -41,78 +41,80 @@ def life(shared):
     project.preview("--diff")
     preview_writes = account.writes(start)
     up_text = project.up("--diff")
-    return Life(before, stack_file, preview_writes, account.writes(start), up_text, project.outputs())
+    return Created(before, stack_file, preview_writes, account.writes(start), up_text, project.outputs())
 
 
-def test_preview_changes_nothing(life):
-    assert life.preview_writes == []
+def test_preview_changes_nothing(created):
+    assert created.preview_writes == []
 
 
-def test_up_warns_of_nothing_and_leaves_the_spec_alone(shared, life):
-    assert "warning" not in life.up_text
-    assert shared[1].stack_file.read_text() == life.stack_file
+def test_up_warns_of_nothing_and_leaves_the_spec_alone(shared, created):
+    assert "warning" not in created.up_text
+    assert shared[1].stack_file.read_text() == created.stack_file
 
 
-def test_machines_spread_over_the_private_subnets(shared, life):
-    instances, network = shared[0].instances(), life.outputs["network"]
-    zones = {name: machine["zone"] for name, machine in life.outputs["machines"].items()}
+def test_machines_spread_over_the_private_subnets(shared, created):
+    instances, network = shared[0].instances(), created.outputs["network"]
+    zones = {name: machine["zone"] for name, machine in created.outputs["machines"].items()}
     assert zones == {"control-plane-0": A, "control-plane-1": B, "control-plane-2": C, "general-0": A, "general-1": B}
-    assert len(instances) == len(life.before["instance"]) + 5
-    for machine in life.outputs["machines"].values():
+    assert len(instances) == len(created.before["instance"]) + 5
+    for machine in created.outputs["machines"].values():
         instance = instances[machine["id"]]
         assert instance["SubnetId"] == network["privateSubnetIds"][machine["zone"]]
         assert instance["VpcId"] == network["vpcId"]
 
 
-def test_every_launch_names_its_subnet(life):
-    launches = [call["parameters"] for call in life.create_writes if call["operation"] == "RunInstances"]
+def test_every_launch_names_its_subnet(created):
+    launches = [call["parameters"] for call in created.create_writes if call["operation"] == "RunInstances"]
     assert len(launches) == 5
     assert {launch["NetworkInterface.1.SubnetId"] for launch in launches} == set(
-        life.outputs["network"]["privateSubnetIds"].values()
+        created.outputs["network"]["privateSubnetIds"].values()
     )
 
 
-def test_machines_are_locked_down_by_default(shared, life):
+def test_machines_are_locked_down_by_default(shared, created):
     account, _ = shared
-    for machine in life.outputs["machines"].values():
+    for machine in created.outputs["machines"].values():
         instance = account.instances()[machine["id"]]
         volumes = [mapping["Ebs"]["VolumeId"] for mapping in instance["BlockDeviceMappings"]]
         assert "PublicIpAddress" not in instance
         assert instance["MetadataOptions"]["HttpTokens"] == "required"
         assert [volume["Encrypted"] for volume in account.ec2.describe_volumes(VolumeIds=volumes)["Volumes"]] == [True]
-        # Canonical's newest, and not a stranger's newer image of the same name.
+        # Canonical's newest, and not a newer foreign image of the same name.
         assert instance["ImageId"] == "ami-0a000000000000002"
-    groups = life.outputs["network"]["securityGroupIds"]
+    groups = created.outputs["network"]["securityGroupIds"]
     rules = account.ec2.describe_security_group_rules(Filters=[{"Name": "group-id", "Values": [*groups.values()]}])
     open_in = [r for r in rules["SecurityGroupRules"] if not r["IsEgress"] and "CidrIpv4" in r]
     assert [(r["GroupId"], r["FromPort"], r["ToPort"]) for r in open_in] == [(groups["api"], 6443, 6443)]
 
 
-def test_the_balancer_leads_to_the_control_planes_only(shared, life):
+def test_the_balancer_leads_to_the_control_planes_only(shared, created):
     targets = {target.rpartition(":")[2] for target in shared[0].inventory()["target"]}
-    assert targets == {m["id"] for m in life.outputs["machines"].values() if m["pool"] == "control-plane"}
-    assert yaml.safe_load(life.outputs["kubeconfig"])["clusters"][0]["cluster"]["server"] == life.outputs["endpoint"]
+    assert targets == {m["id"] for m in created.outputs["machines"].values() if m["pool"] == "control-plane"}
+    assert (
+        yaml.safe_load(created.outputs["kubeconfig"])["clusters"][0]["cluster"]["server"] == created.outputs["endpoint"]
+    )
 
 
-def test_one_machine_founds_and_only_control_planes_get_keys(shared, life):
+def test_one_machine_initialises_and_only_control_planes_get_keys(shared, created):
     given = payloads(shared[0])
     assert Counter(map(action_of, given.values())) == {"init": 1, "join": 4}
-    for machine in life.outputs["machines"].values():
+    for machine in created.outputs["machines"].values():
         files, is_worker = files_of(given[machine["id"]]), machine["pool"] == "general"
         assert ("/etc/clusterwright/pki/ca.key" in files) != is_worker
         assert files.get("/etc/site/token") == (SITE_SECRET if is_worker else None)
 
 
-def test_no_kill_could_leave_a_founder_without_keys(shared, life):
+def test_no_kill_could_leave_a_founder_without_keys(shared, created):
     made = {resource["type"].rpartition(":")[2]: resource["created"] for resource in shared[1].resources()}
     assert datetime.fromisoformat(made["Pki"]) < datetime.fromisoformat(made["Founder"])
 
 
-def test_the_fault_tests_know_every_create_call(life):
-    assert {call["operation"] for call in life.create_writes} == set(CREATE_CALLS)
+def test_the_fault_tests_know_every_create_call(created):
+    assert {call["operation"] for call in created.create_writes} == set(CREATE_CALLS)
 
 
-def test_a_second_up_is_empty_even_after_a_refresh(shared, life):
+def test_a_second_up_is_empty_even_after_a_refresh(shared, created):
     account, project = shared
     start = len(account.calls())
     assert "warning" not in project.preview("--refresh", "--expect-no-changes")  # the drift check
@@ -122,25 +124,25 @@ def test_a_second_up_is_empty_even_after_a_refresh(shared, life):
     assert account.writes(start) == []
 
 
-def test_the_preview_policy_could_not_have_built_it(shared, life):
+def test_the_preview_policy_could_not_have_built_it(shared, created):
     assert {"ec2:RunInstances", "iam:CreateRole", "ssm:PutParameter"} <= set(denied(shared[0], "preview"))
     assert denied(shared[0], "preview", "apply") == []
 
 
-def test_secrets_stay_out_of_user_data_state_and_logs(shared, life):
+def test_secrets_stay_out_of_user_data_state_and_logs(shared, created):
     account, project = shared
-    control_plane = life.outputs["machines"]["control-plane-0"]["id"]
+    control_plane = created.outputs["machines"]["control-plane-0"]["id"]
     keys = [text for path, text in files_of(payloads(account)[control_plane]).items() if path.endswith(".key")]
     assert len(keys) == 4
-    packed = account.secrets.get_secret_value(SecretId=f"clusterwright/{life.outputs['clusterId']}/{control_plane}")
-    client_key = yaml.safe_load(life.outputs["kubeconfig"])["users"][0]["user"]["client-key-data"]
+    packed = account.secrets.get_secret_value(SecretId=f"clusterwright/{created.outputs['clusterId']}/{control_plane}")
+    client_key = yaml.safe_load(created.outputs["kubeconfig"])["users"][0]["user"]["client-key-data"]
     secrets = [*(key.splitlines()[3] for key in keys), client_key[80:140], packed["SecretString"][200:260], SITE_SECRET]
 
     decrypted = json.dumps(project.state("--show-secrets"))
     assert all(secret in decrypted for secret in secrets[:-2]), "the search would find nothing anywhere"
     user_data = [
         base64.b64decode(call["parameters"]["UserData"]).decode()
-        for call in life.create_writes
+        for call in created.create_writes
         if call["operation"] == "RunInstances"
     ]
     for text in [*user_data, project.stored_text()]:
@@ -151,10 +153,10 @@ def test_secrets_stay_out_of_user_data_state_and_logs(shared, life):
 
 
 @pytest.mark.slow
-def test_refresh_notices_what_was_deleted_by_hand_and_up_restores_it(shared, life):
+def test_refresh_notices_what_was_deleted_by_hand_and_up_restores_it(shared, created):
     account, project = shared
-    whole, machines = account.inventory(), life.outputs["machines"]
-    subnet = life.outputs["network"]["privateSubnetIds"][C]
+    whole, machines = account.inventory(), created.outputs["machines"]
+    subnet = created.outputs["network"]["privateSubnetIds"][C]
     account.ec2.terminate_instances(InstanceIds=[machines["general-0"]["id"], machines["control-plane-2"]["id"]])
     account.ec2.delete_subnet(SubnetId=subnet)
 
@@ -170,10 +172,10 @@ def test_refresh_notices_what_was_deleted_by_hand_and_up_restores_it(shared, lif
     project.expect_no_changes()
 
 
-def test_destroy_leaves_the_account_as_it_began(shared, life):
+def test_destroy_leaves_the_account_as_it_began(shared, created):
     account, project = shared
-    account_before = objects(life.before)
+    account_before = objects(created.before)
     assert objects(account.inventory()) > account_before
     assert "warning" not in project.destroy()
-    assert account.inventory() == life.before
+    assert account.inventory() == created.before
     assert project.resources() == []

@@ -101,7 +101,7 @@ def test_destroy_alone_cleans_up_after_a_500(account, project, before, operation
 
 
 @pytest.mark.slow
-def test_a_founder_that_dies_as_it_is_launched_has_founded_nothing(account, project, before):
+def test_a_founder_that_dies_as_it_is_launched_has_initialised_nothing(account, project, before):
     account.fault("RunInstances", "hold")
     running = project.begin("up")
     wait_until(lambda: account.met("hold"))

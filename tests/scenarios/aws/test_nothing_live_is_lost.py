@@ -15,7 +15,7 @@ HERE = ("--region", "us-west-2")
 
 @dataclass
 class Live:
-    strangers: dict
+    foreign: dict
     older_state: dict
     cluster_id: str
 
@@ -24,11 +24,11 @@ class Live:
 def live(shared):
     account, project = shared
     account.look_alikes()
-    strangers = account.inventory()
+    foreign = account.inventory()
     project.configure(spec(workers=1)).up()
     older_state = project.state()
     project.configure(CURRENT).up()
-    return Live(strangers, older_state, project.outputs()["clusterId"])
+    return Live(foreign, older_state, project.outputs()["clusterId"])
 
 
 @pytest.fixture
@@ -132,13 +132,13 @@ def test_audit_finds_and_deletes_a_cluster_whose_state_is_lost(account, project,
     (found,) = project.json("clusterwright", "audit", "--json", *HERE, "--region", "eu-west-1")["clusters"]
     assert (found["id"], found["name"], found["region"]) == (live.cluster_id, "dev", "us-west-2")
     listed = {item["id"] for item in found["objects"]}
-    assert not listed & objects(live.strangers)
+    assert not listed & objects(live.foreign)
     for kind in ("vpc", "subnet", "instance", "nat-gateway", "address", "balancer", "role", "secret", "parameter"):
-        assert set(whole[kind]) - set(live.strangers.get(kind, ())) <= listed
+        assert set(whole[kind]) - set(live.foreign.get(kind, ())) <= listed
 
     delete = ("clusterwright", "audit", "--id", live.cluster_id, "--delete", *HERE)
     for typed in ("", "yes\n"):
         assert "Nothing was deleted" in project.run(*delete, typed=typed, fails=True)
     assert account.inventory() == whole
     project.run(*delete, typed=f"{live.cluster_id}\n")
-    assert account.inventory() == live.strangers
+    assert account.inventory() == live.foreign

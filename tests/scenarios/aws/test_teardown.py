@@ -1,4 +1,4 @@
-"""Destroy removes what the cluster's controllers made, keeps data, and stops at what is a stranger's."""
+"""Destroy removes what the cluster's controllers made, keeps data, and stops at a foreign object."""
 
 from tests.support.account import A, B, objects
 from tests.support.specs import spec
@@ -62,7 +62,7 @@ def test_one_destroy_sweeps_up_after_controllers_and_keeps_data(account, project
     assert account.inventory() == before
 
 
-def test_destroy_stops_at_a_strangers_interface_and_a_rerun_finishes(account, project):
+def test_destroy_stops_at_a_foreign_interface_and_a_rerun_finishes(account, project):
     project.configure(spec(teardown={"timeout": "10m", "volumes": "delete"})).up()
     network = project.outputs()["network"]
     vpc, subnet = network["vpcId"], network["privateSubnetIds"][A]

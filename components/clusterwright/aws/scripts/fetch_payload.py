@@ -1,6 +1,6 @@
 """Runs on the machine: fetches its cloud-config from Secrets Manager, deletes it there, and applies it.
 
-Stock Ubuntu has no AWS client, so this uses only what cloud-init itself needs.
+Stock Ubuntu has no AWS client, so this uses only the libraries that cloud-init itself needs.
 """
 
 import base64
@@ -37,7 +37,7 @@ def secrets_manager(region: str, operation: str, **arguments: object) -> str:
     url = os.environ.get("AWS_ENDPOINT_URL") or f"https://secretsmanager.{region}.{metadata('services/domain')}"
     body = json.dumps(arguments).encode()
     now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-    headers = {  # in the order that the signature wants
+    headers = {  # sorted, as the signature requires
         "content-type": "application/x-amz-json-1.1",
         "host": url.split("/")[2],
         "x-amz-date": now,
@@ -72,7 +72,7 @@ def wait_for_payload(region: str, prefix: str) -> str:
 
 
 def delete_payload(region: str, prefix: str) -> None:
-    """It may hold the cluster's keys. The boot goes on regardless, as `up` also deletes it once the node has joined."""
+    """The payload may hold the cluster's keys. If this fails, the boot goes on, and `up` deletes it after the join."""
     for attempt in range(DELETE_ATTEMPTS):
         try:
             time.sleep(2 * attempt)

@@ -1,0 +1,50 @@
+"""What the rest of the plugin uses of AWS."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from clusterwright.aws.contract import TAG_KEYS
+from clusterwright.contract.ownership import QuotaSite, Scope
+from clusterwright.contract.steps import ApiBackends
+from clusterwright_provider.aws.anchor import Anchor
+from clusterwright_provider.aws.api import aws_api, check_account
+from clusterwright_provider.aws.balancer_subnets import BalancerSubnets
+from clusterwright_provider.aws.boot_payload import BootPayload
+from clusterwright_provider.aws.cloud import AwsCloud
+from clusterwright_provider.aws.launch_lookup import LaunchLookup
+from clusterwright_provider.aws.machine_operations import AwsMachineOperations
+from clusterwright_provider.aws.network_lookup import NetworkLookup
+from clusterwright_provider.aws.quotas import aws_quotas
+from clusterwright_provider.aws.tags import tag_keys
+from clusterwright_provider.base.progress import Progress
+from clusterwright_provider.base.resource import AnyFunction, AnyResource, Function
+from clusterwright_provider.base.run import Run
+from clusterwright_provider.interface.backend import Backend
+from clusterwright_provider.interface.machine_operations import MachineOperations
+from clusterwright_provider.interface.quotas import Quota
+from clusterwright_provider.ownership.objects import Cloud
+
+
+class AwsBackend(Backend):
+    def resources(self, run: Run) -> Iterable[AnyResource]:
+        return [Anchor(), NetworkLookup(), LaunchLookup(), BalancerSubnets(), BootPayload()]
+
+    def functions(self) -> Iterable[AnyFunction]:
+        return [Function(TAG_KEYS, tag_keys)]
+
+    def account(self, region: str) -> str:
+        return aws_api(region).account
+
+    def check_account(self, scope: Scope) -> None:
+        check_account(scope)
+
+    def open_cloud(self, scope: Scope) -> Cloud:
+        check_account(scope)
+        return AwsCloud(scope["region"], scope["clusterId"])
+
+    def machine_operations(
+        self, scope: Scope, backends: Sequence[ApiBackends], progress: Progress
+    ) -> MachineOperations:
+        return AwsMachineOperations(self.open_cloud(scope), backends, progress)
+
+    def quotas(self, site: QuotaSite, needed: Mapping[str, int]) -> Iterable[Quota]:
+        return aws_quotas(site["region"], needed)
