@@ -2,6 +2,7 @@
 
 import pulumi
 
+from clusterwright.contract.control_plane import FIRST_BOOT
 from clusterwright.engine.resources import PluginResource
 from clusterwright.powervs import DhcpNetwork, Image, Machines, PowerVsLedger
 from clusterwright.spec.machine import Reference
@@ -9,7 +10,7 @@ from clusterwright.spec.powervs import BucketImage, PowerVsMachine
 
 config = pulumi.Config()
 # Like the id of a workspace from another provider, this is unknown until that resource exists.
-theirs = PluginResource("Settings", "theirs", {}, pulumi.ResourceOptions())
+theirs = PluginResource(FIRST_BOOT, "theirs", {"booted": False}, pulumi.ResourceOptions())
 workspace_id = theirs.id.apply(lambda _: config.require("workspace"))
 
 borrowed = Reference(id=workspace_id)
@@ -26,5 +27,5 @@ with PowerVsLedger("lab", zone="wdc06", resource_group="default", vpc_region="",
         network_id=network.network_id,
         image=image,
     )
-pulumi.export("machine", machines.instances["lab-build"].output("key"))
+pulumi.export("machine", machines.instances["lab-build"].id)
 pulumi.export("image", image.image_id)

@@ -105,7 +105,7 @@ class IbmAccount(Observed):
         return wait_until(listed)[-1]["imageID"]
 
     def vpc(self, name="shared", block=0, subnet_name=""):
-        """As the value of `powervs.vpc`."""
+        """Makes a VPC with one subnet, and returns the value of `powervs.vpc` that borrows them."""
         key = self.in_vpc("POST", "/vpcs", {"name": name})["id"]
         wait_until(lambda: self.in_vpc("GET", f"/vpcs/{key}")["status"] == "available")
         wanted = {"vpc": {"id": key}, "name": subnet_name or name, "zone": {"name": f"{REGION}-1"}}
@@ -142,12 +142,12 @@ class IbmAccount(Observed):
         return sorted(member.partition("@")[2] for member in self.inventory().get("member", ()))
 
     def user_data(self):
-        """By machine name, for those that were given any."""
+        """Returns the user data of each machine that was given any, by machine name."""
         creates = [call["parameters"] for call in self.called("CreateMachine") if call["status"] < 300]
         return {c["serverName"]: base64.b64decode(c["userData"]).decode() for c in creates if "userData" in c}
 
     def look_alikes(self):
-        """Things with a cluster's own name, and with the names that another cluster of that name would have."""
+        """Makes foreign objects that have a cluster's name, or the names that another cluster called that would have."""
         for name in ("dev", "cw-0123456789ab-dev-0000000aa"):
             workspace = self.workspace(name)
             self.machine(workspace, self.dhcp(workspace, name)["network"]["id"], name.replace("dev", "control-plane-0"))

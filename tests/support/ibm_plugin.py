@@ -1,7 +1,6 @@
 """The plugin's PowerVS resources, called in this process as the engine would call them."""
 
 import os
-import sys
 from contextlib import contextmanager
 from unittest import mock
 
@@ -9,24 +8,32 @@ from clusterwright.layout.names import new_cluster_id
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import Call
 from clusterwright_provider.base.run import Run
-from clusterwright_provider.clouds.backends import open_cloud
-from clusterwright_provider.powervs.api import ibm_api
-from clusterwright_provider.powervs.resources import powervs_resources
+from clusterwright_provider.clouds.backends import backend_of, open_cloud
+from clusterwright_provider.powervs import api
 from tests.support.ibm_account import REGION, RSA_KEY, STOCK_IMAGE, ZONE
 
 TIME_SCALE = 0.0001  # these tests are about what is decided, and not about waiting
+WORK = {
+    "Image": {"accessKey": "", "secretKey": ""},
+    "Machine": {"userData": "#cloud-config\n", "imageId": STOCK_IMAGE, "keyName": ""},
+}
+
+
+def drop_api():
+    """Forgets the login, and with it everything that the run has learnt."""
+    api._shared_api.cache_clear()
 
 
 @contextmanager
 def logged_in(environment):
     with mock.patch.dict(os.environ, environment):
-        ibm_api.cache_clear()
+        drop_api()
         yield
-    ibm_api.cache_clear()
+    drop_api()
 
 
 class Plugin:
-    """One cluster's objects. `states` has each by its type, as Pulumi's state would."""
+    """One cluster's objects. `states` has each object's outputs by its type, as Pulumi's state would."""
 
     def __init__(self, account, borrowed=""):
         self.account, self.cluster_id, self.states, self.warnings = account, new_cluster_id(), {}, []
@@ -37,24 +44,22 @@ class Plugin:
 
     def restart(self):
         """The engine starts a new plugin for each command, which remembers nothing."""
-        self.resources = powervs_resources(Run())
-        for module, name in (("cloud", "sightings"), ("copies", "_memories")):
-            getattr(sys.modules.get(f"clusterwright_provider.powervs.{module}"), name, {}).clear()
+        drop_api()
+        self.resources = {resource.contract.name: resource for resource in backend_of("powervs").resources(Run())}
 
     def cloud(self):
         return open_cloud(self.scope)
 
     def call(self, kind, name="cluster"):
         urn = f"urn:pulumi:dev::fleet::clusterwright-provider:index:PowerVs{kind}::{name}"
-        return self.resources[f"PowerVs{kind}"], Call(urn, self.progress)
+        return self.resources[f"PowerVs{kind}"], Call(urn, self.progress, work=WORK.get(kind, {}))
 
     def inputs(self, kind):
         made = {name: state["key"] for name, state in self.states.items()}
         group = {"resourceGroupId": self.account.group()}
         inside = f"{ZONE}/{self.scope['workspace'] or made.get('Workspace')}"
         size = {"type": "s1022", "processors": 0.25, "processorType": "shared", "memoryGiB": 4, "storageTier": "tier3"}
-        boot = {"image": STOCK_IMAGE, "imageId": STOCK_IMAGE, "keyName": "", "settings": ""}
-        boot["userData"] = "#cloud-config\n"
+        boot = {"image": STOCK_IMAGE, "settings": ""}
         source = {"bucket": "power-oss-bucket", "region": "us-south", "object": "node.ova.gz"}
         vpc = group | {"vpcId": made.get("Vpc")}
         ends = {"subnetIds": [made.get("Subnet")], "securityGroupId": made.get("SecurityGroup")}
@@ -65,7 +70,7 @@ class Plugin:
             "SecurityGroup": (REGION, vpc | {"rules": []}),
             "SshKey": (inside, {"publicKey": RSA_KEY}),
             "DhcpServer": (inside, {"cidr": "172.20.0.0/24", "dnsServer": "9.9.9.9", "snat": True}),
-            "Image": (inside, source | {"accessKey": "", "secretKey": ""}),
+            "Image": (inside, source),
             "TransitGateway": ("global", group | {"location": REGION, "global": False}),
             "Connection": (
                 made.get("TransitGateway"),
@@ -79,7 +84,7 @@ class Plugin:
     def create(self, *kinds, **changes):
         for kind in kinds:
             resource, call = self.call(kind)
-            self.states[kind] = resource.apply(call, {}, resource.check(call, {}, self.inputs(kind) | changes))
+            self.states[kind] = resource.apply(call, None, resource.check(call, None, self.inputs(kind) | changes))
         return self.states[kinds[-1]]
 
     def read(self, kind):

@@ -1,4 +1,4 @@
-"""A proxy on loopback before the IBM simulator, which can answer in IBM's place."""
+"""A proxy on loopback in front of the IBM simulator, which can answer in IBM's place."""
 
 import http.client
 import re

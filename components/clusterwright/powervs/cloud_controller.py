@@ -11,7 +11,7 @@ _POWERVS_FOLDER = "/etc/cloud"
 
 
 def powervs_cloud_controller(settings: Mapping[str, str], api_key: str) -> str:
-    """`settings` are the keys of its configuration's `provider` section."""
+    """Returns the manifest as YAML. `settings` go in the `provider` section of the controller's configuration."""
     name = controller_app("powervs")
     provider = {"cluster-default-provider": "g2", "g2Credentials": f"{_POWERVS_FOLDER}/api-key", **settings}
     lines = ["[global]", "version = 1.1.0", "[kubernetes]", 'config-file = ""', "[provider]"]

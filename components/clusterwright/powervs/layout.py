@@ -36,7 +36,7 @@ class PowerVsLayout(Layout[PowerVsMachine]):
         network = self.spec.powervs.network
         if self.machines and isinstance(network, OwnedNetwork) and not network.dhcp.snat:
             return [
-                "powervs.network.dhcp.snat is false, so the machines have no way out. "
+                "powervs.network.dhcp.snat is false, so the machines cannot reach the internet. "
                 "They become Ready only once you give them a proxy or mirrors in preKubeadm."
             ]
         return []
@@ -54,13 +54,16 @@ def lay_out(spec: PowerVsCluster) -> PowerVsLayout:
 
 
 def vpc_subnets(region: str, cidr: IPv4Network) -> dict[str, IPv4Network]:
-    """A quarter of the VPC for each of the region's zones."""
+    """Returns a quarter of the VPC's range for each of the region's three zones, by zone."""
     quarters = list(cidr.subnets(prefixlen_diff=2))
     return {f"{region}-{index + 1}": quarters[index] for index in range(_VPC_ZONES)}
 
 
 def _origin(key: str, given: object, *, borrowed: bool = False) -> Values:
-    """A name is not recorded, so the user may switch between id and name. Preview checks that both mean one object."""
+    """Records whether an object is owned or borrowed, and its id if the spec gives one.
+
+    A name is not recorded, so the user may switch between id and name. A preview checks that both mean the same object.
+    """
     reference = given.as_input() if isinstance(given, Reference) else {}
     values = {key: "borrowed" if reference or borrowed else "owned"}
     return values | ({f"{key}.id": shown(reference["id"])} if "id" in reference else {})

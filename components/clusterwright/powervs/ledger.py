@@ -1,26 +1,39 @@
 """The one place where an IBM resource is given its label and slot, and put between its guards."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import pulumi
 
 from clusterwright.common.ledger import Ledger
-from clusterwright.contract.base import type_token
-from clusterwright.engine.resources import PluginResource
+from clusterwright.contract.base import Inputs, Outputs, ResourceType
+from clusterwright.contract.ownership import IdentityInputs, Where
+from clusterwright.engine.resources import PluginResource, later
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.lookups import SITE, LookupWork, SiteInputs
+from clusterwright.powervs.contract.objects import (
+    KindInputs,
+    KindOutputs,
+    KindWork,
+    ObjectInputs,
+    ObjectOutputs,
+    ObjectWork,
+    RecordedObject,
+)
+from clusterwright.powervs.contract.vpc import SecurityGroupDetails
+from clusterwright.powervs.contract.workspace import DHCP_SERVER, DhcpServerDetails, DhcpServerOutputs
 from clusterwright.spec.cluster import SlowTeardown, Teardown
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs_zones import NEAREST_VPC_REGION, region_of
 
-_TOKENS = {type_token(kind.resource) for kind in marks.KINDS}
-_READ_BACK = {"rules"}  # the only inputs that an import finds in the cloud
+# An import reads these inputs from the cloud. The state gets the others only with the object's first update.
+_IMPORTED_INPUTS = {*ObjectInputs.__annotations__, *SecurityGroupDetails.__annotations__}
 
 
 class PowerVsLedger(Ledger):
     """Owns a set of IBM resources under one random id.
 
-    It is told of a borrowed workspace or network, as its guards must know where to look.
+    Give it any borrowed workspace or network, because its guards must know where to look.
     """
 
     def __init__(
@@ -37,95 +50,99 @@ class PowerVsLedger(Ledger):
         protect: bool = False,
         parent: pulumi.Resource | None = None,
     ) -> None:
-        """`vpc_region` is the zone's own unless given. An empty one says that no VPC or gateway is used."""
+        """`vpc_region` defaults to the region nearest the zone. Give an empty one if no VPC or gateway is used."""
         self.zone, self.cluster_name = zone, cluster_name or name
         self.vpc_region = (NEAREST_VPC_REGION.get(region_of(zone)) or "") if vpc_region is None else vpc_region
-        wanted = {
-            "zone": zone,
-            "resourceGroup": resource_group,
-            "needsRouter": bool(self.vpc_region),
-            "workspace": workspace.as_input() if workspace else {},
-            "network": network.as_input() if network else {},
-        }
-        found = ["resourceGroupId", "resourceGroupName", "workspaceId", "workspaceCrn", "networkId", "cidr"]
-        self.site = PluginResource("PowerVsSite", name, wanted, pulumi.ResourceOptions(parent=parent), outputs=found)
-        self.resource_group_id: pulumi.Output[str] = self.site.output("resourceGroupId")
-        where = {"vpcRegion": self.vpc_region, "workspace": self.site.output("workspaceId")}
+        site = SiteInputs(
+            zone=zone,
+            resourceGroup=later(resource_group),
+            needsRouter=bool(self.vpc_region),
+            workspace=workspace.as_input() if workspace else {},
+            network=network.as_input() if network else {},
+        )
+        self.site = PluginResource(SITE, name, site, pulumi.ResourceOptions(parent=parent))
+        self.resource_group_id: pulumi.Output[str] = self.site.output(lambda out: out["resourceGroupId"])
+        where = Where(vpcRegion=self.vpc_region, workspace=later(self.site.output(lambda out: out["workspaceId"])))
         super().__init__(
             name,
-            {"cloud": "powervs", "region": zone, "expectedAccount": "", "where": where},
+            IdentityInputs(cloud="powervs", region=zone, expectedAccount="", where=where),
             marks.LAYERS,
             tags={},
             teardown=teardown or SlowTeardown(),
             opts=pulumi.ResourceOptions(parent=parent, protect=protect),
         )
 
+    def common_inputs(self, kind: marks.Kind[Any, Any, Any], name: str, place: pulumi.Input[str]) -> ObjectInputs:
+        """Returns the inputs that every object has. `place` is the zone, workspace, region or gateway that it is in."""
+        label = kind.label(self.cluster_name if name == self._name else name.removeprefix(f"{self._name}-"))
+        return ObjectInputs(clusterId=later(self.cluster_id), label=label, place=later(place))
+
     def own(
         self,
-        kind: marks.Kind,
+        kind: marks.Kind[KindInputs, KindOutputs, KindWork],
         name: str,
         parent: pulumi.Resource,
-        place: pulumi.Input[str],
-        inputs: Mapping[str, Any],
-        outputs: Sequence[str] = (),
+        inputs: KindInputs,
+        *,
+        work: KindWork | None = None,
         after: pulumi.Input[Sequence[pulumi.Resource]] | None = None,
         peers: Mapping[str, str] | None = None,
-    ) -> PluginResource:
-        """`place` is the zone, workspace, region or gateway that the object is made in.
-
-        A control plane has `peers`: by name, the id of each other one, or none if this run makes or replaces it.
-        """
-        label = kind.label(self.cluster_name if name == self._name else name.removeprefix(f"{self._name}-"))
+    ) -> PluginResource[KindOutputs]:
+        """Declares an object in its kind's layer. Give `peers` for a control plane, as `RecordedObject` describes."""
+        label = inputs["label"]
         if kind.slot(label) in self._slots:
             raise pulumi.RunError(f"Two of {self._name}'s resources would be the {kind.name} {label}; rename {name}.")
-        recorded = self.recorded.get(type_token(kind.resource), name)
-        common = {"clusterId": self.cluster_id, "label": label, "place": place}
-        # The engine tells the plugin nothing of an object whose replacement is forced, so the program does.
-        notes: dict[str, Any] = {"recordedName": recorded["name"] if recorded else ""}
-        if recorded and _is_owned(recorded):
-            notes["recorded"] = {
-                **{key: recorded[key] for key in ("place", "name", "key")},
-                "network": recorded.get("networkKey", ""),
-                "imported": not recorded.keys() & (inputs.keys() - _READ_BACK),
-                **({} if peers is None or recorded.get("failed") else {"peers": dict(peers)}),
-            }
-        resource = PluginResource(
-            kind.resource,
-            name,
-            {**inputs, **common, **notes},
-            pulumi.ResourceOptions(parent=parent, depends_on=[self.guard_before(kind.layer)]).merge(
-                pulumi.ResourceOptions(depends_on=after)
-            ),
-            outputs=["key", "name", "crn", *outputs],
-        )
-        self.enter(kind.layer, resource, kind.slot(label), resource.output("key"), recorded=recorded is not None)
-        if kind is marks.DHCP_SERVER:
-            network = resource.output("networkKey")
+        recorded = self.recorded.get(kind.contract, name)
+        work = cast(KindWork, {**(work or {}), **_describe_recorded(recorded, inputs, peers)})
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=[self.guard_before(kind.layer)])
+        opts = opts.merge(pulumi.ResourceOptions(depends_on=after))
+        resource = PluginResource(kind.contract, name, inputs, opts, work=work)
+        key = resource.output(lambda out: out["key"])
+        self.enter(kind.layer, resource, kind.slot(label), key, recorded=recorded is not None)
+        if kind.name == marks.DHCP_SERVER.name:  # Its network is a cloud object too, with a slot of its own.
+            network = cast(PluginResource[DhcpServerOutputs], resource).output(lambda out: out["networkKey"])
             self.enter(kind.layer, resource, marks.NETWORK.slot(label), network, recorded=recorded is not None)
         return resource
 
     def look_up(
-        self, kind: str, name: str, parent: pulumi.Resource, inputs: Mapping[str, Any], outputs: Sequence[str]
-    ) -> PluginResource:
-        """Nothing is created until it has passed."""
+        self, contract: ResourceType[Inputs, Outputs, LookupWork], name: str, parent: pulumi.Resource, inputs: Inputs
+    ) -> PluginResource[Outputs]:
+        """Declares a look-up. No cloud object is created until it has passed."""
         opts = pulumi.ResourceOptions(parent=parent, depends_on=[self.identity])
-        notes = {
-            "recorded": pulumi.Output.secret(dict(self.recorded.get(type_token(kind), name) or {})),
-            "recordedClusterId": self.recorded.cluster_id(self._name) or "",
-        }
-        self.require(lookup := PluginResource(kind, name, {**inputs, **notes}, opts, outputs))
+        recorded: pulumi.Output[dict[str, object]] = pulumi.Output.secret(dict(self.recorded.get(contract, name) or {}))
+        work = LookupWork(recorded=later(recorded), recordedClusterId=self.recorded.cluster_id(self._name) or "")
+        self.require(lookup := PluginResource(contract, name, inputs, opts, work=work))
         return lookup
 
     def inside(self, workspace_id: pulumi.Input[str]) -> pulumi.Output[str]:
+        """Returns the `place` of the objects in a workspace."""
         return pulumi.Output.concat(self.zone, "/", workspace_id)
 
     def recorded_keys(self) -> Iterator[str]:
-        for token, _, outputs in self.recorded:
-            if token in _TOKENS:
-                yield from filter(None, (outputs["key"], outputs.get("networkKey")))
+        objects: list[ObjectOutputs] = [out for kind in marks.KINDS for _, out in self.recorded.all(kind.contract)]
+        yield from filter(None, (outputs["key"] for outputs in objects))
+        yield from filter(None, (server.get("networkKey") for _, server in self.recorded.all(DHCP_SERVER)))
 
 
-def _is_owned(recorded: Mapping[str, Any]) -> bool:
-    """A borrowed connection is not. Its replacement only finds it again."""
+def _describe_recorded(
+    recorded: ObjectOutputs | None, inputs: ObjectInputs, peers: Mapping[str, str] | None
+) -> ObjectWork:
+    """Tells the plugin what the state has, because the engine does not when it forces a replacement."""
+    work = ObjectWork(recordedName=recorded["name"] if recorded else "")
+    if recorded and _is_owned(recorded):
+        work["recorded"] = RecordedObject(
+            place=recorded["place"],
+            name=recorded["name"],
+            key=recorded["key"],
+            network=cast(DhcpServerDetails, recorded).get("networkKey", ""),
+            imported=not recorded.keys() & (inputs.keys() - _IMPORTED_INPUTS),
+        )
+        if peers is not None and not recorded.get("failed"):
+            work["recorded"]["peers"] = dict(peers)
+    return work
+
+
+def _is_owned(recorded: ObjectOutputs) -> bool:
+    """Only a borrowed connection is not owned. Replacing its resource does no more than find it again."""
     mark = marks.read_mark(recorded["name"])
     return mark is not None and mark.cluster_id == recorded["clusterId"]

@@ -1,13 +1,22 @@
 """Machines, and the image and SSH key that they are made from."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import pulumi
 
-from clusterwright.contract.base import type_token
 from clusterwright.engine.private import detached
-from clusterwright.engine.resources import PluginResource
+from clusterwright.engine.resources import later
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.lookups import LAUNCH_LOOKUP, LaunchLookupInputs
+from clusterwright.powervs.contract.workspace import (
+    MACHINE,
+    ImageInputs,
+    ImageWork,
+    MachineInputs,
+    MachineWork,
+    SshKeyInputs,
+)
 from clusterwright.powervs.ledger import PowerVsLedger
 from clusterwright.spec.powervs import BorrowedImage, BucketImage, PowerVsMachine
 
@@ -27,11 +36,12 @@ class Image(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("clusterwright:powervs:Image", name, None, opts)
-        keys = {"accessKey": pulumi.Output.secret(access_key), "secretKey": pulumi.Output.secret(secret_key)}
-        inputs = {"bucket": image.bucket, "region": image.region, "object": image.object, **keys}
+        common = ledger.common_inputs(marks.IMAGE, name, ledger.inside(workspace_id))
+        inputs: ImageInputs = {**common, "bucket": image.bucket, "region": image.region, "object": image.object}
+        work = ImageWork(accessKey=_secret(access_key), secretKey=_secret(secret_key))
         self.source = image.source
-        imported = ledger.own(marks.IMAGE, name, self, ledger.inside(workspace_id), inputs)
-        self.image_id: pulumi.Output[str] = imported.output("key")
+        imported = ledger.own(marks.IMAGE, name, self, inputs, work=work)
+        self.image_id: pulumi.Output[str] = imported.output(lambda out: out["key"])
         self.register_outputs({})
 
 
@@ -48,13 +58,25 @@ class SshKey(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("clusterwright:powervs:SshKey", name, None, opts)
-        key = ledger.own(marks.SSH_KEY, name, self, ledger.inside(workspace_id), {"publicKey": public_key})
-        self.key_name: pulumi.Output[str] = key.output("name")
+        common = ledger.common_inputs(marks.SSH_KEY, name, ledger.inside(workspace_id))
+        inputs: SshKeyInputs = {**common, "publicKey": later(public_key)}
+        key = ledger.own(marks.SSH_KEY, name, self, inputs)
+        self.key_name: pulumi.Output[str] = key.output(lambda out: out["name"])
         self.register_outputs({})
 
 
+@dataclass(frozen=True)
+class Instance:
+    """One machine of `Machines`."""
+
+    id: pulumi.Output[str]  # IBM's id for it
+    name: pulumi.Output[str]  # its name in the workspace, which Clusterwright generates
+    address: pulumi.Output[str]
+    resource: pulumi.CustomResource  # for `depends_on`
+
+
 class Machines(pulumi.ComponentResource):
-    """Like machines on one network. Each is ready once it runs and has an address."""
+    """A group of identical machines on one network. Each is ready once it runs and has an address."""
 
     def __init__(
         self,
@@ -74,58 +96,69 @@ class Machines(pulumi.ComponentResource):
         control_planes: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`user_data` gives each machine's resource name and cloud-config, which is used once and never stored.
+        """`user_data` gives each machine's cloud-config by resource name. It is used once, and never stored.
 
-        `settings` is a digest of what that was made from: a machine from a lost create is adopted only if it
-        had the same. `field` is how errors refer to `machine`. By resource name, `replacing` gives the id of a
-        machine to replace, and `holds` what that one waits for. Of `control_planes`, --replace takes only one at
-        a time, and never the last.
+        `settings` is a digest of what the user data was made from. A machine that a lost create left behind is adopted
+        only if it has the same digest. `field` is how errors refer to `machine`.
+
+        `replacing` gives the id of each machine to replace, and `holds` what its replacement must wait for. Both are by
+        resource name. With `control_planes`, `--replace` is allowed for one machine at a time, if it has peers.
         """
         super().__init__("clusterwright:powervs:Machines", name, None, opts)
         borrowed = machine.image.as_input() if isinstance(machine.image, BorrowedImage) else {}
         if bool(borrowed) == (image is not None):
             raise pulumi.RunError(f"{name}: give either an imported image, or {field}.image as an id or a name.")
-        wanted = {
-            "field": field,
-            "zone": ledger.zone,
-            "workspaceId": ledger.site.output("workspaceId"),
-            "type": machine.type,
-            "image": borrowed,
-            "keyName": "" if machine.key_name is None else machine.key_name,
-        }
-        found = ledger.look_up("PowerVsLaunchLookup", name, self, wanted, ["imageId"])
-        inputs = {
-            # What the image is, and not its id: importing it again must not replace machines.
-            "image": image.source if image else found.output("imageId"),
-            "imageId": image.image_id if image else found.output("imageId"),
-            "keyName": ssh_key.key_name if ssh_key else wanted["keyName"],
-            "networkId": network_id,
-            "borrowedNetwork": detached(ledger.site.output("networkId")),
-            "settings": settings,
-            "type": machine.type,
-            "processors": machine.processors,
-            "processorType": machine.processor_type,
-            "memoryGiB": machine.memory_gib,
-            "storageTier": machine.storage_tier,
-        }
-        staying = {name: "" if name in (replacing or {}) else _recorded_id(ledger, name) for name in user_data}
-        self.instances: dict[str, PluginResource] = {
-            machine_name: ledger.own(
-                marks.MACHINE,
-                machine_name,
-                self,
-                ledger.inside(workspace_id),
-                inputs | {"userData": pulumi.Output.secret(text), "replacing": (replacing or {}).get(machine_name, "")},
-                ["address"],
-                after=(holds or {}).get(machine_name),
-                peers={name: key for name, key in staying.items() if name != machine_name} if control_planes else None,
+        wanted = LaunchLookupInputs(
+            field=field,
+            zone=ledger.zone,
+            workspaceId=later(ledger.site.output(lambda out: out["workspaceId"])),
+            type=machine.type,
+            image=borrowed,
+            keyName="" if machine.key_name is None else machine.key_name,
+        )
+        found = ledger.look_up(LAUNCH_LOOKUP, name, self, wanted)
+        image_id = later(image.image_id if image else found.output(lambda out: out["imageId"]))
+        borrowed_network = later(detached(ledger.site.output(lambda out: out["networkId"])))
+        replacing = replacing or {}
+        kept_ids = {member: "" if member in replacing else _recorded_id(ledger, member) for member in user_data}
+        self.instances: dict[str, Instance] = {}  # by resource name
+        for member, cloud_config in user_data.items():
+            inputs: MachineInputs = {
+                **ledger.common_inputs(marks.MACHINE, member, ledger.inside(workspace_id)),
+                "image": image.source if image else image_id,
+                "networkId": later(network_id),
+                "settings": settings,
+                "type": machine.type,
+                "processors": machine.processors,
+                "processorType": machine.processor_type,
+                "memoryGiB": machine.memory_gib,
+                "storageTier": machine.storage_tier,
+            }
+            work = MachineWork(
+                userData=_secret(cloud_config),
+                imageId=image_id,
+                keyName=later(ssh_key.key_name) if ssh_key else wanted["keyName"],
+                borrowedNetwork=borrowed_network,
+                replacing=replacing.get(member, ""),
             )
-            for machine_name, text in user_data.items()
-        }
+            peers = {peer: key for peer, key in kept_ids.items() if peer != member} if control_planes else None
+            hold = (holds or {}).get(member)
+            resource = ledger.own(marks.MACHINE, member, self, inputs, work=work, after=hold, peers=peers)
+            self.instances[member] = Instance(
+                id=resource.output(lambda out: out["key"]),
+                name=resource.output(lambda out: out["name"]),
+                address=resource.output(lambda out: out["address"]),
+                resource=resource,
+            )
         self.register_outputs({})
 
 
+def _secret(text: pulumi.Input[str]) -> str:
+    secret: pulumi.Output[str] = pulumi.Output.secret(text)
+    return later(secret)
+
+
 def _recorded_id(ledger: PowerVsLedger, name: str) -> str:
-    """Empty for a machine that state lacks, or that IBM failed to build."""
-    recorded = ledger.recorded.get(type_token(marks.MACHINE.resource), name)
-    return "" if not recorded or recorded.get("failed") else str(recorded["key"])
+    """Returns a machine's id, or an empty string if the state lacks the machine or IBM failed to build it."""
+    recorded = ledger.recorded.get(MACHINE, name)
+    return "" if not recorded or recorded.get("failed") else recorded["key"]

@@ -1,4 +1,4 @@
-"""The control plane and the pools of a PowerVS cluster, with what makes them nodes."""
+"""The machines of a PowerVS cluster's control plane and pools, with the user data that turns them into nodes."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -14,14 +14,13 @@ from clusterwright.changes.digests import boot_digest
 from clusterwright.changes.plan import Plan
 from clusterwright.common.holds import Hold, Holds
 from clusterwright.engine.private import detached
-from clusterwright.engine.resources import PluginResource
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.names import controller_name
 from clusterwright.powervs.cloud_controller import powervs_cloud_controller
 from clusterwright.powervs.infrastructure import Infrastructure
 from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
-from clusterwright.powervs.machines import Image, Machines, SshKey
+from clusterwright.powervs.machines import Image, Instance, Machines, SshKey
 from clusterwright.powervs.marks import MACHINE, name_placeholder
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.powervs import BucketImage, PowerVsMachine
@@ -29,7 +28,7 @@ from clusterwright.spec.powervs_zones import region_of
 
 
 class Nodes:
-    """Wires the components together. It is not one itself, so it adds nothing to URNs."""
+    """Wires the components together. It is not a component itself, so it adds nothing to URNs."""
 
     def __init__(
         self,
@@ -47,10 +46,10 @@ class Nodes:
 
     def declare(
         self, cluster: pulumi.Output[ClusterBoot], plan: Plan, founder: str | None, holds: Holds
-    ) -> dict[str, PluginResource]:
-        """By machine name. `founder` runs `kubeadm init` if it is created in this run."""
+    ) -> dict[str, Instance]:
+        """Returns the machines by name. `founder` runs `kubeadm init`, if this run creates that machine."""
         replacing = holds.replacing()
-        instances: dict[str, PluginResource] = {}
+        instances: dict[str, Instance] = {}
         for group in self._layout.groups.values():
             machines = Machines(
                 f"{self._name}-{group.name}",
@@ -58,7 +57,7 @@ class Nodes:
                 machine=group.machine,
                 user_data={
                     f"{self._name}-{machine}": self._user_data(
-                        cluster, group, holds.before(machine), founds=machine == founder
+                        cluster, group, holds.before(machine), is_founder=machine == founder
                     )
                     for machine in group.zones
                 },
@@ -92,7 +91,7 @@ class Nodes:
         return self._images[image.source]
 
     def _ssh_key(self, machine: PowerVsMachine) -> SshKey | None:
-        """IBM is known to register only RSA keys. Every key also reaches the machine through cloud-init."""
+        """Registers the first RSA key, the only type that IBM is known to take. Cloud-init installs every key."""
         key = next((key.strip() for key in machine.ssh_keys if key.startswith("ssh-rsa ")), None)
         if key is None or machine.key_name is not None:
             return None
@@ -109,7 +108,7 @@ class Nodes:
     def boot(self, pki: pulumi.Output[Pki], manifests: Sequence[Manifest]) -> pulumi.Output[ClusterBoot]:
         spec = self._layout.spec
 
-        def shared(known: Mapping[str, Any]) -> ClusterBoot:
+        def cluster_boot(known: Mapping[str, Any]) -> ClusterBoot:
             name, controllers = controller_name(known["id"]), []
             if key := spec.powervs.controller_api_key:
                 settings = known["settings"] | {"clusterID": name}
@@ -131,17 +130,17 @@ class Nodes:
             hosts=self._infrastructure.hosts,
             secrets=dict(self._secrets),
             settings=self._controller_settings(),
-            # An import can take hours, which must not count against the join credentials.
+            # Wait for the earlier layers. An image import can take hours, and join credentials expire.
             layer=self._ledger.guard_before(MACHINE.layer).urn,
         )
-        return detached(known.apply(shared))
+        return detached(known.apply(cluster_boot))
 
     def _controller_settings(self) -> dict[str, pulumi.Input[str]]:
         ledger, vpc = self._ledger, self._infrastructure.vpc
         settings: dict[str, pulumi.Input[str]] = {
             "accountID": ledger.account,
             "g2workerServiceAccountID": ledger.account,
-            "g2ResourceGroupName": ledger.site.output("resourceGroupName"),
+            "g2ResourceGroupName": ledger.site.output(lambda out: out["resourceGroupName"]),
             "powerVSRegion": region_of(ledger.zone),
             "powerVSZone": ledger.zone,
             "powerVSCloudInstanceID": self._infrastructure.workspace_id,
@@ -152,7 +151,7 @@ class Nodes:
         return settings
 
     def _user_data(
-        self, cluster: pulumi.Output[ClusterBoot], group: Group[PowerVsMachine], hold: Hold, *, founds: bool
+        self, cluster: pulumi.Output[ClusterBoot], group: Group[PowerVsMachine], hold: Hold, *, is_founder: bool
     ) -> pulumi.Output[str]:
         spec = self._layout.spec
 
@@ -161,9 +160,9 @@ class Nodes:
                 name_placeholder(known[1]),
                 has_cloud_controller=spec.powervs.controller_api_key is not None,
             )
-            return whole_user_data(known[0], group, node, founder=founds)
+            return whole_user_data(known[0], group, node, founder=is_founder)
 
-        # The join credential is made when the machine's turn has come.
+        # Rendering makes the join credential, which expires. So wait for the hold, until it is this machine's turn.
         return pulumi.Output.all(cluster, self._ledger.cluster_id, hold).apply(render)
 
 

@@ -1,4 +1,4 @@
-"""On PowerVS the whole cloud-config is the user data, the CA keys of a control plane included."""
+"""Checks that a cloud-config fits in user data. On PowerVS all of it goes there, even a control plane's CA keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -9,7 +9,8 @@ from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.spec import Problem
 from clusterwright.spec.cluster import group_field
 
-USER_DATA_LIMIT = 63_000 * 3 // 4  # IBM does not say whether its 63 KB are before or after base64
+USER_DATA_LIMIT = 63_000 * 3 // 4  # IBM does not say whether its limit of 63 KB applies before or after base64.
+# The bytes that are reserved for Clusterwright's own part of the cloud-config.
 _OUR_SHARE_OF_CONTROL_PLANE, _OUR_SHARE_OF_WORKER = 30_000, 13_000
 
 

@@ -5,7 +5,17 @@ from ipaddress import IPv4Network
 
 import pulumi
 
+from clusterwright.engine.resources import later
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.lookups import GATEWAY_LOOKUP, VPC_LOOKUP, GatewayLookupInputs, VpcLookupInputs
+from clusterwright.powervs.contract.vpc import (
+    ConnectionInputs,
+    GatewayInputs,
+    NetworkType,
+    Routing,
+    SubnetInputs,
+    VpcInputs,
+)
 from clusterwright.powervs.layout import vpc_subnets
 from clusterwright.powervs.ledger import PowerVsLedger
 from clusterwright.spec.machine import Reference
@@ -13,29 +23,35 @@ from clusterwright.spec.powervs_zones import needs_global_routing
 
 
 class Vpc(pulumi.ComponentResource):
-    """A VPC with a subnet in each zone. It has no default prefixes, which all VPCs on a gateway would share."""
+    """A VPC with a subnet in each zone.
+
+    It has none of IBM's default address prefixes, because those would be the same for every VPC on a gateway.
+    """
 
     def __init__(
         self, name: str, ledger: PowerVsLedger, *, cidr: str, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("clusterwright:powervs:Vpc", name, None, opts)
-        region, group = ledger.vpc_region, {"resourceGroupId": ledger.resource_group_id}
-        vpc = ledger.own(marks.VPC, name, self, region, group)
-        self.vpc_id: pulumi.Output[str] = vpc.output("key")
-        self.vpc_name: pulumi.Output[str] = vpc.output("name")
-        self.crn: pulumi.Output[str] = vpc.output("crn")
-        subnets = [
-            ledger.own(
-                marks.SUBNET,
-                f"{name}-{zone}",
-                self,
-                region,
-                group | {"vpcId": self.vpc_id, "zone": zone, "cidr": str(part)},
-            )
-            for zone, part in vpc_subnets(region, IPv4Network(cidr)).items()
-        ]
-        self.subnet_ids: pulumi.Output[list[str]] = pulumi.Output.all(*(s.output("key") for s in subnets))
-        self.subnet_names: pulumi.Output[list[str]] = pulumi.Output.all(*(s.output("name") for s in subnets))
+        region, group_id = ledger.vpc_region, later(ledger.resource_group_id)
+        inputs: VpcInputs = {**ledger.common_inputs(marks.VPC, name, region), "resourceGroupId": group_id}
+        vpc = ledger.own(marks.VPC, name, self, inputs)
+        self.vpc_id: pulumi.Output[str] = vpc.output(lambda out: out["key"])
+        self.vpc_name: pulumi.Output[str] = vpc.output(lambda out: out["name"])
+        self.crn: pulumi.Output[str] = vpc.output(lambda out: out["crn"])
+        ids, names = [], []
+        for zone, subnet_cidr in vpc_subnets(region, IPv4Network(cidr)).items():
+            subnet_inputs: SubnetInputs = {
+                **ledger.common_inputs(marks.SUBNET, f"{name}-{zone}", region),
+                "resourceGroupId": group_id,
+                "vpcId": later(self.vpc_id),
+                "zone": zone,
+                "cidr": str(subnet_cidr),
+            }
+            subnet = ledger.own(marks.SUBNET, f"{name}-{zone}", self, subnet_inputs)
+            ids.append(subnet.output(lambda out: out["key"]))
+            names.append(subnet.output(lambda out: out["name"]))
+        self.subnet_ids: pulumi.Output[list[str]] = pulumi.Output.all(*ids)
+        self.subnet_names: pulumi.Output[list[str]] = pulumi.Output.all(*names)
         self.cidrs: pulumi.Output[list[str]] = pulumi.Output.from_input([cidr])
         self.register_outputs({})
 
@@ -53,21 +69,21 @@ class BorrowedVpc(pulumi.ComponentResource):
         keep_clear_of: Mapping[str, pulumi.Input[str]] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`keep_clear_of` gives ranges, by the field that set them, which the VPC may not overlap."""
+        """`keep_clear_of` gives the ranges that the VPC may not overlap, each under the name of the key that set it."""
         super().__init__("clusterwright:powervs:BorrowedVpc", name, None, opts)
-        wanted = {
-            "region": ledger.vpc_region,
-            "vpc": vpc.as_input(),
-            "subnetIds": list(subnet_ids),
-            "keepClearOf": dict(keep_clear_of or {}),
-        }
-        found = ledger.look_up("PowerVsVpcLookup", name, self, wanted, ["vpcId", "name", "crn", "subnetNames", "cidrs"])
-        self.vpc_id: pulumi.Output[str] = found.output("vpcId")
-        self.vpc_name: pulumi.Output[str] = found.output("name")
-        self.crn: pulumi.Output[str] = found.output("crn")
-        self.subnet_ids: pulumi.Output[list[str]] = found.output("subnetIds")
-        self.subnet_names: pulumi.Output[list[str]] = found.output("subnetNames")
-        self.cidrs: pulumi.Output[list[str]] = found.output("cidrs")
+        wanted = VpcLookupInputs(
+            region=ledger.vpc_region,
+            vpc=vpc.as_input(),
+            subnetIds=[later(subnet_id) for subnet_id in subnet_ids],
+            keepClearOf={field: later(cidr) for field, cidr in (keep_clear_of or {}).items()},
+        )
+        found = ledger.look_up(VPC_LOOKUP, name, self, wanted)
+        self.vpc_id: pulumi.Output[str] = found.output(lambda out: out["vpcId"])
+        self.vpc_name: pulumi.Output[str] = found.output(lambda out: out["name"])
+        self.crn: pulumi.Output[str] = found.output(lambda out: out["crn"])
+        self.subnet_ids: pulumi.Output[list[str]] = found.output(lambda out: out["subnetIds"])
+        self.subnet_names: pulumi.Output[list[str]] = found.output(lambda out: out["subnetNames"])
+        self.cidrs: pulumi.Output[list[str]] = found.output(lambda out: out["cidrs"])
         self.register_outputs({})
 
 
@@ -88,20 +104,28 @@ class TransitGateway(pulumi.ComponentResource):
         new_ranges: Mapping[str, str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`new_ranges` gives, by field, the ranges that a borrowed gateway must not already route."""
+        """`new_ranges` gives the ranges that a borrowed gateway must not already route, each under its key's name."""
         super().__init__("clusterwright:powervs:TransitGateway", name, None, opts)
-        where = {"location": ledger.vpc_region, "global": needs_global_routing(ledger.zone, ledger.vpc_region)}
+        is_global = needs_global_routing(ledger.zone, ledger.vpc_region)
+        routing: Routing = {"location": ledger.vpc_region, "global": is_global}
         self.gateway_id: pulumi.Output[str]
         if borrowed:
-            wanted = where | {"gateway": borrowed.as_input(), "newRanges": dict(new_ranges or {})}
-            found = ledger.look_up("PowerVsGatewayLookup", name, self, wanted, ["gatewayId"])
-            self.gateway_id = found.output("gatewayId")
+            wanted: GatewayLookupInputs = {
+                **routing,
+                "gateway": borrowed.as_input(),
+                "newRanges": dict(new_ranges or {}),
+            }
+            self.gateway_id = ledger.look_up(GATEWAY_LOOKUP, name, self, wanted).output(lambda out: out["gatewayId"])
         else:
-            inputs = where | {"resourceGroupId": ledger.resource_group_id}
-            self.gateway_id = ledger.own(marks.GATEWAY, name, self, "global", inputs).output("key")
-        ends = {"workspace": ("power_virtual_server", workspace_crn), "vpc": ("vpc", vpc_crn)}
-        for end, (kind, crn) in ends.items():
-            ledger.own(
-                marks.CONNECTION, f"{name}-{end}", self, self.gateway_id, {"networkType": kind, "networkCrn": crn}
-            )
+            common = ledger.common_inputs(marks.GATEWAY, name, "global")
+            inputs: GatewayInputs = {**common, **routing, "resourceGroupId": later(ledger.resource_group_id)}
+            self.gateway_id = ledger.own(marks.GATEWAY, name, self, inputs).output(lambda out: out["key"])
+
+        def connect(connection_name: str, network_type: NetworkType, crn: pulumi.Input[str]) -> None:
+            common = ledger.common_inputs(marks.CONNECTION, connection_name, self.gateway_id)
+            inputs: ConnectionInputs = {**common, "networkType": network_type, "networkCrn": later(crn)}
+            ledger.own(marks.CONNECTION, connection_name, self, inputs)
+
+        connect(f"{name}-workspace", "power_virtual_server", workspace_crn)
+        connect(f"{name}-vpc", "vpc", vpc_crn)
         self.register_outputs({})

@@ -2,23 +2,27 @@
 
 import pulumi
 
+from clusterwright.engine.resources import later
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.workspace import DhcpServerInputs, WorkspaceInputs
 from clusterwright.powervs.ledger import PowerVsLedger
 
 
 class Workspace(pulumi.ComponentResource):
-    """A workspace, which is ready only when its edge router is."""
+    """A workspace, which is ready only when its Power Edge Router is ready too."""
 
     def __init__(self, name: str, ledger: PowerVsLedger, *, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("clusterwright:powervs:Workspace", name, None, opts)
-        workspace = ledger.own(marks.WORKSPACE, name, self, ledger.zone, {"resourceGroupId": ledger.resource_group_id})
-        self.workspace_id: pulumi.Output[str] = workspace.output("key")
-        self.crn: pulumi.Output[str] = workspace.output("crn")
+        common = ledger.common_inputs(marks.WORKSPACE, name, ledger.zone)
+        inputs: WorkspaceInputs = {**common, "resourceGroupId": later(ledger.resource_group_id)}
+        workspace = ledger.own(marks.WORKSPACE, name, self, inputs)
+        self.workspace_id: pulumi.Output[str] = workspace.output(lambda out: out["key"])
+        self.crn: pulumi.Output[str] = workspace.output(lambda out: out["crn"])
         self.register_outputs({})
 
 
 class DhcpNetwork(pulumi.ComponentResource):
-    """A DHCP server and its network, which come and go together."""
+    """A DHCP server and its network, which IBM creates and deletes together."""
 
     def __init__(
         self,
@@ -32,8 +36,9 @@ class DhcpNetwork(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("clusterwright:powervs:DhcpNetwork", name, None, opts)
-        inputs = {"cidr": cidr, "dnsServer": dns_server, "snat": snat}
-        server = ledger.own(marks.DHCP_SERVER, name, self, ledger.inside(workspace_id), inputs, ["networkKey"])
-        self.server_id: pulumi.Output[str] = server.output("key")
-        self.network_id: pulumi.Output[str] = server.output("networkKey")
+        common = ledger.common_inputs(marks.DHCP_SERVER, name, ledger.inside(workspace_id))
+        inputs: DhcpServerInputs = {**common, "cidr": later(cidr), "dnsServer": later(dns_server), "snat": snat}
+        server = ledger.own(marks.DHCP_SERVER, name, self, inputs)
+        self.server_id: pulumi.Output[str] = server.output(lambda out: out["key"])
+        self.network_id: pulumi.Output[str] = server.output(lambda out: out["networkKey"])
         self.register_outputs({})

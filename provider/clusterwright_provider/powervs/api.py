@@ -21,9 +21,10 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright.spec.powervs_zones import region_of
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.powervs.replies import WrongShape, checked, is_own_error
+from clusterwright_provider.interface.accounts import require_account
+from clusterwright_provider.powervs.memory import RunMemory
+from clusterwright_provider.powervs.replies import Item, WrongShape, checked, is_own_error
 
-Item = dict[str, Any]
 _T = TypeVar("_T")
 
 _ENDPOINTS = {
@@ -40,10 +41,10 @@ _TIMEOUTS = {"timeout": (10, 300)}  # IBM's own client gives a create five minut
 _ATTEMPTS = 7
 _THROTTLED = 429
 _GONE = (404, 410)
-# A DHCP server that is gone is reported with these, under a status that IBM does not document.
-_DOUBTED = ("dhcp server does not exist", "could not retrieve dhcp server")
+# IBM reports a DHCP server that is gone with one of these texts, under an HTTP status that it does not document.
+_NO_DHCP_SERVER = ("dhcp server does not exist", "could not retrieve dhcp server")
 
-logging.getLogger("ibm-cloud-sdk-core").addHandler(logging.NullHandler())  # it would print tracebacks
+logging.getLogger("ibm-cloud-sdk-core").addHandler(logging.NullHandler())  # Otherwise the SDK prints tracebacks.
 
 
 @dataclass(frozen=True)
@@ -61,16 +62,16 @@ class _Endpoint:
         return url.rstrip("/") if "://" in url else f"https://{url}"
 
     def __str__(self) -> str:
-        """Without any user name and password."""
+        """Returns the URL without any user name and password."""
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 class IbmError(Failure):
-    def __init__(self, operation: str, status: int, words: str, message: str = "") -> None:
+    def __init__(self, operation: str, status: int, detail: str, message: str = "") -> None:
         """A status of 0 says that no reply came."""
-        self.status, self.words = status, words
-        self.cause = f"{operation}: {status or 'no reply'}, {words}"
+        self.status, self.detail = status, detail
+        self.cause = f"{operation}: {status or 'no reply'}, {detail}"
         if status == 401 or operation == "log in":
             remedy = "Check IBMCLOUD_API_KEY and the network."
         elif status == 403:
@@ -79,7 +80,7 @@ class IbmError(Failure):
             remedy = "Nothing is lost: run the command again."
         else:
             remedy = "Correct that in the spec or the account, then run the command again."
-        refusal = f"IBM refused to {operation} ({status or 'no reply'}: {words.rstrip('.')}). {remedy}"
+        refusal = f"IBM refused to {operation} ({status or 'no reply'}: {detail.rstrip('.')}). {remedy}"
         super().__init__(message or refusal)
 
     @property
@@ -91,8 +92,9 @@ class IbmError(Failure):
         return self.status == 409
 
     @property
-    def doubts_the_server(self) -> bool:
-        return any(text in self.words for text in _DOUBTED)
+    def denies_dhcp_server(self) -> bool:
+        """Whether IBM says that a DHCP server does not exist. Only a listing can confirm that."""
+        return any(text in self.detail for text in _NO_DHCP_SERVER)
 
     @property
     def is_transient(self) -> bool:
@@ -100,15 +102,15 @@ class IbmError(Failure):
 
 
 class ForeignReply(IbmError):
-    """Something answered in the service's place, so the reply says nothing about any object.
+    """Something else, such as a proxy, answered in IBM's place, so the reply says nothing about any object.
 
     The body is never shown, as a proxy's error page can quote the request with its token.
     """
 
     def __init__(self, operation: str, status: int, endpoint: _Endpoint, fault: str) -> None:
-        words = f"the reply from {endpoint} is not IBM's, as {fault}"
+        detail = f"the reply from {endpoint} is not IBM's, as {fault}"
         remedy = f"Check {endpoint.variable} and any proxy on the way, then run the command again."
-        super().__init__(operation, status, words, f"Could not {operation} ({status}: {words}). {remedy}")
+        super().__init__(operation, status, detail, f"Could not {operation} ({status}: {detail}). {remedy}")
 
     @property
     def not_found(self) -> bool:
@@ -116,14 +118,17 @@ class ForeignReply(IbmError):
 
 
 class _Login(IAMAuthenticator):  # type: ignore[misc]
-    """Renews the token as it ages. Its failure is never mistaken for the call's, which could read as "not found"."""
+    """Renews the token before it expires.
+
+    A failed login raises a plain Failure. As an IbmError it could be taken for the "not found" of the call being made.
+    """
 
     def __init__(self, key: str) -> None:
         self._endpoint = _Endpoint("IAM")
         super().__init__(key, url=self._endpoint.url)
         self._lock = threading.Lock()
         self._request_token = self.token_manager.request_token
-        self.token_manager.request_token = self._checked_token  # the SDK would store whatever came back
+        self.token_manager.request_token = self._checked_token  # The SDK would store any reply without a check.
 
     def _checked_token(self) -> Item:
         try:
@@ -137,7 +142,7 @@ class _Login(IAMAuthenticator):  # type: ignore[misc]
 
     def token(self) -> str:
         def fetch() -> str:
-            self.token_manager.request_time = 0  # or the SDK waits a minute for a request that has already failed
+            self.token_manager.request_time = 0  # Otherwise the SDK waits a minute for a request that has failed.
             return str(self.token_manager.get_token())
 
         with self._lock:
@@ -151,6 +156,8 @@ class _Login(IAMAuthenticator):  # type: ignore[misc]
 
 
 class IbmApi:
+    """The clients for one login, and what the run has learnt through them. `ibm_api` returns the shared instance."""
+
     def __init__(self) -> None:
         if not (key := deployers_api_key()):
             raise Failure("No IBM Cloud API key was found. Set IBMCLOUD_API_KEY.")
@@ -158,6 +165,7 @@ class IbmApi:
             self._login = login = _Login(key)
         except ValueError:
             raise Failure("IBMCLOUD_API_KEY starts or ends with a quote or a brace. Set it to the key alone.") from None
+        self.memory = RunMemory()
         self._endpoints: dict[Any, _Endpoint] = {}
         self.gateways = self._service(TransitGatewayApisV1(_GATEWAY_API_DATE, login), "TG")
         self.resources = self._service(ResourceControllerV2(login), "RESOURCE_CONTROLLER")
@@ -181,7 +189,7 @@ class IbmApi:
         return self._regional["vpc", region]
 
     def call(self, method: Any, *arguments: Any, **keywords: Any) -> Item:
-        """Only a call that is safe to repeat is repeated. The SDK's own retries would repeat a create."""
+        """Calls a method of an SDK, and retries only if that is safe. The SDK's own retries would repeat a create."""
         repeatable = method.__name__.startswith(("get_", "list_", "attach_tag"))
         reply: Item = _attempt(
             method.__name__.replace("_", " "),
@@ -192,7 +200,7 @@ class IbmApi:
         return reply
 
     def items(self, method: Any, key: str, *arguments: Any, **keywords: Any) -> list[Item]:
-        """Every page."""
+        """Calls a method that lists objects, and returns the items under `key` from every page."""
         found: list[Item] = []
         starts: list[str | None] = [None]
         while True:
@@ -208,7 +216,10 @@ class IbmApi:
             starts.append(start)
 
     def power(self, method: str, place: str, path: str, *ids: str, body: Item | None = None) -> Any:
-        """`place` is a zone, or `zone/workspace`. In `path`, `~` is that workspace, and each `{}` takes an id."""
+        """Calls the PowerVS API.
+
+        `place` is a zone, or `zone/workspace`. In `path`, `~` stands for that workspace, and each `{}` takes an id.
+        """
         zone, _, workspace = place.partition("/")
         if ("power", region := region_of(zone)) not in self._regional:
             self._regional["power", region] = self._service(BaseService(authenticator=self._login), "PI", region)
@@ -227,13 +238,22 @@ class IbmApi:
         return _attempt(operation, self._endpoints[service], send, repeatable=method == "GET")
 
 
-@cache
+_shared_api = cache(IbmApi)
+_shared_api_lock = threading.Lock()
+
+
 def ibm_api() -> IbmApi:
-    return IbmApi()
+    """Returns the one instance of this process. The engine starts a new process for each preview, up or destroy."""
+    with _shared_api_lock:  # By itself, `cache` could give two threads an instance each, and so split the run's memory.
+        return _shared_api()
+
+
+def check_account(recorded: str) -> None:
+    require_account(ibm_api().account, recorded, "IBMCLOUD_API_KEY")
 
 
 def unless_gone(fetch: Callable[[], _T]) -> _T | None:
-    """Only the service's own "not found" means gone."""
+    """Returns None if the object is gone. Only the service's own "not found" counts as that."""
     try:
         return fetch()
     except IbmError as error:
@@ -247,7 +267,7 @@ def _account_in(token: str) -> str:
 
 
 def _body(call: str, reply: DetailedResponse) -> Any:
-    if isinstance(result := reply.get_result(), requests.Response):  # the SDK passes on what it cannot read
+    if isinstance(result := reply.get_result(), requests.Response):  # The SDK returns a body that it cannot parse.
         raise WrongShape("the body is not JSON")
     return checked(call, result)
 
@@ -265,7 +285,7 @@ def _attempt(operation: str, endpoint: _Endpoint, send: Callable[[], _T], *, rep
             raise IbmError(operation, 0, f"{type(error).__name__} at {where}") from None
 
     def worth_repeating(error: BaseException) -> bool:
-        if not isinstance(error, IbmError) or error.doubts_the_server:
+        if not isinstance(error, IbmError) or error.denies_dhcp_server:
             return False
         return error.status == _THROTTLED or (repeatable and error.is_transient)
 
@@ -283,7 +303,8 @@ def _error_from(operation: str, endpoint: _Endpoint, error: ApiException) -> Ibm
         body = error.http_response.json(strict=False)
     except ValueError:
         return ForeignReply(operation, status, endpoint, "the body is not JSON")
-    # IBM's front doors refuse a login or a flood in forms of their own. Only "not found" must be the service's.
+    # The gateways in front of IBM's services have their own forms of error for a bad login or too many requests. So we
+    # insist on the service's own form only for "not found".
     if not isinstance(body, dict) or (status in _GONE and not is_own_error(endpoint.service, body)):
         return ForeignReply(operation, status, endpoint, "the body is not one of this service's errors")
     # For PowerVS the SDK would show only "bad request".

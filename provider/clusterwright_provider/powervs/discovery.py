@@ -11,7 +11,7 @@ from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.powervs.api import IbmApi, ibm_api
 from clusterwright_provider.powervs.cloud import REGIONAL, PowerVsCloud, in_region, on_gateways, owner_of
 from clusterwright_provider.powervs.copies import Copies
-from clusterwright_provider.powervs.kinds.base import IbmObject
+from clusterwright_provider.powervs.ibm_object import IbmObject
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.workspace import Workspace, contents_unless_gone, inside
 from clusterwright_provider.powervs.receipts import receipted
@@ -20,7 +20,7 @@ from clusterwright_provider.powervs.receipts import receipted
 def find_on_powervs(cluster_id: str | None) -> tuple[list[Found], Unread]:
     clouds, unread = every_cluster()
     wanted = [cloud for cloud in clouds if cluster_id in (None, cloud.cluster_id)]
-    # A copy that holds on to one of the cluster's objects is in the survey already.
+    # A copy that uses one of the cluster's objects is in the survey too, so duplicates are dropped by key.
     found = [
         Found("powervs", cloud, list({item.key: item for item in [*clouds[cloud], *cloud.survey()]}.values()))
         for cloud in wanted
@@ -29,7 +29,7 @@ def find_on_powervs(cluster_id: str | None) -> tuple[list[Found], Unread]:
 
 
 def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, str]]:
-    """Each with the foreign objects that have its names. Also returns the places that could not be read, and why."""
+    """Returns each cluster with the foreign copies of its names, and each place that could not be read with why."""
     api, unread = ibm_api(), {}
 
     def search(where: str, listing: Callable[[], list[IbmObject]]) -> list[IbmObject]:
@@ -41,7 +41,7 @@ def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, st
 
     workspaces = Workspace(api).find("")
     searches: dict[str, Callable[[], list[IbmObject]]] = {
-        f"workspace {seen.key}": partial(contents_unless_gone, api, inside(seen)) for seen in workspaces
+        f"workspace {obj.key}": partial(contents_unless_gone, api, inside(obj)) for obj in workspaces
     }
     searches |= {region: partial(in_region, api, region) for region in VPC_REGIONS}
     searches |= dict(zip(("transit gateways", "connections"), on_gateways(api), strict=True))
@@ -49,44 +49,51 @@ def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, st
 
     clusters = {}
     for cluster_id in sorted(set(map(owner_of, found)) - {""}):
-        named = [seen for seen in found if owner_of(seen) == cluster_id]
-        own = _where_recorded(api, Copies(api, cluster_id).left_out(named), named)
-        regions = {region for seen in own if (region := _vpc_region(seen))}
-        if not regions and any(seen.kind == Connection.name for seen in own):
+        named = [obj for obj in found if owner_of(obj) == cluster_id]
+        own = _where_recorded(api, Copies(api, cluster_id).without_copies(named), named)
+        regions = {region for obj in own if (region := _vpc_region(obj))}
+        if not regions and any(obj.kind == Connection.name for obj in own):
             regions = set(VPC_REGIONS) - unread.keys()
-        zones = {seen.place for seen in own if seen.kind == Workspace.name}
-        places = {seen.place for seen in own if "/" in seen.place}
-        shown = {zone for seen in own or named if (zone := _zone(seen))} or regions
-        cloud = PowerVsCloud(cluster_id, ", ".join(sorted(shown)), zones=zones, borrowed=places, vpcs=regions)
+        zones = {obj.place for obj in own if obj.kind == Workspace.name}
+        places = {obj.place for obj in own if "/" in obj.place}
+        shown = {zone for obj in own or named if (zone := _zone(obj))} or regions
+        cloud = PowerVsCloud(cluster_id, ", ".join(sorted(shown)), zones=zones, borrowed=places, vpc_regions=regions)
         clusters[cloud] = [
-            CloudObject(seen.kind, seen.key, Owner.FOREIGN, note=f"a copy of the name {seen.name}, in {seen.place}")
-            for seen in named
-            if seen not in own
+            CloudObject(obj.kind, obj.key, Owner.FOREIGN, note=f"a copy of the name {obj.name}, in {obj.place}")
+            for obj in named
+            if obj not in own
         ]
     return clusters, unread
 
 
 def _where_recorded(api: IbmApi, candidates: list[IbmObject], named: list[IbmObject]) -> list[IbmObject]:
-    """Without a state, receipts tell where the cluster is. It has one workspace, one zone and one VPC region."""
+    """Returns the candidates that are where the cluster is.
+
+    There is no state here, so receipts show where that is. A cluster has one workspace, one zone and one VPC region.
+    """
     keys = receipted(api, candidates)
-    recorded = [seen for seen in candidates if seen.key in keys]
-    copied = {inside(seen) for seen in named if seen.kind == Workspace.name and seen not in candidates}
-    own = [seen for seen in candidates if seen.place not in copied]
+    recorded = [obj for obj in candidates if obj.key in keys]
+    copied = {inside(obj) for obj in named if obj.kind == Workspace.name and obj not in candidates}
+    own = [obj for obj in candidates if obj.place not in copied]
     for where in (_zone, _vpc_region):
         if proven := set(map(where, recorded)) - {""}:
-            own = [seen for seen in own if where(seen) in ("", *proven)]
-    if used := {inside(seen) if seen.kind == Workspace.name else seen.place for seen in recorded if _zone(seen)}:
-        # A cluster that owns its workspace may have lost the create of a second, but makes nothing in that one.
-        owns = any(seen.kind == Workspace.name and inside(seen) in used for seen in own)
-        own = [s for s in own if (owns if s.kind == Workspace.name else not _zone(s) or s.place in used)]
+            own = [obj for obj in own if where(obj) in ("", *proven)]
+    if used := {inside(obj) if obj.kind == Workspace.name else obj.place for obj in recorded if _zone(obj)}:
+        # A cluster that owns its workspace may have a stray second one, but it never creates anything in the stray.
+        owns_workspace = any(obj.kind == Workspace.name and inside(obj) in used for obj in own)
+        own = [
+            obj
+            for obj in own
+            if (owns_workspace if obj.kind == Workspace.name else not _zone(obj) or obj.place in used)
+        ]
     return own
 
 
-def _zone(seen: IbmObject) -> str:
-    return seen.place.partition("/")[0] if seen.kind == Workspace.name or "/" in seen.place else ""
+def _zone(obj: IbmObject) -> str:
+    return obj.place.partition("/")[0] if obj.kind == Workspace.name or "/" in obj.place else ""
 
 
-def _vpc_region(seen: IbmObject) -> str:
-    if seen.kind == Gateway.name:
-        return str(seen.item["location"])
-    return seen.place if seen.kind in REGIONAL else ""
+def _vpc_region(obj: IbmObject) -> str:
+    if obj.kind == Gateway.name:
+        return str(obj.item["location"])
+    return obj.place if obj.kind in REGIONAL else ""

@@ -1,86 +1,112 @@
-"""Checks what a cluster borrows. The work is in Check, so preview does it, and so does `up` before any use."""
+"""Finds and checks what a cluster borrows. This happens in Check, so a preview does it, and `up` does it first."""
 
 from abc import ABC, abstractmethod
 from functools import partial
 from ipaddress import IPv4Address, IPv4Network
-from typing import ClassVar
+from typing import cast
 
+from clusterwright.contract.base import Inputs, Outputs
+from clusterwright.powervs.contract.lookups import (
+    GATEWAY_LOOKUP,
+    LAUNCH_LOOKUP,
+    RANGE_CHECK,
+    SITE,
+    VPC_LOOKUP,
+    GatewayLookupInputs,
+    GatewayLookupOutputs,
+    LaunchLookupInputs,
+    LaunchLookupOutputs,
+    LookupWork,
+    RangeCheckValues,
+    SiteInputs,
+    SiteOutputs,
+    VpcLookupInputs,
+    VpcLookupOutputs,
+)
 from clusterwright.spec import Problem
 from clusterwright.spec.powervs_zones import closest_zone
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.base.progress import Failure, refusal, refuse
 from clusterwright_provider.base.ranges import overlaps
-from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, Values
+from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Lookup
 from clusterwright_provider.base.unknown import UNKNOWN, is_known
 from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError, ibm_api, unless_gone
-from clusterwright_provider.powervs.kinds.base import IbmObject, Phase
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds.dhcp import Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.image import Image
 from clusterwright_provider.powervs.kinds.vpc import Subnet, Vpc
 from clusterwright_provider.powervs.kinds.workspace import Workspace, inside
 from clusterwright_provider.powervs.references import Unresolved, resolve
+from clusterwright_provider.powervs.replies import Item
 from clusterwright_provider.powervs.router import router_state
 
 
-class _Lookup(Resource, ABC):
-    finds: ClassVar[tuple[str, ...]] = ()
-
-    def check(self, call: Call, olds: Values, news: Values) -> Values:
-        """A forced replacement comes with no `olds`, so the program also says what state has recorded."""
-        recorded, cluster_id = news.pop("recorded", {}), news.pop("recordedClusterId", "")
-        if not is_known(news):
-            return news | dict.fromkeys(self.finds, UNKNOWN)
-        return news | self.look_up(ibm_api(), news, olds or recorded, cluster_id)
+class IbmLookup(Lookup[Inputs, Outputs, LookupWork], ABC):
+    def look_up(self, call: Call[LookupWork], before: Outputs | None, wanted: Inputs) -> Outputs:
+        if not is_known(wanted):
+            found = self.contract.outputs.__annotations__.keys() - self.contract.inputs.__annotations__.keys()
+            return cast(Outputs, {**wanted, **dict.fromkeys(found, UNKNOWN)})
+        # The engine gives no `before` when it forces a replacement, so the program also sends what the state has.
+        before = before or cast(Outputs | None, call.work.get("recorded") or None)
+        return self.find(ibm_api(), wanted, before, call.work.get("recordedClusterId", ""))
 
     @abstractmethod
-    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values: ...
+    def find(self, api: IbmApi, wanted: Inputs, before: Outputs | None, cluster_id: str) -> Outputs:
+        """Returns the inputs, which are all known, with what was found. `cluster_id` is empty for a new cluster."""
 
 
-class Site(_Lookup):
-    """The zone, the resource group, and any borrowed workspace and network."""
+class Site(IbmLookup[SiteInputs, SiteOutputs]):
+    """Checks the zone, and finds the resource group and any borrowed workspace and network."""
 
-    finds = ("resourceGroupId", "resourceGroupName", "workspaceId", "workspaceCrn", "networkId", "cidr")
+    contract = SITE
 
-    def check(self, call: Call, olds: Values, news: Values) -> Values:
-        """State can be read only after the site, so it cannot tell a forced replacement from a new cluster."""
+    def check(self, call: Call[LookupWork], olds: SiteInputs | None, news: SiteInputs) -> SiteInputs:
+        """The program reads the state only after the site, so a forced replacement looks like a new cluster here."""
         try:
             return super().check(call, olds, news)
         except Unresolved as failure:
             hint = "" if olds else f"\nA cluster that exists keeps the id that it found earlier. {UNDO_REPLACEMENT}"
             raise Failure(f"{failure}{hint}") from None
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
-        zone, found = wanted["zone"], dict.fromkeys(self.finds, "")
+    def find(self, api: IbmApi, wanted: SiteInputs, before: SiteOutputs | None, cluster_id: str) -> SiteOutputs:
+        zone = wanted["zone"]
         if not before:
             _check_zone(api, zone, needs_router=wanted["needsRouter"])
         group = _resource_group(api, wanted["resourceGroup"], before)
-        found |= {"resourceGroupId": group["id"], "resourceGroupName": group["name"]}
+        found: SiteOutputs = {
+            **wanted,
+            "resourceGroupId": group["id"],
+            "resourceGroupName": group["name"],
+            "workspaceId": "",
+            "workspaceCrn": "",
+            "networkId": "",
+            "cidr": "",
+        }
         if not (wanted["workspace"] or wanted["network"]):
             return found
 
-        workspaces, pinned = Workspace(api).find(zone), before.get("workspaceId", "")
+        workspaces, pinned = Workspace(api).find(zone), before["workspaceId"] if before else ""
         if wanted["workspace"]:
             workspaces = [resolve("powervs.workspace", wanted["workspace"], zone, lambda: workspaces, pinned)]
-        workspaces = [seen for seen in workspaces if seen.key == pinned] or workspaces
+        workspaces = [obj for obj in workspaces if obj.key == pinned] or workspaces
         if wanted["network"]:
-            listing = partial(side_by_side, [partial(_networks, api, inside(seen)) for seen in workspaces])
+            listing = partial(side_by_side, [partial(_networks, api, inside(obj)) for obj in workspaces])
             where = f"workspace {workspaces[0].key}" if len(workspaces) == 1 else f"the workspaces of {zone}"
-            network = resolve("powervs.network", wanted["network"], where, listing, before.get("networkId", ""))
-            workspaces = [seen for seen in workspaces if inside(seen) == network.place]
+            pinned_network = before["networkId"] if before else ""
+            network = resolve("powervs.network", wanted["network"], where, listing, pinned_network)
+            workspaces = [obj for obj in workspaces if inside(obj) == network.place]
             found |= {"networkId": network.key, "cidr": Network(api).fetch(network.place, network.key)["cidr"]}
         if not before:
             _check_workspace(api, workspaces[0], needs_router=wanted["needsRouter"])
-        return found | {"workspaceId": workspaces[0].key, "workspaceCrn": workspaces[0].crn}
+        return {**found, "workspaceId": workspaces[0].key, "workspaceCrn": workspaces[0].crn}
 
 
-def _resource_group(api: IbmApi, wanted: str, before: Values) -> Values:
-    """Another id would replace everything, so a group that is renamed stays the cluster's."""
-    groups, pinned = (
-        api.call(api.groups.list_resource_groups, account_id=api.account)["resources"],
-        before.get("resourceGroupId"),
-    )
-    key = pinned if before.get("resourceGroup") == wanted else wanted
+def _resource_group(api: IbmApi, wanted: str, before: SiteOutputs | None) -> Item:
+    """The cluster stays in its group even if that is renamed, because another group would replace every object."""
+    groups = api.call(api.groups.list_resource_groups, account_id=api.account)["resources"]
+    pinned = before["resourceGroupId"] if before else None
+    key = pinned if before and before["resourceGroup"] == wanted else wanted
     if not (group := next((group for group in groups if key in (group["name"], group["id"])), None)):
         message = f"was not found in account {api.account}; use one of {', '.join(group['name'] for group in groups)}"
     elif pinned not in (None, group["id"]):
@@ -90,7 +116,7 @@ def _resource_group(api: IbmApi, wanted: str, before: Values) -> Values:
     raise Unresolved(Problem("powervs.resourceGroup", message, wanted))
 
 
-def _datacenter(api: IbmApi, zone: str) -> Values:
+def _datacenter(api: IbmApi, zone: str) -> Item:
     if not (found := unless_gone(lambda: api.power("GET", zone, "/v1/datacenters/{}", zone))):
         message = f"is not a zone that IBM knows; did you mean {closest_zone(zone)}?"
         raise refusal([Problem("powervs.zone", message, zone)])
@@ -105,7 +131,7 @@ def _check_zone(api: IbmApi, zone: str, *, needs_router: bool) -> None:
 
 def _check_workspace(api: IbmApi, workspace: IbmObject, *, needs_router: bool) -> None:
     if workspace.phase is Phase.BROKEN:
-        refuse([Problem("powervs.workspace", f"has failed ({workspace.words}); borrow another", workspace.key)])
+        refuse([Problem("powervs.workspace", f"has failed ({workspace.status}); borrow another", workspace.key)])
     if needs_router and (state := router_state(api, workspace.place, workspace.key)) in ("", "error", "inactive"):
         message = f"has {f'its Power Edge Router in state {state}' if state else 'no Power Edge Router'}"
         refuse([Problem("powervs.workspace", f"{message}; borrow another, or use api.vip", workspace.key)])
@@ -116,19 +142,26 @@ def _networks(api: IbmApi, place: str) -> list[IbmObject]:
 
 
 def _foreign(found: list[IbmObject], cluster_id: str) -> list[IbmObject]:
-    """After `pulumi state delete` a look-up is new to a cluster that exists, whose ranges must not count against it."""
-    return [seen for seen in found if not seen.mark or seen.mark.cluster_id != cluster_id]
+    """Leaves out the cluster's own objects.
+
+    After `pulumi state delete`, a look-up is new although the cluster exists. Its own ranges are then no conflict.
+    """
+    return [obj for obj in found if not obj.mark or obj.mark.cluster_id != cluster_id]
 
 
 def _workspace_ranges(api: IbmApi, place: str, cluster_id: str) -> dict[str, str]:
-    found = [Network(api).get(place, seen.key) for seen in _foreign(_networks(api, place), cluster_id)]
-    return {seen.item["cidr"]: f"network {seen.item['name']}" for seen in found if seen and seen.item.get("cidr")}
+    found = [Network(api).get(place, obj.key) for obj in _foreign(_networks(api, place), cluster_id)]
+    return {obj.item["cidr"]: f"network {obj.item['name']}" for obj in found if obj and obj.item.get("cidr")}
 
 
-class RangeCheck(_Lookup):
+class RangeCheck(IbmLookup[RangeCheckValues, RangeCheckValues]):
     """Keeps the cluster's ranges clear of those in a borrowed workspace."""
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
+    contract = RANGE_CHECK
+
+    def find(
+        self, api: IbmApi, wanted: RangeCheckValues, before: RangeCheckValues | None, cluster_id: str
+    ) -> RangeCheckValues:
         cidr, vip = wanted["networkCidr"], wanted["vip"]
         problems = list(overlaps(wanted["keepClearOf"], {cidr: "powervs.network"} if cidr else {}))
         if not before:
@@ -136,16 +169,18 @@ class RangeCheck(_Lookup):
         if vip and IPv4Address(vip) not in IPv4Network(cidr, strict=False):
             problems.append(Problem("api.vip.address", f"is outside powervs.network ({cidr}); choose one in it", vip))
         refuse(problems)
-        return {}
+        return wanted
 
 
-class VpcLookup(_Lookup):
-    finds = ("vpcId", "name", "crn", "subnetNames", "cidrs")
+class VpcLookup(IbmLookup[VpcLookupInputs, VpcLookupOutputs]):
+    contract = VPC_LOOKUP
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
-        region = wanted["region"]
-        vpc = resolve("powervs.vpc", wanted["vpc"], region, lambda: Vpc(api).find(region), before.get("vpcId", ""))
-        cidrs, subnets = Vpc(api).prefixes(region, vpc.key), {seen.key: seen for seen in Subnet(api).find(region)}
+    def find(
+        self, api: IbmApi, wanted: VpcLookupInputs, before: VpcLookupOutputs | None, cluster_id: str
+    ) -> VpcLookupOutputs:
+        region, pinned = wanted["region"], before["vpcId"] if before else ""
+        vpc = resolve("powervs.vpc", wanted["vpc"], region, lambda: Vpc(api).find(region), pinned)
+        cidrs, subnets = Vpc(api).prefixes(region, vpc.key), {obj.key: obj for obj in Subnet(api).find(region)}
         problems = list(overlaps(wanted["keepClearOf"], dict.fromkeys(cidrs, f"VPC {vpc.name}")))
         for index, key in enumerate(wanted["subnetIds"]):
             field = f"powervs.vpc.subnetIds[{index}]"
@@ -157,14 +192,23 @@ class VpcLookup(_Lookup):
                 )
         refuse(problems)
         names = [subnets[key].name for key in wanted["subnetIds"]]
-        return {"vpcId": vpc.key, "name": vpc.name, "crn": vpc.crn, "subnetNames": names, "cidrs": sorted(cidrs)}
+        return {
+            **wanted,
+            "vpcId": vpc.key,
+            "name": vpc.name,
+            "crn": vpc.crn,
+            "subnetNames": names,
+            "cidrs": sorted(cidrs),
+        }
 
 
-class GatewayLookup(_Lookup):
-    finds = ("gatewayId",)
+class GatewayLookup(IbmLookup[GatewayLookupInputs, GatewayLookupOutputs]):
+    contract = GATEWAY_LOOKUP
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
-        field, pinned = "powervs.transitGateway", before.get("gatewayId", "")
+    def find(
+        self, api: IbmApi, wanted: GatewayLookupInputs, before: GatewayLookupOutputs | None, cluster_id: str
+    ) -> GatewayLookupOutputs:
+        field, pinned = "powervs.transitGateway", before["gatewayId"] if before else ""
         gateway = resolve(field, wanted["gateway"], "this account", lambda: Gateway(api).find(""), pinned)
         location = gateway.item["location"]
         if not gateway.item["global"] and (wanted["global"] or location != wanted["location"]):
@@ -174,11 +218,11 @@ class GatewayLookup(_Lookup):
             connections = _foreign(Connection(api).find(gateway.key), cluster_id)
             routed = [_routed(api, connection, cluster_id) for connection in connections]
             refuse([problem for taken in routed for problem in overlaps(wanted["newRanges"], taken)])
-        return {"gatewayId": gateway.key}
+        return {**wanted, "gatewayId": gateway.key}
 
 
 def _routed(api: IbmApi, connection: IbmObject, cluster_id: str) -> dict[str, str]:
-    """The ranges that a connection brings, as far as this key can see them."""
+    """Returns the ranges that a connection adds to its gateway, as far as this API key may read them."""
     item = connection.item
     if item.get("prefix_filters") or item["network_type"] not in ("vpc", "power_virtual_server"):
         return {}
@@ -194,13 +238,15 @@ def _routed(api: IbmApi, connection: IbmObject, cluster_id: str) -> dict[str, st
     return dict.fromkeys(ranges, f"the gateway's {connection}")
 
 
-class LaunchLookup(_Lookup):
-    finds = ("imageId",)
+class LaunchLookup(IbmLookup[LaunchLookupInputs, LaunchLookupOutputs]):
+    contract = LAUNCH_LOOKUP
 
-    def look_up(self, api: IbmApi, wanted: Values, before: Values, cluster_id: str) -> Values:
+    def find(
+        self, api: IbmApi, wanted: LaunchLookupInputs, before: LaunchLookupOutputs | None, cluster_id: str
+    ) -> LaunchLookupOutputs:
         # Machines that exist must not be held up by an image, a key or a system type that has since been withdrawn.
         if before and all(before.get(key) == value for key, value in wanted.items()):
-            return {"imageId": before["imageId"]}
+            return {**wanted, "imageId": before["imageId"]}
         field, zone, workspace, problems = wanted["field"], wanted["zone"], wanted["workspaceId"], []
         details = _datacenter(api, zone).get("capabilitiesDetails") or {}
         if (systems := details.get("supportedSystems", {}).get("general")) and wanted["type"] not in systems:
@@ -211,9 +257,10 @@ class LaunchLookup(_Lookup):
             problems.append(Problem(f"{field}.keyName", message, wanted["keyName"]))
         refuse(problems)
         if not wanted["image"]:
-            return {"imageId": ""}
+            return {**wanted, "imageId": ""}
         listing = partial(_images, api, f"{zone}/{workspace}", wanted["image"].get("name"))
-        return {"imageId": resolve(f"{field}.image", wanted["image"], f"workspace {workspace}", listing).key}
+        image = resolve(f"{field}.image", wanted["image"], f"workspace {workspace}", listing)
+        return {**wanted, "imageId": image.key}
 
 
 def _key_names(api: IbmApi, zone: str, workspace: str) -> set[str]:
@@ -223,7 +270,7 @@ def _key_names(api: IbmApi, zone: str, workspace: str) -> set[str]:
 
 
 def _images(api: IbmApi, place: str, name: str | None) -> list[IbmObject]:
-    """The workspace's own, and then IBM's, unless the workspace has one of that name."""
+    """Lists the workspace's images. Adds IBM's stock images unless the workspace has an image called `name`."""
     own, stock = (api.power("GET", place, path).get("images") or [] for path in ("~/images", "~/stock-images"))
     items = {item["imageID"]: item for item in own + ([] if any(i["name"] == name for i in own) else stock)}
-    return [Image(api).seen(place, item) for item in items.values()]
+    return [Image(api).from_item(place, item) for item in items.values()]

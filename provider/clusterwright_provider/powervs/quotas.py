@@ -1,4 +1,4 @@
-"""IBM's published quotas. It has no call that tells an account's own."""
+"""IBM's published default quotas. IBM has no call that returns an account's actual quotas."""
 
 from collections.abc import Iterator, Mapping
 
@@ -16,7 +16,7 @@ def ibm_quotas(region: str, needed: Mapping[str, int]) -> Iterator[Quota]:
         used, remedy = len(Vpc(ibm_api()).find(region)), "borrow one with powervs.vpc"
         yield Quota(f"VPCs in {region}", used, count, _VPCS_IN_A_REGION, remedy, is_default=True)
     if count := needed.get(marks.GATEWAY.name, 0):
-        locations = [seen.item["location"] for seen in Gateway(ibm_api()).find("global")]
+        locations = [obj.item["location"] for obj in Gateway(ibm_api()).find("global")]
         remedy = "share one with powervs.transitGateway"
         for where, used, limit in (
             (region, locations.count(region), _GATEWAYS_IN_A_REGION),

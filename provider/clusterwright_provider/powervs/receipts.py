@@ -1,4 +1,4 @@
-"""Receipts as a tag on the object itself, so that they go with it. A DHCP server's is on its network."""
+"""A receipt is a tag on the object itself, so it is deleted with the object. A DHCP server's is on its network."""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -8,7 +8,7 @@ from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.ownership.objects import receipt_for
 from clusterwright_provider.powervs.api import IbmApi
-from clusterwright_provider.powervs.kinds.base import IbmObject
+from clusterwright_provider.powervs.ibm_object import IbmObject
 
 _BATCH = 100
 
@@ -22,24 +22,27 @@ class TagReceipts:
         self._last_read = receipted(self._api, self._marked())
         return frozenset(map(receipt_for, self._last_read))
 
-    def came_since_read(self, key: str) -> bool:
-        """A run on another copy of the state may record an object while this run waits to remove it."""
+    def added_since_read(self, key: str) -> bool:
+        """Whether the object has been given a receipt since the last `read`.
+
+        A run on another copy of the state may record an object while this run waits to remove it.
+        """
         if self._last_read is None or key in self._last_read:
             return False
-        names = {seen.name for seen in self._marked() if seen.key == key}
-        return key in receipted(self._api, [seen for seen in self._marked() if seen.name in names])
+        names = {obj.name for obj in self._marked() if obj.key == key}
+        return key in receipted(self._api, [obj for obj in self._marked() if obj.name in names])
 
     def add(self, digests: Collection[str], tags: Mapping[str, str]) -> None:
         if not digests:
             return
         carriers = _carriers(marked := self._marked())
-        due = [seen for seen in marked if receipt_for(seen.key) in digests and BY_NAME[seen.kind].takes_receipt]
-        if bare := [seen for seen in due if seen.key not in carriers]:
+        wanted = [obj for obj in marked if receipt_for(obj.key) in digests and BY_NAME[obj.kind].takes_receipt]
+        if without_crn := [obj for obj in wanted if obj.key not in carriers]:
             raise Failure(
-                f"IBM shows no CRN for {bare[0]}, so it cannot be tagged as recorded, and could pass for a stray. "
+                f"IBM shows no CRN for {without_crn[0]}, so it cannot be tagged as recorded, and could pass for a stray. "
                 "Ask IBM to enable CRNs in this workspace, or use a newer one."
             )
-        crns = sorted({carriers[seen.key] for seen in due})
+        crns = sorted({carriers[obj.key] for obj in wanted})
         for start in range(0, len(crns), _BATCH):
             resources = [{"resource_id": crn} for crn in crns[start : start + _BATCH]]
             reply = self._api.call(self._api.tags.attach_tag, resources=resources, tag_names=[RECEIPT_TAG])
@@ -50,13 +53,13 @@ class TagReceipts:
                 )
 
     def replace(self, digests: Collection[str], tags: Mapping[str, str]) -> None:
-        """A receipt never outlives its object, so there is none to take back."""
+        """A receipt never outlives its object, so this only ever has to add receipts."""
         if digests:
             self.add(set(digests) - self.read(), tags)
 
 
 def receipted(api: IbmApi, objects: Collection[IbmObject]) -> set[str]:
-    """The keys of those that have a receipt."""
+    """Returns the keys of the objects that have a receipt."""
 
     def tagged(crn: str) -> list[str]:
         listed = api.call(api.tags.list_tags, attached_to=crn, limit=1000)["items"]
@@ -68,5 +71,6 @@ def receipted(api: IbmApi, objects: Collection[IbmObject]) -> set[str]:
 
 
 def _carriers(objects: Collection[IbmObject]) -> dict[str, str]:
-    crns = {seen.key: seen.crn for seen in objects}
-    return {seen.key: crn for seen in objects if (crn := crns.get(seen.outputs.get("networkKey", seen.key)))}
+    """Returns, by each object's key, the CRN that carries its receipt."""
+    crns = {obj.key: obj.crn for obj in objects}
+    return {obj.key: crn for obj in objects if (crn := crns.get(obj.outputs.get("networkKey", obj.key)))}

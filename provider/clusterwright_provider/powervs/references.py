@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from clusterwright.spec import Problem, SpecError
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.powervs.kinds.base import IbmObject, Phase
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 
 
 class Unresolved(Failure):
@@ -17,23 +17,23 @@ def resolve(
     reference: Mapping[str, str],
     where: str,
     listing: Callable[[], Iterable[IbmObject]],
-    before: str = "",
+    pinned: str = "",
 ) -> IbmObject:
-    """`before` is the id that earlier runs found. A namesake that appears later does not take its place."""
-    ((how, value),) = reference.items()
+    """`pinned` is the id that earlier runs found. Another object that is later given the same name is ignored."""
+    ((id_or_name, value),) = reference.items()
     found = [
-        seen
-        for seen in listing()
-        if seen.phase is not Phase.LEAVING
-        and value in ((seen.key, seen.crn or seen.key) if how == "id" else (seen.name, seen.item.get("name")))
+        obj
+        for obj in listing()
+        if obj.phase is not Phase.LEAVING
+        and value in ((obj.key, obj.crn or obj.key) if id_or_name == "id" else (obj.name, obj.item.get("name")))
     ]
-    found = [seen for seen in found if seen.key == before] or found
+    found = [obj for obj in found if obj.key == pinned] or found
     if not found:
         message = f"was not found in {where}; correct it"
     elif len(found) > 1:
-        message = f"matches {', '.join(sorted(seen.key for seen in found))} in {where}; give one of them as id"
-    elif before and found[0].key != before:
-        message = f"is {found[0].key}, but the cluster was built on {before}; change it back, or make a new cluster"
+        message = f"matches {', '.join(sorted(obj.key for obj in found))} in {where}; give one of them as id"
+    elif pinned and found[0].key != pinned:
+        message = f"is {found[0].key}, but the cluster was built on {pinned}; change it back, or make a new cluster"
     else:
         return found[0]
-    raise Unresolved(Problem(f"{field}.{how}", message, value))
+    raise Unresolved(Problem(f"{field}.{id_or_name}", message, value))

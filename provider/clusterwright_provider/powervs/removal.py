@@ -1,4 +1,4 @@
-"""Presents IBM objects to the sweep: what holds each one, and a delete whose retries are bounded."""
+"""Lets the sweep delete IBM objects. It says what blocks each delete, and limits how often a delete is tried."""
 
 import time
 from collections import Counter, defaultdict
@@ -9,87 +9,89 @@ from clusterwright.powervs import marks
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.ownership.objects import CloudObject, Owner, Refused
 from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
-from clusterwright_provider.powervs.kinds.base import IbmObject, Phase
 
 MOST_REFUSALS = 14
-UNSEEN_DELETE_SECONDS = 10 * 60  # how long an accepted delete is trusted, for a kind that does not show it
+# Some kinds do not show that they are being deleted. After IBM accepts such a delete, we wait this long to try again.
+UNSEEN_DELETE_SECONDS = 10 * 60
 _DENIED = (401, 403)
 
 
 class Removal:
     def __init__(self, api: IbmApi, cluster_id: str, find: Callable[[], list[IbmObject]]) -> None:
-        """`find` gives what may be deleted, as it is now."""
+        """`find` returns the objects that may be deleted, freshly read from IBM."""
         self._api, self._id, self._find = api, cluster_id, find
-        self._seen: dict[str, IbmObject] = {}
+        self._targets: dict[str, IbmObject] = {}
         self._accepted: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
-        self._last_words: dict[str, str] = {}
+        self._last_reason: dict[str, str] = {}
 
     def survey(self) -> list[CloudObject]:
-        self._seen = {seen.key: seen for seen in self._find()}
+        self._targets = {obj.key: obj for obj in self._find()}
         others: dict[str, IbmObject] = {}
         uses: dict[str, set[str]] = defaultdict(set)
-        for holder, held in side_by_side(partial(self._holders, seen) for seen in self._seen.values()):
+        for holder, held in side_by_side(partial(self._holders, obj) for obj in self._targets.values()):
             uses[holder.key].add(held.key)
-            if holder.key not in self._seen:
+            if holder.key not in self._targets:
                 others[holder.key] = holder
-        present = side_by_side(partial(confirmed, self._api, seen) for seen in others.values())
-        return [
-            *(describe(seen, self._id, uses[key], leaving=self._goes_unseen(seen)) for key, seen in self._seen.items()),
-            *(self._outsider(seen, uses[seen.key]) for seen in present),
+        present = side_by_side(partial(confirmed, self._api, obj) for obj in others.values())
+        targets = [
+            describe(obj, self._id, uses[key], leaving=self._is_silently_deleting(obj))
+            for key, obj in self._targets.items()
         ]
+        return targets + [self._outsider(obj, uses[obj.key]) for obj in present]
 
     def remove(self, target: CloudObject) -> None:
-        seen = self._seen[target.key]
-        if self._accepted.pop(seen.key, None):
-            self._refuse(seen, f"IBM accepted the delete, but it is still there ({seen.words})")
-        if self._refusals[seen.key] >= MOST_REFUSALS:
-            raise Refused(f"{self._last_words[seen.key]} ({MOST_REFUSALS} tries)", may_pass=False)
+        obj = self._targets[target.key]
+        if self._accepted.pop(obj.key, None):
+            self._refuse(obj, f"IBM accepted the delete, but it is still there ({obj.status})")
+        if self._refusals[obj.key] >= MOST_REFUSALS:
+            raise Refused(f"{self._last_reason[obj.key]} ({MOST_REFUSALS} tries)", may_pass=False)
         try:
-            LISTED[seen.kind](self._api).delete(seen, self._refusals[seen.key])
+            LISTED[obj.kind](self._api).delete(obj, self._refusals[obj.key])
         except IbmError as error:
             if error.status in _DENIED:
                 raise Refused(error.cause, may_pass=False) from None
             if isinstance(error, ForeignReply) and not error.is_transient:
                 raise
             if not error.not_found:
-                self._refuse(seen, error.cause)
-        self._accepted[seen.key] = time.monotonic()
+                self._refuse(obj, error.cause)
+        self._accepted[obj.key] = time.monotonic()
 
-    def _refuse(self, seen: IbmObject, words: str) -> None:
-        self._refusals[seen.key] += seen.phase is not Phase.PENDING  # IBM is still working on it
-        self._last_words[seen.key] = words
-        raise Refused(words, may_pass=True)
+    def _refuse(self, obj: IbmObject, reason: str) -> None:
+        self._refusals[obj.key] += obj.phase is not Phase.PENDING  # Not counted while IBM is still building it.
+        self._last_reason[obj.key] = reason
+        raise Refused(reason, may_pass=True)
 
-    def _holders(self, seen: IbmObject) -> list[tuple[IbmObject, IbmObject]]:
-        return [(holder, seen) for holder in LISTED[seen.kind](self._api).holders(seen)]
+    def _holders(self, obj: IbmObject) -> list[tuple[IbmObject, IbmObject]]:
+        return [(holder, obj) for holder in LISTED[obj.kind](self._api).holders(obj)]
 
-    def _goes_unseen(self, seen: IbmObject) -> bool:
-        if LISTED[seen.kind].shows_deletion or seen.key not in self._accepted:
+    def _is_silently_deleting(self, obj: IbmObject) -> bool:
+        if LISTED[obj.kind].shows_deletion or obj.key not in self._accepted:
             return False
-        return time.monotonic() < self._accepted[seen.key] + UNSEEN_DELETE_SECONDS
+        return time.monotonic() < self._accepted[obj.key] + UNSEEN_DELETE_SECONDS
 
-    def _outsider(self, seen: IbmObject, uses: set[str]) -> CloudObject:
-        whose = f", of cluster {seen.mark.cluster_id}" if seen.mark else ""
+    def _outsider(self, obj: IbmObject, uses: set[str]) -> CloudObject:
+        whose = f", of cluster {obj.mark.cluster_id}" if obj.mark else ""
         return CloudObject(
-            seen.kind,
-            seen.key,
+            obj.kind,
+            obj.key,
             Owner.FOREIGN,
             uses=frozenset(uses),
-            note=(seen.name or f"nameless, {seen.words}") + whose,
-            leaving=seen.phase is Phase.LEAVING,
+            note=(obj.name or f"nameless, {obj.status}") + whose,
+            leaving=obj.phase is Phase.LEAVING,
         )
 
 
-def describe(seen: IbmObject, cluster_id: str, uses: set[str] | None = None, *, leaving: bool = False) -> CloudObject:
-    """For what is the cluster's own, or else its controllers'."""
+def describe(obj: IbmObject, cluster_id: str, uses: set[str] | None = None, *, leaving: bool = False) -> CloudObject:
+    """Describes an object that the cluster or one of its controllers made. It must not be given a foreign object."""
     plain = partial(
-        CloudObject, seen.kind, seen.key, uses=frozenset(uses or ()), leaving=leaving or seen.phase is Phase.LEAVING
+        CloudObject, obj.kind, obj.key, uses=frozenset(uses or ()), leaving=leaving or obj.phase is Phase.LEAVING
     )
-    if not (mark := seen.mark) or mark.cluster_id != cluster_id:
-        return plain(Owner.CONTROLLERS, note=f"made by a controller, {seen.name}")
-    kind = marks.BY_NAME[seen.kind]
+    if not (mark := obj.mark) or mark.cluster_id != cluster_id:
+        return plain(Owner.CONTROLLERS, note=f"made by a controller, {obj.name}")
+    kind = marks.BY_NAME[obj.kind]
     is_machine = kind is marks.MACHINE
     return plain(
         Owner.OURS,
@@ -97,7 +99,7 @@ def describe(seen: IbmObject, cluster_id: str, uses: set[str] | None = None, *, 
         layer=marks.LAYERS.index(kind.layer),
         cluster_name=mark.label if kind in marks.NAMED_AFTER_CLUSTER else "",
         is_machine=is_machine,
-        booted=is_machine and seen.phase in (Phase.READY, Phase.PENDING),
+        booted=is_machine and obj.phase in (Phase.READY, Phase.PENDING),
         adoptable=True,
         takes_receipt=kind.takes_receipt,
     )

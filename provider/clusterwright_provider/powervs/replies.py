@@ -1,6 +1,6 @@
-"""What IBM's own replies look like. A proxy, a captive portal or a wrong endpoint can answer in its place.
+"""What IBM's own replies look like. A proxy, a captive portal or a wrong endpoint can answer in IBM's place.
 
-Taking such a reply at its word would be dangerous: `{}` would say that a workspace is empty.
+Believing such a reply would be dangerous: `{}` would say that a workspace is empty.
 
 A shape is a type, an object of shapes, or a list of one shape. A tuple stands for a list that is never empty, and a key
 that ends in `?` may be absent. Shapes name only the fields that we read.
@@ -8,6 +8,7 @@ that ends in `?` may be absent. Shapes name only the fields that we read.
 
 from typing import Any
 
+Item = dict[str, Any]  # a JSON object that IBM sends or receives
 Shape = Any
 
 
@@ -37,7 +38,7 @@ _IMAGE = {"imageID": str, "name": str, "state": str, "specifications?": dict}
 _JOB = _ID | {"status": {"state": str}, "operation": _ID}
 _SSH_KEY = _ID | {"name": str}
 
-# By the name of the SDK's method, or for PowerVS by method and path.
+# The shape of each successful reply, by the name of the SDK's method, or for PowerVS by HTTP method and path.
 _SUCCESSES: dict[str, Shape] = {
     "log in": {"access_token": str},
     "list_resource_groups": {"resources": [_ID | {"name": str}]},
@@ -99,7 +100,7 @@ _SUCCESSES: dict[str, Shape] = {
 }
 
 _LISTED_ERRORS = {"errors": ({"code": str, "message": str},)}
-# By the middle of the variable that sets the service's endpoint.
+# The shape of each service's errors, by the SERVICE in its variable IBMCLOUD_SERVICE_API_ENDPOINT.
 _ERRORS: dict[str, Shape] = {
     "IAM": {"errorCode": str},
     "PI": {"description": str},
@@ -113,7 +114,7 @@ _ERRORS: dict[str, Shape] = {
 
 def checked(call: str, body: object) -> Any:
     """Returns the body of a successful call, or raises WrongShape."""
-    if call.lower().startswith("delete"):  # a delete is confirmed by a later look, so its body may be empty
+    if call.lower().startswith("delete"):  # A later read confirms a delete, so its body may be empty.
         return {} if body is None else _conformed(body, dict, "the body")
     if body is None:
         raise WrongShape("the body is empty")
@@ -129,7 +130,7 @@ def is_own_error(service: str, body: object) -> bool:
 
 
 def _conformed(value: Any, shape: Shape, where: str) -> Any:
-    """IBM's servers write an empty list as null, which becomes `[]` here."""
+    """Returns the value, or raises WrongShape. IBM's servers write an empty list as null, which becomes `[]` here."""
     if isinstance(shape, list | tuple):
         items = [] if value is None else _conformed(value, list, where)
         if isinstance(shape, tuple) and not items:

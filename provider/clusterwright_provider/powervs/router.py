@@ -1,11 +1,11 @@
-"""A workspace is `active` before its Power Edge Router is, and a network made in between fails."""
+"""A workspace becomes `active` before its Power Edge Router does. Creating a network in between fails."""
 
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.powervs.api import IbmApi, unless_gone
 
 
 def router_state(api: IbmApi, zone: str, workspace: str) -> str:
-    """Empty for a workspace that has none."""
+    """Returns the router's state, or an empty string if the workspace has no router."""
     found = unless_gone(lambda: api.power("GET", zone, "/v1/workspaces/{}", workspace))
     if found is None:
         return "unknown"
@@ -13,7 +13,7 @@ def router_state(api: IbmApi, zone: str, workspace: str) -> str:
 
 
 def awaited_router(api: IbmApi, zone: str, workspace: str) -> str:
-    """What to wait for. A borrowed workspace may be as new as one of ours."""
+    """Returns what to wait for, or an empty string. Even a borrowed workspace may be too new to have its router."""
     state = router_state(api, zone, workspace)
     if state == "error":
         raise Failure(f"The Power Edge Router of workspace {workspace} is in state error. Ask IBM to repair it.")

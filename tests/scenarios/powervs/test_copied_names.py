@@ -121,7 +121,7 @@ def test_a_lost_create_is_still_the_clusters_beside_its_copy(quick):
 
 
 def test_a_repeated_create_takes_a_new_name_so_that_its_duplicate_is_no_copy(quick, monkeypatch):
-    monkeypatch.setattr("clusterwright_provider.powervs.making.SETTLE_SECONDS", 0.1)
+    monkeypatch.setattr("clusterwright_provider.powervs.create_or_adopt.SETTLE_SECONDS", 0.1)
     plugin = Plugin(quick, quick.workspace())
     quick.fault("CreateDhcpServer", "fail-after")
     quick.fault("CreateDhcpServer", "list-late", seconds=5)

@@ -95,21 +95,21 @@ def test_destroy_detaches_the_servers_own_vm_only_after_retries(account, project
 
 
 @owned_is_slow
-def test_destroy_stops_at_a_strangers_vm_and_a_rerun_finishes(account, project, workspace):
+def test_destroy_stops_at_a_foreign_vm_and_a_rerun_finishes(account, project, workspace):
     before = account.inventory()
     project.configure(powervs_spec(powervs=workspace)).up()
     network = project.outputs()["network"]
-    stranger = account.machine(network["workspaceId"], network["networkId"], "payroll")
+    foreign = account.machine(network["workspaceId"], network["networkId"], "payroll")
 
     diagnostics = project.destroy(fails=True).partition("Diagnostics:")[2]
-    assert f"machine {stranger} (payroll) is using" in diagnostics
+    assert f"machine {foreign} (payroll) is using" in diagnostics
     assert account.called("DetachNetwork") == []
     left = account.inventory()
-    assert left["machine"] == [stranger]
+    assert left["machine"] == [foreign]
     assert not {"balancer", "transit-gateway", "image"} & left.keys()
-    assert account.power("GET", network["workspaceId"], f"~/pvm-instances/{stranger}")["networks"]
+    assert account.power("GET", network["workspaceId"], f"~/pvm-instances/{foreign}")["networks"]
 
-    account.delete_machine(network["workspaceId"], stranger)
+    account.delete_machine(network["workspaceId"], foreign)
     project.destroy()
     assert account.inventory() == before
 

@@ -8,7 +8,7 @@ from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.powervs.api import ibm_api
 from clusterwright_sandbox.session import running
 from tests.support.ibm_account import IbmAccount
-from tests.support.ibm_plugin import EVERY_KIND, TIME_SCALE, Plugin, logged_in
+from tests.support.ibm_plugin import EVERY_KIND, TIME_SCALE, Plugin, drop_api, logged_in
 from tests.support.ibm_proxy import PAGE, Proxy
 from tests.support.specs import powervs_spec
 
@@ -105,7 +105,7 @@ def test_a_delete_that_only_the_proxy_answered_is_an_error(behind_proxy, reply):
 )
 def test_a_login_that_the_proxy_answered_is_an_error(behind_proxy, reply):
     _, proxy = behind_proxy
-    ibm_api.cache_clear()
+    drop_api()
     with proxy.answering("POST /iam/.*", *reply):
         assert_fails_naming(f"{proxy.url}/iam", lambda: ibm_api().account)
 

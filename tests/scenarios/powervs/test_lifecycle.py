@@ -1,4 +1,4 @@
-"""The example cluster, from preview to destroy, in an account that also holds strangers' look-alikes."""
+"""The example cluster, from preview to destroy, in an account that also holds foreign look-alikes."""
 
 import json
 from collections import Counter
@@ -37,7 +37,7 @@ SPEC = merged(
 
 
 @dataclass
-class Life:
+class Created:
     before: dict
     urns: list
     preview_writes: list
@@ -47,7 +47,7 @@ class Life:
 
 
 @pytest.fixture(scope="module")
-def life(shared):
+def created(shared):
     account, project = shared
     account.look_alikes()
     before, start = account.inventory(), len(account.calls())
@@ -69,39 +69,41 @@ def life(shared):
         for operation in operations:
             account.fault(operation, "off")
     assert running.finish().status == 0, running.text
-    return Life(before, urns, preview_writes, account.writes(start), running.text, project.outputs())
+    return Created(before, urns, preview_writes, account.writes(start), running.text, project.outputs())
 
 
-def sent(life, operation):
-    return [call["parameters"] for call in life.create_writes if call["operation"] == operation]
+def sent(created, operation):
+    return [call["parameters"] for call in created.create_writes if call["operation"] == operation]
 
 
-def test_the_urns_of_the_example_are_pinned(life):
-    assert life.urns == pinned_urns("powervs")
+def test_the_urns_of_the_example_are_pinned(created):
+    assert created.urns == pinned_urns("powervs")
 
 
-def test_preview_changes_nothing_and_up_warns_of_nothing(life):
-    assert life.preview_writes == []
-    assert "warning" not in life.up_text
-    assert {call["status"] // 100 for call in life.create_writes} == {2}
+def test_preview_changes_nothing_and_up_warns_of_nothing(created):
+    assert created.preview_writes == []
+    assert "warning" not in created.up_text
+    assert {call["status"] // 100 for call in created.create_writes} == {2}
 
 
-def test_the_fault_tests_know_every_create_call(life):
-    assert {call["operation"] for call in life.create_writes} == set(POWERVS_CREATE_CALLS)
+def test_the_fault_tests_know_every_create_call(created):
+    assert {call["operation"] for call in created.create_writes} == set(POWERVS_CREATE_CALLS)
 
 
-def test_the_zone_decides_the_vpcs_region_and_the_routing(life):
-    assert [(gateway["location"], gateway["global"]) for gateway in sent(life, "CreateGateway")] == [("us-east", False)]
-    subnets = {subnet["zone"]["name"]: subnet["ipv4_cidr_block"] for subnet in sent(life, "CreateSubnet")}
+def test_the_zone_decides_the_vpcs_region_and_the_routing(created):
+    assert [(gateway["location"], gateway["global"]) for gateway in sent(created, "CreateGateway")] == [
+        ("us-east", False)
+    ]
+    subnets = {subnet["zone"]["name"]: subnet["ipv4_cidr_block"] for subnet in sent(created, "CreateSubnet")}
     assert subnets == {"us-east-1": "10.240.0.0/24", "us-east-2": "10.240.1.0/24", "us-east-3": "10.240.2.0/24"}
 
 
-def test_machines_are_as_specified_and_have_their_leased_addresses(shared, life):
-    account, network = shared[0], life.outputs["network"]
+def test_machines_are_as_specified_and_have_their_leased_addresses(shared, created):
+    account, network = shared[0], created.outputs["network"]
     workspace = network["workspaceId"]
     leases = account.power("GET", workspace, f"~/services/dhcp/{network['dhcpServerId']}")["leases"]
-    assert len(leases) == len(life.outputs["machines"]) == 5
-    for machine in life.outputs["machines"].values():
+    assert len(leases) == len(created.outputs["machines"]) == 5
+    for machine in created.outputs["machines"].values():
         shown = account.power("GET", workspace, f"~/pvm-instances/{machine['id']}")
         (interface,) = shown["networks"]
         assert (shown["serverName"], interface["networkID"]) == (machine["node"], network["networkId"])
@@ -112,35 +114,39 @@ def test_machines_are_as_specified_and_have_their_leased_addresses(shared, life)
             "tier1",
             "s1022",
         )
-    assert {create["keyPairName"] for create in sent(life, "CreateMachine")} == {sent(life, "CreateSshKey")[0]["name"]}
+    assert {create["keyPairName"] for create in sent(created, "CreateMachine")} == {
+        sent(created, "CreateSshKey")[0]["name"]
+    }
 
 
-def test_each_balancer_gets_every_control_plane_in_one_write(shared, life):
-    addresses = [m["address"] for m in life.outputs["machines"].values() if m["pool"] == "control-plane"]
+def test_each_balancer_gets_every_control_plane_in_one_write(shared, created):
+    addresses = [m["address"] for m in created.outputs["machines"].values() if m["pool"] == "control-plane"]
     assert shared[0].members() == sorted(addresses * 2)
-    assert len(sent(life, "ReplaceMembers")) == 2
+    assert len(sent(created, "ReplaceMembers")) == 2
 
 
-def test_people_use_the_public_balancer_and_machines_the_internal_one(shared, life):
+def test_people_use_the_public_balancer_and_machines_the_internal_one(shared, created):
     hosts, sources = {}, {}
-    for key in set(shared[0].inventory()["balancer"]) - set(life.before["balancer"]):
+    for key in set(shared[0].inventory()["balancer"]) - set(created.before["balancer"]):
         balancer = shared[0].in_vpc("GET", f"/load_balancers/{key}")
         rules = shared[0].in_vpc("GET", f"/security_groups/{balancer['security_groups'][0]['id']}")["rules"]
         hosts[balancer["is_public"]] = balancer["hostname"]
         sources[balancer["is_public"]] = [r["remote"]["cidr_block"] for r in rules if r["direction"] == "inbound"]
     assert sources == {True: ["203.0.113.0/24"], False: ["172.20.0.0/24"]}
-    assert life.outputs["endpoint"] == f"https://{hosts[True]}:6443"
-    assert yaml.safe_load(life.outputs["kubeconfig"])["clusters"][0]["cluster"]["server"] == life.outputs["endpoint"]
-    founder = files_of(shared[0].user_data()[life.outputs["machines"]["control-plane-0"]["node"]])
+    assert created.outputs["endpoint"] == f"https://{hosts[True]}:6443"
+    assert (
+        yaml.safe_load(created.outputs["kubeconfig"])["clusters"][0]["cluster"]["server"] == created.outputs["endpoint"]
+    )
+    founder = files_of(shared[0].user_data()[created.outputs["machines"]["control-plane-0"]["node"]])
     _, cluster = yaml.safe_load_all(founder["/etc/clusterwright/kubeadm.yaml"])
     assert cluster["controlPlaneEndpoint"] == f"{hosts[False]}:6443"
     assert set(cluster["apiServer"]["certSANs"]) == set(hosts.values())
 
 
-def test_one_machine_founds_and_each_node_is_named_as_its_machine(shared, life):
+def test_one_machine_initialises_and_each_node_is_named_as_its_machine(shared, created):
     given = shared[0].user_data()
     assert Counter(map(action_of, given.values())) == {"init": 1, "join": 4}
-    for machine in life.outputs["machines"].values():
+    for machine in created.outputs["machines"].values():
         text, is_worker = given[machine["node"]], machine["pool"] == "general"
         files = files_of(text)
         assert (
@@ -155,7 +161,7 @@ def test_one_machine_founds_and_each_node_is_named_as_its_machine(shared, life):
         )
 
 
-def test_a_second_up_is_empty_even_after_a_refresh(shared, life):
+def test_a_second_up_is_empty_even_after_a_refresh(shared, created):
     account, project = shared
     start = len(account.calls())
     project.expect_no_changes()
@@ -164,9 +170,9 @@ def test_a_second_up_is_empty_even_after_a_refresh(shared, life):
     assert account.writes(start) == []
 
 
-def test_secrets_stay_out_of_state_and_logs(shared, life):
+def test_secrets_stay_out_of_state_and_logs(shared, created):
     account, project = shared
-    founder = files_of(account.user_data()[life.outputs["machines"]["control-plane-0"]["node"]])
+    founder = files_of(account.user_data()[created.outputs["machines"]["control-plane-0"]["node"]])
     ca_key, decrypted = (
         founder["/etc/clusterwright/pki/ca.key"].splitlines()[3],
         json.dumps(project.state("--show-secrets")),
@@ -177,7 +183,7 @@ def test_secrets_stay_out_of_state_and_logs(shared, life):
     assert not [secret for secret in [*never_stored, ca_key, "PRIVATE KEY"] if secret in project.stored_text()]
 
 
-def test_the_allow_list_changes_in_place_and_others_rules_stay(shared, life):
+def test_the_allow_list_changes_in_place_and_others_rules_stay(shared, created):
     account, project = shared
     (public,) = [
         r["outputs"]["key"] for r in project.resources() if r["urn"].endswith("Group::cluster-public") and "id" in r
@@ -194,7 +200,7 @@ def test_the_allow_list_changes_in_place_and_others_rules_stay(shared, life):
     account.in_vpc("DELETE", f"/security_groups/{public}/rules/{theirs['id']}")
 
 
-def test_two_control_planes_are_not_replaced_in_one_run(shared, life):
+def test_two_control_planes_are_not_replaced_in_one_run(shared, created):
     account, project = shared
     start = len(account.calls())
     urns = [r["urn"] for r in project.resources() if "PowerVsMachine::cluster-control-plane" in r["urn"]]
@@ -203,23 +209,23 @@ def test_two_control_planes_are_not_replaced_in_one_run(shared, life):
     assert account.writes(start) == []
 
 
-def test_refresh_notices_a_deleted_founder_and_its_successor_joins(shared, life):
+def test_refresh_notices_a_deleted_founder_and_its_successor_joins(shared, created):
     account, project = shared
-    whole, first = account.inventory(), life.outputs["machines"]["control-plane-0"]
-    account.delete_machine(life.outputs["network"]["workspaceId"], first["id"])
+    whole, first = account.inventory(), created.outputs["machines"]["control-plane-0"]
+    account.delete_machine(created.outputs["network"]["workspaceId"], first["id"])
     project.refresh()
     project.up()
     machines = project.outputs()["machines"]
-    assert [name for name in machines if machines[name] != life.outputs["machines"][name]] == ["control-plane-0"]
+    assert [name for name in machines if machines[name] != created.outputs["machines"][name]] == ["control-plane-0"]
     assert action_of(account.user_data()[machines["control-plane-0"]["node"]]) == "join"
     assert account.members() == sorted([m["address"] for m in machines.values() if m["pool"] == "control-plane"] * 2)
     assert counts(account.inventory()) == counts(whole)
 
 
-def test_destroy_takes_the_controllers_balancers_and_leaves_the_account_as_it_began(shared, life):
+def test_destroy_takes_the_controllers_balancers_and_leaves_the_account_as_it_began(shared, created):
     account, project = shared
-    network = life.outputs["network"]
+    network = created.outputs["network"]
     account.balancer(f"kube-{network['controllerClusterName']}-{'0a1b' * 8}"[:63], network["subnetIds"][0])
-    assert objects(account.inventory()) > objects(life.before)
+    assert objects(account.inventory()) > objects(created.before)
     assert "warning" not in project.destroy()
-    assert account.inventory() == life.before
+    assert account.inventory() == created.before

@@ -16,7 +16,7 @@ CURRENT = powervs_spec(workers=2, machineDefaults=KEYED)
 
 @dataclass
 class Live:
-    strangers: dict
+    foreign: dict
     older_state: dict
     cluster_id: str
 
@@ -25,11 +25,11 @@ class Live:
 def live(shared):
     account, project = shared
     account.look_alikes()
-    strangers = account.inventory()
+    foreign = account.inventory()
     project.configure(powervs_spec(workers=1, machineDefaults=KEYED)).up()
     older_state = project.state()
     project.configure(CURRENT).up()
-    return Live(strangers, older_state, project.outputs()["clusterId"])
+    return Live(foreign, older_state, project.outputs()["clusterId"])
 
 
 @pytest.fixture
@@ -87,8 +87,8 @@ def test_every_kind_can_be_imported_back_and_nothing_is_replaced(account, projec
     project.expect_no_changes()
 
 
-def test_a_strangers_object_cannot_be_imported(account, project, live):
-    (vpc,) = [key for key in live.strangers["vpc"] if account.in_vpc("GET", f"/vpcs/{key}")["name"] == "dev"]
+def test_a_foreign_object_cannot_be_imported(account, project, live):
+    (vpc,) = [key for key in live.foreign["vpc"] if account.in_vpc("GET", f"/vpcs/{key}")["name"] == "dev"]
     theirs = {"type": "clusterwright-provider:index:PowerVsVpc", "urn": "::theirs", "id": f"us-east/{vpc}"}
     assert "No cluster made vpc dev" in project.import_resources([theirs], fails=True)
 
@@ -145,12 +145,12 @@ def test_audit_finds_and_deletes_a_cluster_whose_state_is_lost(account, project,
     ours = found[live.cluster_id]
     assert (ours["name"], ours["cloud"], ours["region"]) == ("dev", "powervs", "wdc06")
     listed = {item["id"] for item in ours["objects"]}
-    assert not listed & objects(live.strangers)
+    assert not listed & objects(live.foreign)
     for kind in whole.keys() - {"interface", "volume", "rule", "member", "tagged", "security-group"}:
-        assert set(whole[kind]) - set(live.strangers.get(kind, ())) <= listed
+        assert set(whole[kind]) - set(live.foreign.get(kind, ())) <= listed
 
     delete = ("clusterwright", "audit", "--id", live.cluster_id, "--delete")
     assert "Nothing was deleted" in project.run(*delete, typed="yes\n", fails=True)
     assert account.inventory() == whole
     project.run(*delete, typed=f"{live.cluster_id}\n")
-    assert account.inventory() == live.strangers
+    assert account.inventory() == live.foreign

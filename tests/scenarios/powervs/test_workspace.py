@@ -1,4 +1,4 @@
-"""A workspace is ready only with its router, and its delete would take strangers' things along."""
+"""A workspace is ready only with its router, and its delete would delete any foreign objects in it."""
 
 import pytest
 
@@ -73,7 +73,7 @@ def test_ctrl_c_records_what_is_half_made_and_the_next_up_goes_on_with_it(accoun
     assert {call["status"] // 100 for call in account.writes()} == {2}
 
 
-def test_a_workspace_with_a_strangers_things_in_it_is_not_deleted(account, project):
+def test_a_workspace_with_foreign_objects_in_it_is_not_deleted(account, project):
     project.configure(BARE).up()
     workspace = project.outputs()["network"]["workspaceId"]
     network = account.network(workspace, "theirs")

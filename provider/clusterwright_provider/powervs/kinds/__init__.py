@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from clusterwright_provider.powervs.api import IbmApi
-from clusterwright_provider.powervs.kinds.base import IbmObject, Kind, Listed
+from clusterwright_provider.powervs.ibm_object import IbmObject
+from clusterwright_provider.powervs.kinds.base import AnyKind, Listed
 from clusterwright_provider.powervs.kinds.dhcp import DhcpServer, Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.image import Image, ImportJob
@@ -11,14 +12,29 @@ from clusterwright_provider.powervs.kinds.machine import DhcpVm, Machine, SshKey
 from clusterwright_provider.powervs.kinds.vpc import Balancer, SecurityGroup, Subnet, Vpc
 from clusterwright_provider.powervs.kinds.workspace import Workspace
 
-_RESOURCES = (Workspace, Vpc, Subnet, SecurityGroup, SshKey, DhcpServer, Image, Gateway, Connection, Balancer, Machine)
-RESOURCES: dict[str, type[Kind]] = {kind.name: kind for kind in _RESOURCES}
+_RESOURCES: tuple[type[AnyKind], ...] = (
+    Workspace,
+    Vpc,
+    Subnet,
+    SecurityGroup,
+    SshKey,
+    DhcpServer,
+    Image,
+    Gateway,
+    Connection,
+    Balancer,
+    Machine,
+)
+RESOURCES: dict[str, type[AnyKind]] = {kind.name: kind for kind in _RESOURCES}
 LISTED: dict[str, type[Listed]] = {**RESOURCES, Network.name: Network, DhcpVm.name: DhcpVm, ImportJob.name: ImportJob}
 
 
-def confirmed(api: IbmApi, seen: IbmObject) -> list[IbmObject]:
-    """As it is now, or nothing if it is gone: listings lag. A DHCP server that has lost its network keeps its name."""
-    if seen.kind not in LISTED:
-        return [seen]
-    current = LISTED[seen.kind](api).get(seen.place, seen.key)
-    return [replace(current, name=seen.name if seen.mark else current.name)] if current else []
+def confirmed(api: IbmApi, obj: IbmObject) -> list[IbmObject]:
+    """Reads an object again, because listings lag. Returns a list that holds it, or an empty list if it is gone.
+
+    A marked object keeps the name that it had, because a DHCP server loses its name when it loses its network.
+    """
+    if obj.kind not in LISTED:
+        return [obj]
+    current = LISTED[obj.kind](api).get(obj.place, obj.key)
+    return [replace(current, name=obj.name if obj.mark else current.name)] if current else []

@@ -4,13 +4,17 @@ import re
 from dataclasses import replace
 
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.objects import ObjectWork
+from clusterwright.powervs.contract.workspace import DHCP_SERVER, DhcpServerInputs, DhcpServerOutputs
 from clusterwright_provider.base.progress import Wait
-from clusterwright_provider.powervs.api import IbmApi, IbmError, Item, unless_gone
-from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, Listed, Phase, phase_of
+from clusterwright_provider.powervs.api import IbmApi, IbmError, unless_gone
+from clusterwright_provider.powervs.ibm_object import Details, IbmObject, Phase, phase_of
+from clusterwright_provider.powervs.kinds.base import Kind, Listed
 from clusterwright_provider.powervs.kinds.machine import DhcpVm, Machine
+from clusterwright_provider.powervs.replies import Item
 from clusterwright_provider.powervs.router import awaited_router
 
-# Detaching the server's own VM can strand it, so the plain delete gets most of a minute first.
+# Detaching the server's own VM can leave that VM behind, so we first try the plain delete for most of a minute.
 REFUSALS_BEFORE_DETACH = 8
 _STILL_ATTACHED = "still attached"
 
@@ -19,7 +23,7 @@ class Network(Listed):
     name = marks.NETWORK.name
     shows_deletion = False
 
-    def seen(self, place: str, item: Item) -> IbmObject:
+    def from_item(self, place: str, item: Item) -> IbmObject:
         return IbmObject(
             self.name, place, item["networkID"], _server_name(item["name"]), crn=item.get("crn", ""), item=item
         )
@@ -30,24 +34,25 @@ class Network(Listed):
     def fetch(self, place: str, key: str) -> Item:
         return dict(self.api.power("GET", place, "~/networks/{}", key))
 
-    def holders(self, seen: IbmObject) -> list[IbmObject]:
-        servers = [server for server in DhcpServer(self.api).find(seen.place) if _network_id(server) == seen.key]
-        return servers + _attached(self.api, seen.place, seen.key, but={server.key for server in servers})
+    def holders(self, obj: IbmObject) -> list[IbmObject]:
+        servers = [server for server in DhcpServer(self.api).find(obj.place) if _network_id(server) == obj.key]
+        return servers + _attached(self.api, obj.place, obj.key, ignoring={server.key for server in servers})
 
-    def delete(self, seen: IbmObject, refusals: int) -> None:
-        self.api.power("DELETE", seen.place, "~/networks/{}", seen.key)
+    def delete(self, obj: IbmObject, refusals: int) -> None:
+        self.api.power("DELETE", obj.place, "~/networks/{}", obj.key)
 
 
-class DhcpServer(Kind):
+class DhcpServer(Kind[DhcpServerInputs, DhcpServerOutputs, ObjectWork]):
     name = marks.DHCP_SERVER.name
+    contract = DHCP_SERVER
     fixed = ("cidr", "dnsServer", "snat")
     names_are_unique = False
     shows_deletion = False
 
-    def seen(self, place: str, item: Item) -> IbmObject:
+    def from_item(self, place: str, item: Item) -> IbmObject:
         network = item.get("network") or {}
         phase = phase_of(item["status"], ready=["ACTIVE"] if network.get("id") else [], broken=["ERROR"], leaving=[])
-        outputs = {"networkKey": network["id"]} if network.get("id") else {}
+        outputs = Details(networkKey=network["id"]) if network.get("id") else Details()
         name = _server_name(network.get("name") or "")
         return IbmObject(self.name, place, item["id"], name, phase, item["status"], item=item, outputs=outputs)
 
@@ -58,62 +63,62 @@ class DhcpServer(Kind):
         try:
             return dict(self.api.power("GET", place, "~/services/dhcp/{}", key))
         except IbmError as error:
-            if not error.doubts_the_server:
+            if not error.denies_dhcp_server:
                 raise
         return next((item for item in self.fetch_all(place) if item["id"] == key), None)
 
-    def busy(self, place: str, inputs: Inputs) -> str:
+    def busy(self, place: str, inputs: DhcpServerInputs) -> str:
         if router := awaited_router(self.api, *place.split("/")):
             return router
-        unnamed = [server for server in self.find(place) if not server.name and server.words == "BUILD"]
+        unnamed = [server for server in self.find(place) if not server.name and server.status == "BUILD"]
         return f"DHCP server {unnamed[0].key} to show whose it is" if unnamed else ""
 
     def candidates(self, place: str) -> list[IbmObject]:
         return self.find(place) + Network(self.api).find(place)
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
+    def create(self, place: str, name: str, inputs: DhcpServerInputs, work: ObjectWork, wait: Wait) -> IbmObject:
         body = {"name": name, "cidr": inputs["cidr"], "dnsServer": inputs["dnsServer"], "snatEnabled": inputs["snat"]}
-        return self.seen(place, self.api.power("POST", place, "~/services/dhcp", body=body))
+        return self.from_item(place, self.api.power("POST", place, "~/services/dhcp", body=body))
 
-    def inspect(self, seen: IbmObject) -> IbmObject:
-        if seen.phase is Phase.BROKEN and (vm := Machine(self.api).get(seen.place, seen.key)):
-            return replace(seen, words=vm.words)
-        return seen
+    def inspect(self, obj: IbmObject) -> IbmObject:
+        if obj.phase is Phase.BROKEN and (vm := Machine(self.api).get(obj.place, obj.key)):
+            return replace(obj, status=vm.status)
+        return obj
 
-    def holders(self, seen: IbmObject) -> list[IbmObject]:
-        network = _network_id(seen)
-        return _attached(self.api, seen.place, network, but={seen.key}) if network else []
+    def holders(self, obj: IbmObject) -> list[IbmObject]:
+        network = _network_id(obj)
+        return _attached(self.api, obj.place, network, ignoring={obj.key}) if network else []
 
-    def remains(self, seen: IbmObject) -> list[IbmObject]:
-        """The server leaves the list before its VM and its network go, and they may never."""
-        networks, server = Network(self.api), self.get(seen.place, seen.key)
-        keys = {_network_id(seen), _network_id(server) if server else ""} - {""}
-        if not keys and seen.mark:
-            listed = unless_gone(lambda: networks.find(seen.place)) or []
-            keys = {network.key for network in listed if network.name == seen.name}
-        parts = [server or DhcpVm(self.api).get(seen.place, DhcpVm.key_for(seen.key))]
-        parts += [networks.get(seen.place, key) for key in sorted(keys)]
-        return [replace(part, name=seen.name) for part in parts if part]
+    def remains(self, obj: IbmObject) -> list[IbmObject]:
+        """IBM stops listing a server before its VM and its network are deleted, and may never delete them."""
+        networks, server = Network(self.api), self.get(obj.place, obj.key)
+        keys = {_network_id(obj), _network_id(server) if server else ""} - {""}
+        if not keys and obj.mark:
+            listed = unless_gone(lambda: networks.find(obj.place)) or []
+            keys = {network.key for network in listed if network.name == obj.name}
+        parts = [server or DhcpVm(self.api).get(obj.place, DhcpVm.key_for(obj.key))]
+        parts += [networks.get(obj.place, key) for key in sorted(keys)]
+        return [replace(part, name=obj.name) for part in parts if part]
 
-    def delete(self, seen: IbmObject, refusals: int) -> None:
-        place, network = seen.place, _network_id(seen)
+    def delete(self, obj: IbmObject, refusals: int) -> None:
+        place, network = obj.place, _network_id(obj)
         try:
-            self.api.power("DELETE", place, "~/services/dhcp/{}", seen.key)
+            self.api.power("DELETE", place, "~/services/dhcp/{}", obj.key)
         except IbmError as error:
-            if seen.phase is Phase.BROKEN and not network:  # the service has lost track of it, and only the VM is left
-                self.api.power("DELETE", place, "~/pvm-instances/{}", seen.key)
+            if obj.phase is Phase.BROKEN and not network:  # IBM has lost track of the server. Only its VM is left.
+                self.api.power("DELETE", place, "~/pvm-instances/{}", obj.key)
                 return
-            if _STILL_ATTACHED in error.words and refusals >= REFUSALS_BEFORE_DETACH and not self.holders(seen):
+            if _STILL_ATTACHED in error.detail and refusals >= REFUSALS_BEFORE_DETACH and not self.holders(obj):
                 path = "~/pvm-instances/{}/networks/{}"
-                unless_gone(lambda: self.api.power("DELETE", place, path, seen.key, network, body={}))
+                unless_gone(lambda: self.api.power("DELETE", place, path, obj.key, network, body={}))
             raise
 
-    def remarks(self, seen: IbmObject) -> list[str]:
+    def delete_warnings(self, obj: IbmObject) -> list[str]:
         return [
             f"DHCP server {other.key} in this workspace is in ERROR and has no network, so nothing says whose it is. "
             "It is kept. If a failed create of yours left it, delete it by hand."
-            for other in unless_gone(lambda: self.find(seen.place)) or ()
-            if other.key != seen.key and not other.name and other.phase is Phase.BROKEN
+            for other in unless_gone(lambda: self.find(obj.place)) or ()
+            if other.key != obj.key and not other.name and other.phase is Phase.BROKEN
         ]
 
 
@@ -123,17 +128,18 @@ def _server_name(network_name: str) -> str:
 
 
 def _network_id(server: IbmObject) -> str:
-    return str(server.outputs.get("networkKey", ""))
+    return server.outputs.get("networkKey", "")
 
 
-def _attached(api: IbmApi, place: str, network: str, but: set[str]) -> list[IbmObject]:
+def _attached(api: IbmApi, place: str, network: str, ignoring: set[str]) -> list[IbmObject]:
+    """Returns the machines and the bare interfaces that are attached to a network."""
     reply = unless_gone(lambda: api.power("GET", place, "/v1/networks/{}/network-interfaces", network)) or {}
     found = []
     for interface in reply.get("interfaces") or ():
         instance = (interface.get("instance") or {}).get("instanceID", "")
-        if instance not in but:
+        if instance not in ignoring:
             machine = Machine(api).get(place, instance) if instance else None
-            # A deleted machine keeps its port for a while. One that never had a machine is someone's reservation.
+            # A deleted machine's interface stays for a while. An interface with no machine is a reserved address.
             phase = Phase.LEAVING if instance else Phase.READY
             found.append(
                 machine or IbmObject("interface", place, interface["id"], interface.get("ipAddress", ""), phase)

@@ -1,17 +1,28 @@
-"""The transit gateway, and its connections. Each connection has an owner of its own."""
+"""The transit gateway, and its connections. A connection need not have the same owner as its gateway."""
 
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.objects import ObjectWork
+from clusterwright.powervs.contract.vpc import (
+    CONNECTION,
+    GATEWAY,
+    ConnectionInputs,
+    ConnectionOutputs,
+    GatewayInputs,
+    GatewayOutputs,
+)
 from clusterwright_provider.base.progress import Wait
-from clusterwright_provider.powervs.api import Item
-from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, Phase, group_of, phase_of
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase, phase_of
+from clusterwright_provider.powervs.kinds.base import Kind, SomeInputs, group_of
+from clusterwright_provider.powervs.replies import Item
 from clusterwright_provider.powervs.router import awaited_router
 
 
-class Gateway(Kind):
+class Gateway(Kind[GatewayInputs, GatewayOutputs, ObjectWork]):
     name = marks.GATEWAY.name
+    contract = GATEWAY
     fixed = ("resourceGroupId", "location", "global")
 
-    def seen(self, place: str, item: Item) -> IbmObject:
+    def from_item(self, place: str, item: Item) -> IbmObject:
         status = item["status"]
         phase = phase_of(status, ready=["available"], broken=["failed", "suspended"], leaving=["deleting"])
         return IbmObject(self.name, "global", item["id"], item["name"], phase, status, item.get("crn", ""), item)
@@ -22,74 +33,78 @@ class Gateway(Kind):
     def fetch(self, place: str, key: str) -> Item:
         return self.api.call(self.api.gateways.get_transit_gateway, key)
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
-        more = {"global_": inputs["global"], "resource_group": {"id": inputs["resourceGroupId"]}}
-        return self.seen(
-            place, self.api.call(self.api.gateways.create_transit_gateway, inputs["location"], name, **more)
+    def create(self, place: str, name: str, inputs: GatewayInputs, work: ObjectWork, wait: Wait) -> IbmObject:
+        options = {"global_": inputs["global"], "resource_group": {"id": inputs["resourceGroupId"]}}
+        return self.from_item(
+            place, self.api.call(self.api.gateways.create_transit_gateway, inputs["location"], name, **options)
         )
 
-    def shown_inputs(self, seen: IbmObject) -> Inputs:
-        return {**group_of(seen), "location": seen.item["location"], "global": seen.item["global"]}
+    def shown_inputs(self, obj: IbmObject) -> SomeInputs:
+        return {**group_of(obj), "location": obj.item["location"], "global": obj.item["global"]}
 
-    def holders(self, seen: IbmObject) -> list[IbmObject]:
-        return Connection(self.api).find(seen.key)
+    def holders(self, obj: IbmObject) -> list[IbmObject]:
+        return Connection(self.api).find(obj.key)
 
-    def remains(self, seen: IbmObject) -> list[IbmObject]:
-        """Connections share its layer, so no guard comes between to remove one whose create was lost."""
-        connections, cluster_id = Connection(self.api), seen.mark and seen.mark.cluster_id
-        marked = [found for found in self.holders(seen) if found.mark and found.mark.cluster_id == cluster_id]
+    def remains(self, obj: IbmObject) -> list[IbmObject]:
+        """Includes the cluster's own connections.
+
+        They are in the same layer as the gateway, so no guard removes a stray connection before the gateway's delete.
+        """
+        connections, cluster_id = Connection(self.api), obj.mark and obj.mark.cluster_id
+        marked = [found for found in self.holders(obj) if found.mark and found.mark.cluster_id == cluster_id]
         ours = [found for found in marked if connections.fits_its_name(found)]
-        return super().remains(seen) + [part for found in ours for part in connections.remains(found)]
+        return super().remains(obj) + [part for found in ours for part in connections.remains(found)]
 
-    def delete(self, seen: IbmObject, refusals: int) -> None:
-        self.api.call(self.api.gateways.delete_transit_gateway, seen.key)
+    def delete(self, obj: IbmObject, refusals: int) -> None:
+        self.api.call(self.api.gateways.delete_transit_gateway, obj.key)
 
 
-class Connection(Kind):
+class Connection(Kind[ConnectionInputs, ConnectionOutputs, ObjectWork]):
     name = marks.CONNECTION.name
+    contract = CONNECTION
     fixed = ("networkType", "networkCrn")
 
-    def seen(self, place: str, item: Item) -> IbmObject:
+    def from_item(self, place: str, item: Item) -> IbmObject:
         status, gateway = item["status"], (item.get("transit_gateway") or {}).get("id", place)
         phase = phase_of(status, ready=["attached"], broken=["failed", "detached"], leaving=["deleting", "detaching"])
         return IbmObject(self.name, gateway, item["id"], item.get("name", ""), phase, status, item=item)
 
     def fetch_all(self, place: str) -> list[Item]:
-        """On every gateway, if `place` is empty."""
+        """Lists the connections of one gateway, or of every gateway if `place` is empty."""
         listed = self.api.items(self.api.gateways.list_connections, "connections")
         return [item for item in listed if place in ("", item["transit_gateway"]["id"])]
 
     def fetch(self, place: str, key: str) -> Item:
         return self.api.call(self.api.gateways.get_transit_gateway_connection, place, key)
 
-    def shown_inputs(self, seen: IbmObject) -> Inputs:
-        return {"networkType": seen.item["network_type"], "networkCrn": seen.item.get("network_id", "")}
+    def shown_inputs(self, obj: IbmObject) -> SomeInputs:
+        return {"networkType": obj.item["network_type"], "networkCrn": obj.item.get("network_id", "")}
 
-    def to(self, network_crn: str) -> list[IbmObject]:
-        return [seen for seen in self.find("") if seen.item.get("network_id") == network_crn]
+    def to_network(self, network_crn: str) -> list[IbmObject]:
+        return [obj for obj in self.find("") if obj.item.get("network_id") == network_crn]
 
-    def busy(self, place: str, inputs: Inputs) -> str:
+    def busy(self, place: str, inputs: ConnectionInputs) -> str:
         if inputs["networkType"] == "vpc":
             return ""
         _, _, _, _, _, zone, _, workspace, *_ = inputs["networkCrn"].split(":")
         return awaited_router(self.api, zone, workspace)
 
-    def borrow(self, place: str, inputs: Inputs, wait: Wait) -> IbmObject | None:
-        for seen in self.to(inputs["networkCrn"]):
-            owner = seen.mark.cluster_id if seen.mark else ""
-            if seen.place == place and seen.phase is not Phase.LEAVING and owner != inputs["clusterId"]:
+    def borrow(self, place: str, inputs: ConnectionInputs, wait: Wait) -> IbmObject | None:
+        for obj in self.to_network(inputs["networkCrn"]):
+            owner = obj.mark.cluster_id if obj.mark else ""
+            if obj.place == place and obj.phase is not Phase.LEAVING and owner != inputs["clusterId"]:
                 if owner:
                     wait.progress.warn(
-                        f"This uses {seen}, which cluster {owner} made and will delete. "
+                        f"This uses {obj}, which cluster {owner} made and will delete. "
                         "After that cluster's destroy, run `pulumi up --refresh` here to connect again."
                     )
-                return seen
+                return obj
         return None
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
+    def create(self, place: str, name: str, inputs: ConnectionInputs, work: ObjectWork, wait: Wait) -> IbmObject:
         create = self.api.gateways.create_transit_gateway_connection
         made = self.api.call(create, place, inputs["networkType"], name=name, network_id=inputs["networkCrn"])
-        return self.seen(place, made)
+        return self.from_item(place, made)
 
-    def delete(self, seen: IbmObject, refusals: int) -> None:
-        self.api.call(self.api.gateways.delete_transit_gateway_connection, seen.place, seen.key)
+    def delete(self, obj: IbmObject, refusals: int) -> None:
+        self.api.call(self.api.gateways.delete_transit_gateway_connection, obj.place, obj.key)

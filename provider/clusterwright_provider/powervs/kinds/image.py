@@ -1,19 +1,21 @@
 """Imported images. The create answers with a job, and a workspace runs one such job at a time."""
 
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.workspace import IMAGE, ImageInputs, ImageOutputs, ImageWork
 from clusterwright_provider.base.progress import Failure, Wait
-from clusterwright_provider.powervs.api import Item
-from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, Listed, Phase, phase_of
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase, phase_of
+from clusterwright_provider.powervs.kinds.base import Kind, Listed
+from clusterwright_provider.powervs.replies import Item
 
 _ENDED = ("completed", "failed")
 
 
 class ImportJob(Listed):
-    """A job that is still running. It ends by itself, and may leave an image."""
+    """An import job that is still running. It ends by itself, and may leave an image."""
 
     name = marks.IMPORT_JOB.name
 
-    def seen(self, place: str, item: Item) -> IbmObject:
+    def from_item(self, place: str, item: Item) -> IbmObject:
         status = item["status"]
         words = f"{status['state']}, {status.get('progress') or 'no progress yet'}"
         return IbmObject(self.name, place, item["id"], item["operation"]["id"], Phase.LEAVING, words, item=item)
@@ -26,44 +28,44 @@ class ImportJob(Listed):
         item: Item = self.api.power("GET", place, "~/jobs/{}", key)
         return None if item["status"]["state"] in _ENDED else item
 
-    def delete(self, seen: IbmObject, refusals: int) -> None:
-        self.api.power("DELETE", seen.place, "~/jobs/{}", seen.key)
+    def delete(self, obj: IbmObject, refusals: int) -> None:
+        self.api.power("DELETE", obj.place, "~/jobs/{}", obj.key)
 
 
-class Image(Kind):
+class Image(Kind[ImageInputs, ImageOutputs, ImageWork]):
     name = marks.IMAGE.name
+    contract = IMAGE
     fixed = ("bucket", "region", "object")
-    transient = ("accessKey", "secretKey")
     names_are_unique = False
     shows_deletion = False
-    create_seconds = 12 * 60 * 60  # one was seen to take ten hours
+    create_seconds = 12 * 60 * 60  # An import has been known to take ten hours.
 
-    def seen(self, place: str, item: Item) -> IbmObject:
+    def from_item(self, place: str, item: Item) -> IbmObject:
         phase = phase_of(item["state"], ready=["active"], broken=["error", "failed", "killed"], leaving=["deleting"])
         return IbmObject(
             self.name, place, item["imageID"], item["name"], phase, item["state"], item.get("crn", ""), item
         )
 
     def fetch_all(self, place: str) -> list[Item]:
-        """A stock image is IBM's, although a workspace that has used one lists it."""
+        """Leaves out stock images. They belong to IBM, although a workspace lists any that it has used."""
         listed = self.api.power("GET", place, "~/images").get("images") or ()
         return [item for item in listed if (item.get("specifications") or {}).get("imageType") != "stock"]
 
     def fetch(self, place: str, key: str) -> Item:
         return dict(self.api.power("GET", place, "~/images/{}", key))
 
-    def busy(self, place: str, inputs: Inputs) -> str:
-        return next((f"the job for {job.name} ({job.words})" for job in ImportJob(self.api).find(place)), "")
+    def busy(self, place: str, inputs: ImageInputs) -> str:
+        return next((f"the job for {job.name} ({job.status})" for job in ImportJob(self.api).find(place)), "")
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
+    def create(self, place: str, name: str, inputs: ImageInputs, work: ImageWork, wait: Wait) -> IbmObject:
         body = {
             "imageName": name,
             "bucketName": inputs["bucket"],
             "region": inputs["region"],
             "imageFilename": inputs["object"],
-            "bucketAccess": "private" if inputs["accessKey"] else "public",
-            "accessKey": inputs["accessKey"] or None,
-            "secretKey": inputs["secretKey"] or None,
+            "bucketAccess": "private" if work.get("accessKey") else "public",
+            "accessKey": work.get("accessKey") or None,
+            "secretKey": work.get("secretKey") or None,
         }
         job = self.api.power("POST", place, "~/cos-images", body=body)["id"]
         while True:
@@ -73,9 +75,9 @@ class Image(Kind):
                     f"IBM could not import {inputs['bucket']}/{inputs['object']} ({status.get('message')}). "
                     "Check the image's bucket, region, object and keys, then run `pulumi up` again."
                 )
-            if status["state"] == "completed" and (found := [seen for seen in self.find(place) if seen.name == name]):
+            if status["state"] == "completed" and (found := [obj for obj in self.find(place) if obj.name == name]):
                 return found[0]
             wait.pause(f"the import of {inputs['object']} ({status['state']})")
 
-    def delete(self, seen: IbmObject, refusals: int) -> None:
-        self.api.power("DELETE", seen.place, "~/images/{}", seen.key)
+    def delete(self, obj: IbmObject, refusals: int) -> None:
+        self.api.power("DELETE", obj.place, "~/images/{}", obj.key)

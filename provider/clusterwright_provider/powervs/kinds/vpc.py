@@ -1,25 +1,43 @@
-"""The VPC, and what is in it. These kinds share one API, whose calls are named alike."""
+"""The VPC, and what is in it. These kinds share one API, whose calls all follow one naming pattern."""
 
 import hashlib
 import json
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.powervs import marks
+from clusterwright.powervs.contract.objects import KindInputs, KindOutputs, ObjectWork
+from clusterwright.powervs.contract.vpc import (
+    BALANCER,
+    SECURITY_GROUP,
+    SUBNET,
+    VPC,
+    BalancerInputs,
+    BalancerOutputs,
+    Rule,
+    SecurityGroupInputs,
+    SecurityGroupOutputs,
+    SubnetInputs,
+    SubnetOutputs,
+    VpcInputs,
+    VpcOutputs,
+)
 from clusterwright_provider.base.progress import Wait
-from clusterwright_provider.powervs.api import IbmError, Item, unless_gone
-from clusterwright_provider.powervs.kinds.base import IbmObject, Inputs, Kind, group_of, phase_of
+from clusterwright_provider.powervs.api import IbmError, unless_gone
+from clusterwright_provider.powervs.ibm_object import IbmObject, phase_of
+from clusterwright_provider.powervs.kinds.base import Kind, SomeInputs, group_of
 from clusterwright_provider.powervs.kinds.gateway import Connection
+from clusterwright_provider.powervs.replies import Item
 
 _RULE_PREFIX = "clusterwright-"
-_RULE_PASSES = 3
+_RULE_ATTEMPTS = 3
 
 
-class _InVpcApi(Kind):
-    noun: ClassVar[str]
+class _InVpcApi(Kind[KindInputs, KindOutputs, ObjectWork]):
+    noun: ClassVar[str]  # the kind's name in the SDK's methods, as in `get_security_group`
 
-    def seen(self, place: str, item: Item) -> IbmObject:
+    def from_item(self, place: str, item: Item) -> IbmObject:
         status = item.get("provisioning_status") or item.get("status") or "available"
         phase = phase_of(
             status, ready=["available", "active"], broken=["failed"], leaving=["deleting", "delete_pending"]
@@ -32,8 +50,8 @@ class _InVpcApi(Kind):
     def fetch(self, place: str, key: str) -> Item:
         return self._call(place, f"get_{self.noun}", key)
 
-    def delete(self, seen: IbmObject, refusals: int) -> None:
-        self._call(seen.place, f"delete_{self.noun}", seen.key)
+    def delete(self, obj: IbmObject, refusals: int) -> None:
+        self._call(obj.place, f"delete_{self.noun}", obj.key)
 
     def _call(self, region: str, operation: str, *arguments: Any, **keywords: Any) -> Item:
         return self.api.call(getattr(self.api.vpc(region), operation), *arguments, **keywords)
@@ -42,103 +60,109 @@ class _InVpcApi(Kind):
         return self.api.items(getattr(self.api.vpc(region), operation), key, *arguments)
 
 
-class Vpc(_InVpcApi):
+class Vpc(_InVpcApi[VpcInputs, VpcOutputs]):
     name, noun = marks.VPC.name, "vpc"
+    contract = VPC
     fixed = ("resourceGroupId",)
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
+    def create(self, place: str, name: str, inputs: VpcInputs, work: ObjectWork, wait: Wait) -> IbmObject:
         group = {"id": inputs["resourceGroupId"]}
         made = self._call(place, "create_vpc", name=name, resource_group=group, address_prefix_management="manual")
-        return self.seen(place, made)
+        return self.from_item(place, made)
 
-    def shown_inputs(self, seen: IbmObject) -> Inputs:
-        return group_of(seen)
+    def shown_inputs(self, obj: IbmObject) -> SomeInputs:
+        return group_of(obj)
 
     def prefixes(self, region: str, vpc_id: str) -> list[str]:
         return [item["cidr"] for item in self._items(region, "list_vpc_address_prefixes", "address_prefixes", vpc_id)]
 
-    def holders(self, seen: IbmObject) -> list[IbmObject]:
-        """Security groups would be deleted with it."""
-        default = seen.item["default_security_group"]["id"]
-        found = Subnet(self.api).find(seen.place) + SecurityGroup(self.api).find(seen.place)
-        inside = [other for other in found if other.item["vpc"]["id"] == seen.key and other.key != default]
-        return inside + Connection(self.api).to(seen.crn)
+    def holders(self, obj: IbmObject) -> list[IbmObject]:
+        """Includes the VPC's security groups, because IBM would delete them along with it."""
+        default = obj.item["default_security_group"]["id"]
+        found = Subnet(self.api).find(obj.place) + SecurityGroup(self.api).find(obj.place)
+        inside = [other for other in found if other.item["vpc"]["id"] == obj.key and other.key != default]
+        return inside + Connection(self.api).to_network(obj.crn)
 
 
-class Subnet(_InVpcApi):
+class Subnet(_InVpcApi[SubnetInputs, SubnetOutputs]):
     name, noun = marks.SUBNET.name, "subnet"
+    contract = SUBNET
     fixed = ("resourceGroupId", "vpcId", "zone", "cidr")
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
-        """Its address prefix goes with the VPC."""
+    def create(self, place: str, name: str, inputs: SubnetInputs, work: ObjectWork, wait: Wait) -> IbmObject:
+        """Also creates the subnet's address prefix. IBM deletes that along with the VPC."""
         vpc, zone, cidr = inputs["vpcId"], {"name": inputs["zone"]}, inputs["cidr"]
         if cidr not in Vpc(self.api).prefixes(place, vpc):
             self._call(place, "create_vpc_address_prefix", vpc, cidr, zone, name=name)
         subnet = {"name": name, "vpc": {"id": vpc}, "zone": zone, "ipv4_cidr_block": cidr}
         made = self._call(place, "create_subnet", subnet | {"resource_group": {"id": inputs["resourceGroupId"]}})
-        return self.seen(place, made)
+        return self.from_item(place, made)
 
-    def shown_inputs(self, seen: IbmObject) -> Inputs:
-        item = seen.item
+    def shown_inputs(self, obj: IbmObject) -> SomeInputs:
+        item = obj.item
         where = {"vpcId": item["vpc"]["id"], "zone": item["zone"]["name"], "cidr": item.get("ipv4_cidr_block", "")}
-        return {**group_of(seen), **where}
+        return {**group_of(obj), **where}
 
-    def holders(self, seen: IbmObject) -> list[IbmObject]:
-        balancers = Balancer(self.api).find(seen.place)
-        addresses = unless_gone(lambda: self._items(seen.place, "list_subnet_reserved_ips", "reserved_ips", seen.key))
+    def holders(self, obj: IbmObject) -> list[IbmObject]:
+        balancers = Balancer(self.api).find(obj.place)
+        addresses = unless_gone(lambda: self._items(obj.place, "list_subnet_reserved_ips", "reserved_ips", obj.key))
         targets = [target for address in addresses or () if (target := address.get("target"))]
         return [
-            *(found for found in balancers if any(subnet["id"] == seen.key for subnet in found.item["subnets"])),
-            *(_target(seen.place, target) for target in targets if target["resource_type"] != Balancer.noun),
+            *(found for found in balancers if any(subnet["id"] == obj.key for subnet in found.item["subnets"])),
+            *(_target(obj.place, target) for target in targets if target["resource_type"] != Balancer.noun),
         ]
 
 
-class SecurityGroup(_InVpcApi):
+class SecurityGroup(_InVpcApi[SecurityGroupInputs, SecurityGroupOutputs]):
     name, noun = marks.SECURITY_GROUP.name, "security_group"
+    contract = SECURITY_GROUP
     fixed = ("resourceGroupId", "vpcId")
     mutable = ("rules",)
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
-        more = {"resource_group": {"id": inputs["resourceGroupId"]}, "rules": list(map(_prototype, inputs["rules"]))}
-        return self.seen(place, self._call(place, "create_security_group", {"id": inputs["vpcId"]}, name=name, **more))
+    def create(self, place: str, name: str, inputs: SecurityGroupInputs, work: ObjectWork, wait: Wait) -> IbmObject:
+        options = {"resource_group": {"id": inputs["resourceGroupId"]}, "rules": list(map(_prototype, inputs["rules"]))}
+        return self.from_item(
+            place, self._call(place, "create_security_group", {"id": inputs["vpcId"]}, name=name, **options)
+        )
 
-    def shown_inputs(self, seen: IbmObject) -> Inputs:
-        return {**group_of(seen), "vpcId": seen.item["vpc"]["id"]}
+    def shown_inputs(self, obj: IbmObject) -> SomeInputs:
+        return {**group_of(obj), "vpcId": obj.item["vpc"]["id"]}
 
-    def inspect(self, seen: IbmObject) -> IbmObject:
-        rules = sorted(_our_rules(seen.item).values(), key=lambda rule: (rule["direction"], rule["cidr"]))
-        return replace(seen, outputs={"rules": rules})
+    def inspect(self, obj: IbmObject) -> IbmObject:
+        rules = sorted(_our_rules(obj.item).values(), key=lambda rule: (rule["direction"], rule["cidr"]))
+        return replace(obj, outputs={"rules": rules})
 
-    def update(self, seen: IbmObject, inputs: Inputs) -> None:
-        """A failed call may have taken effect, so each pass starts with a look."""
-        for passes_left in reversed(range(_RULE_PASSES)):
+    def update(self, obj: IbmObject, inputs: SecurityGroupInputs) -> None:
+        """A failed call may have taken effect, so each attempt starts by reading the rules again."""
+        for attempts_left in reversed(range(_RULE_ATTEMPTS)):
             try:
-                return self._set_rules(seen, inputs["rules"])
+                return self._set_rules(obj, inputs["rules"])
             except IbmError as error:
-                if not (passes_left and error.is_transient):
+                if not (attempts_left and error.is_transient):
                     raise
         return None
 
-    def _set_rules(self, seen: IbmObject, wanted: list[Item]) -> None:
-        present = _our_rules(self.fetch(seen.place, seen.key))
+    def _set_rules(self, obj: IbmObject, wanted: list[Rule]) -> None:
+        present = _our_rules(self.fetch(obj.place, obj.key))
         for key in [key for key, rule in present.items() if rule not in wanted]:
-            self._call(seen.place, "delete_security_group_rule", seen.key, key)
+            self._call(obj.place, "delete_security_group_rule", obj.key, key)
         for rule in [rule for rule in wanted if rule not in present.values()]:
-            self._call(seen.place, "create_security_group_rule", seen.key, _prototype(rule))
+            self._call(obj.place, "create_security_group_rule", obj.key, _prototype(rule))
 
-    def holders(self, seen: IbmObject) -> list[IbmObject]:
-        return [_target(seen.place, target) for target in seen.item.get("targets", ())]
+    def holders(self, obj: IbmObject) -> list[IbmObject]:
+        return [_target(obj.place, target) for target in obj.item.get("targets", ())]
 
 
-class Balancer(_InVpcApi):
+class Balancer(_InVpcApi[BalancerInputs, BalancerOutputs]):
     name, noun = marks.BALANCER.name, "load_balancer"
+    contract = BALANCER
     fixed = ("resourceGroupId", "subnetIds", "securityGroupId", "public", "port")
     create_seconds = 60 * 60
 
-    def create(self, place: str, name: str, inputs: Inputs, wait: Wait) -> IbmObject:
+    def create(self, place: str, name: str, inputs: BalancerInputs, work: ObjectWork, wait: Wait) -> IbmObject:
         monitor = {"type": "https", "url_path": "/readyz", "delay": 5, "timeout": 2, "max_retries": 2}
         pool = {"name": "api", "protocol": "tcp", "algorithm": "round_robin"}
-        # The longest that IBM allows, as watches and `kubectl exec` are silent for long stretches.
+        # This idle timeout is the longest that IBM allows. Watches and `kubectl exec` are silent for long stretches.
         listener = {"protocol": "tcp", "port": inputs["port"], "idle_connection_timeout": 7200}
         made = self._call(
             place,
@@ -151,19 +175,20 @@ class Balancer(_InVpcApi):
             pools=[pool | {"health_monitor": monitor | {"port": API_SERVER_PORT}}],
             listeners=[listener | {"default_pool": {"name": "api"}}],
         )
-        return self.seen(place, made)
+        return self.from_item(place, made)
 
-    def shown_inputs(self, seen: IbmObject) -> Inputs:
-        return {**group_of(seen), "subnetIds": [subnet["id"] for subnet in seen.item["subnets"]]}
+    def shown_inputs(self, obj: IbmObject) -> SomeInputs:
+        return {**group_of(obj), "subnetIds": [subnet["id"] for subnet in obj.item["subnets"]]}
 
-    def homes(self, place: str, inputs: Inputs) -> set[str]:
+    def homes(self, place: str, inputs: SomeInputs) -> set[str]:
         """IBM shows a balancer's VPC only through its subnets."""
-        subnet = Subnet(self.api).get(place, inputs["subnetIds"][0]) if inputs["subnetIds"] else None
+        subnet_ids = cast(BalancerInputs, inputs)["subnetIds"]
+        subnet = Subnet(self.api).get(place, subnet_ids[0]) if subnet_ids else None
         return super().homes(place, inputs) | {subnet.item["vpc"]["id"] if subnet else "an unknown VPC"}
 
-    def inspect(self, seen: IbmObject) -> IbmObject:
-        pool = next((pool["id"] for pool in seen.item["pools"] if pool["name"] == "api"), "")
-        return replace(seen, outputs={"hostname": seen.item["hostname"], "poolId": pool})
+    def inspect(self, obj: IbmObject) -> IbmObject:
+        pool = next((pool["id"] for pool in obj.item["pools"] if pool["name"] == "api"), "")
+        return replace(obj, outputs={"hostname": obj.item["hostname"], "poolId": pool})
 
 
 def _target(region: str, target: Item) -> IbmObject:
@@ -171,7 +196,7 @@ def _target(region: str, target: Item) -> IbmObject:
     return IbmObject(Balancer.name if kind == Balancer.noun else kind, region, target["id"], target.get("name", ""))
 
 
-def _prototype(rule: Item) -> Item:
+def _prototype(rule: Rule) -> Item:
     digest = hashlib.sha256(json.dumps(rule, sort_keys=True).encode()).hexdigest()[:12]
     return {
         "name": _RULE_PREFIX + digest,
@@ -183,8 +208,10 @@ def _prototype(rule: Item) -> Item:
     }
 
 
-def _our_rules(group: Item) -> dict[str, Item]:
-    def described(rule: Item) -> Item:
+def _our_rules(group: Item) -> dict[str, Rule]:
+    """Returns the rules that Clusterwright made, by id."""
+
+    def described(rule: Item) -> Rule:
         remote = rule.get("remote") or {}
         cidr = remote.get("cidr_block") or f"{remote.get('address')}/32"
         return {"direction": rule["direction"], "port": rule.get("port_min", 0), "cidr": cidr}

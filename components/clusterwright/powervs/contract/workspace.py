@@ -1,0 +1,105 @@
+"""The workspace, and the objects in it."""
+
+from typing import TypedDict
+
+from clusterwright.contract.base import ResourceType
+from clusterwright.powervs.contract.objects import ObjectInputs, ObjectOutputs, ObjectWork
+
+
+class WorkspaceInputs(ObjectInputs):
+    resourceGroupId: str
+
+
+class WorkspaceOutputs(ObjectOutputs, total=False):
+    resourceGroupId: str
+
+
+WORKSPACE = ResourceType("PowerVsWorkspace", WorkspaceInputs, WorkspaceOutputs, ObjectWork, importable=True)
+
+
+class SshKeyInputs(ObjectInputs):
+    publicKey: str
+
+
+class SshKeyOutputs(ObjectOutputs, total=False):
+    publicKey: str
+
+
+SSH_KEY = ResourceType("PowerVsSshKey", SshKeyInputs, SshKeyOutputs, ObjectWork, importable=True)
+
+
+class DhcpServerInputs(ObjectInputs):
+    cidr: str
+    dnsServer: str
+    snat: bool  # the server's VM gives the machines a route to the internet
+
+
+class DhcpServerDetails(TypedDict, total=False):
+    networkKey: str  # the id of its network. A server that IBM failed to build may have none
+
+
+class DhcpServerOutputs(ObjectOutputs, DhcpServerDetails, total=False):
+    cidr: str
+    dnsServer: str
+    snat: bool
+
+
+DHCP_SERVER = ResourceType("PowerVsDhcpServer", DhcpServerInputs, DhcpServerOutputs, ObjectWork, importable=True)
+
+
+class ImageInputs(ObjectInputs):
+    bucket: str
+    region: str  # the bucket's region
+    object: str
+
+
+class ImageOutputs(ObjectOutputs, total=False):
+    bucket: str
+    region: str
+    object: str
+
+
+class ImageWork(ObjectWork):
+    # Both are empty for a public bucket.
+    accessKey: str
+    secretKey: str
+
+
+IMAGE = ResourceType("PowerVsImage", ImageInputs, ImageOutputs, ImageWork, importable=True)
+
+
+class MachineInputs(ObjectInputs):
+    # An imported image's source, or a borrowed image's id. Importing an image again gives it a new id, and that must
+    # not replace machines.
+    image: str
+    networkId: str
+    type: str
+    processors: float
+    processorType: str
+    memoryGiB: int
+    storageTier: str
+    settings: str  # a digest of the settings that its user data was made from
+
+
+class MachineDetails(TypedDict, total=False):
+    address: str  # missing until the machine is ready
+
+
+class MachineOutputs(ObjectOutputs, MachineDetails, total=False):
+    image: str
+    networkId: str
+    type: str
+    processors: float
+    processorType: str
+    memoryGiB: int
+    storageTier: str
+    settings: str
+
+
+class MachineWork(ObjectWork):
+    userData: str
+    imageId: str
+    keyName: str  # the name of an SSH key that is registered with IBM, or empty
+
+
+MACHINE = ResourceType("PowerVsMachine", MachineInputs, MachineOutputs, MachineWork, importable=True)

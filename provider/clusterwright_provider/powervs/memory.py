@@ -1,0 +1,27 @@
+"""What one run has learnt about IBM's objects, and could not learn again by listing them."""
+
+from dataclasses import dataclass, field
+
+from clusterwright_provider.powervs.ibm_object import IbmObject
+
+
+@dataclass
+class Evidence:
+    """What tells one cluster's objects from copies of their names. Each mapping is by key.
+
+    A destroy deletes the originals first. What they proved must last for the rest of the run, or a copy would then look
+    like the cluster's own.
+    """
+
+    proven: dict[str, IbmObject] = field(default_factory=dict)  # the state records it, or it has a receipt
+    homes: set[str] = field(default_factory=set)  # the groups, regions, VPCs and networks that its objects are in
+    copies: dict[str, IbmObject] = field(default_factory=dict)  # another object had its name first
+    misplaced: dict[str, IbmObject] = field(default_factory=dict)  # it is somewhere that the cluster creates nothing
+
+
+@dataclass
+class RunMemory:
+    # By key, each object that this run has created, updated or begun to delete. A listing may not show a new object
+    # yet, and may show one that is being deleted without its mark.
+    touched: dict[str, IbmObject] = field(default_factory=dict)
+    evidence: dict[str, Evidence] = field(default_factory=dict)  # by cluster id
