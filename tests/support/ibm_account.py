@@ -147,7 +147,7 @@ class IbmAccount(Observed):
         return {c["serverName"]: base64.b64decode(c["userData"]).decode() for c in creates if "userData" in c}
 
     def look_alikes(self):
-        """Makes foreign objects that have a cluster's name, or the names that another cluster called that would have."""
+        """Makes foreign objects with a cluster's name, and with the names that another cluster of that name has."""
         for name in ("dev", "cw-0123456789ab-dev-0000000aa"):
             workspace = self.workspace(name)
             self.machine(workspace, self.dhcp(workspace, name)["network"]["id"], name.replace("dev", "control-plane-0"))

@@ -37,9 +37,9 @@ class TagReceipts:
             return
         carriers = _carriers(marked := self._marked())
         wanted = [obj for obj in marked if receipt_for(obj.key) in digests and BY_NAME[obj.kind].takes_receipt]
-        if without_crn := [obj for obj in wanted if obj.key not in carriers]:
+        if no_crn := [obj for obj in wanted if obj.key not in carriers]:
             raise Failure(
-                f"IBM shows no CRN for {without_crn[0]}, so it cannot be tagged as recorded, and could pass for a stray. "
+                f"IBM shows no CRN for {no_crn[0]}, so it cannot be tagged as recorded, and could pass for a stray. "
                 "Ask IBM to enable CRNs in this workspace, or use a newer one."
             )
         crns = sorted({carriers[obj.key] for obj in wanted})
