@@ -1,4 +1,4 @@
-"""A workspace is ready only with its router, and its delete would delete any foreign objects in it."""
+"""A workspace is ready only with its router, and deleting it would also delete any foreign objects in it."""
 
 import pytest
 
