@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 15.0
 INTERRUPTED = "Interrupted. Nothing is lost: run the same command again to go on."
-_GO_ON = "Nothing is lost: run `pulumi up` again to go on waiting."
+KEEP_WAITING = "Nothing is lost: run `pulumi up` again to go on waiting."
 
 
 class Failure(Exception):
@@ -58,7 +58,7 @@ class Progress:
 class Wait:
     """One deadline. Its pauses grow longer for as long as it waits for the same thing."""
 
-    def __init__(self, progress: Progress, seconds: float, remedy: str = _GO_ON) -> None:
+    def __init__(self, progress: Progress, seconds: float, remedy: str = KEEP_WAITING) -> None:
         self._remedy = remedy
         self.progress, self.deadline = progress, time.monotonic() + seconds
         self._seconds, self._poll, self._awaited = seconds, _FIRST_POLL_SECONDS, ""
@@ -72,6 +72,10 @@ class Wait:
         self._awaited = waiting_for
         self.progress.pause(self._poll, waiting_for, self.deadline)
 
+    def pause_after(self, cause: NotYet, longest: float) -> None:
+        """Called by `poll_until` between two attempts. A subclass can treat some causes differently."""
+        self.pause(str(cause), longest, cause.remedy)
+
 
 def poll_until(attempt: Callable[[], _T], wait: Wait, longest_pause: float = 3) -> _T:
     """Repeats `attempt` for as long as it raises NotYet, and returns its result."""
@@ -79,7 +83,7 @@ def poll_until(attempt: Callable[[], _T], wait: Wait, longest_pause: float = 3) 
         try:
             return attempt()
         except NotYet as waiting:
-            wait.pause(str(waiting), longest_pause, waiting.remedy)
+            wait.pause_after(waiting, longest_pause)
 
 
 def duration(seconds: float) -> str:
