@@ -63,7 +63,7 @@ def _powervs(environment):
 def _metal(environment):
     site = Site(environment)
     mark = {"clusterId": "0" * 12, "clusterName": "dev", "host": "host-01", "bootMac": rack.mac_of(_FOREIGN_HOST)}
-    site.run_strangers_image(_FOREIGN_HOST, name=f"cw-{'0' * 12}-host-01", extra={"clusterwright": mark})
+    site.run_foreign_image(_FOREIGN_HOST, name=f"cw-{'0' * 12}-host-01", extra={"clusterwright": mark})
     return site, site.spec([1], [2]), site.spec([1], [3])
 
 

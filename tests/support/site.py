@@ -24,14 +24,14 @@ class Site(Observed):
         return self.host(number)["events"]
 
     def holdings(self, number):
-        """What each disk holds, in the BMC's order. An image is given by its file's name."""
+        """Returns what each disk holds, in the BMC's order. An image is given by its file's name."""
         return [disk["holds"] and disk["holds"].rpartition("/")[2] for disk in self.host(number)["disks"]]
 
     def readable(self, number):
         return {text for disk in self.host(number)["disks"] for text in disk["readable"]}
 
     def press_power(self, number, reset="On"):
-        """At the BMC, so that Ironic does not know of it."""
+        """Changes the power at the BMC, so that Ironic does not know of it."""
         url = f"{self.metal_url}/redfish/v1/Systems/{rack.system_of(number)}/Actions/ComputerSystem.Reset"
         requests.post(
             url, json={"ResetType": reset}, auth=(rack.BMC_USER, rack.BMC_PASSWORD), timeout=60
@@ -67,7 +67,7 @@ class Site(Observed):
         wait_until(lambda: not any(map(self.node(number).get, busy)))
 
     def enrol(self, number, *targets, name=None, **fields):
-        """As someone else would."""
+        """Enrols a host as another user of Ironic would, and takes it through each of the provision targets."""
         login = {"redfish_username": rack.BMC_USER, "redfish_password": rack.BMC_PASSWORD}
         bmc = {"redfish_address": self.metal_url, "redfish_system_id": f"/redfish/v1/Systems/{rack.system_of(number)}"}
         node = {"name": name or f"theirs-{number}", "driver": "redfish", "driver_info": login | bmc, **fields}
@@ -77,12 +77,12 @@ class Site(Observed):
         for target in targets:
             self.move(number, target)
 
-    def run_strangers_image(self, number, **fields):
+    def run_foreign_image(self, number, **fields):
         self.enrol(number, "manage", "provide", **fields)
-        self.deploy_strangers_image(number)
+        self.deploy_foreign_image(number)
 
-    def deploy_strangers_image(self, number):
-        image = rack.image_of(self.metal_url, "node-of-a-stranger.raw")
+    def deploy_foreign_image(self, number):
+        image = rack.image_of(self.metal_url, "node-foreign.raw")
         wanted = {"image_source": image["url"], "image_os_hash_algo": "sha256", "image_disk_format": "raw"}
         self.patch(number, instance_info=wanted | {"image_os_hash_value": image["checksum"].partition(":")[2]})
         self.move(number, "active")

@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.record import Record
 from clusterwright.clouds.plan import make_plan
 from clusterwright.metal import marks as metal_marks
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.hints import hints_for_ironic, hints_from_ironic
-from clusterwright_provider.metal.power_off import Then, at_power_off
+from clusterwright_provider.metal.power_off import NextAction, at_power_off
 from tests.support.specs import host_edit, merged, metal_spec
 
 RACK = metal_spec([1], [2], [3])
@@ -128,7 +129,9 @@ def test_a_network_data_file_is_checked(tmp_path, text, words):
 
 def changes(edit):
     old = make_plan(parse_spec(RACK), Path())
-    existing = Existing(old.settings, old.layout.machines, (), True, old.layout.membership)
+    existing = Existing(
+        machines=old.layout.machines, groups=old.layout.membership, initialised=True, record=Record(old.settings)
+    )
     return make_plan(parse_spec(merged(RACK, edit)), Path(), existing).changes
 
 
@@ -180,8 +183,8 @@ def test_the_power_off_rule():
             transient_error=transient, node_in_ironic=node, has_credentials=credentials, failures=failures
         )
 
-    assert then(True, True) is then(True, False) is then(True, True, failures=2) is Then.POWER_OFF
-    assert then(False, True) is Then.REGISTER_AGAIN
-    assert then(False, False) is Then.FINISH_AND_WARN
-    assert then(True, True, failures=3) is Then.DELETE_AND_WARN
-    assert {then(*row, transient=True) for row in product((True, False), (True, False), (0, 3))} == {Then.RETRY}
+    assert then(True, True) is then(True, False) is then(True, True, failures=2) is NextAction.POWER_OFF
+    assert then(False, True) is NextAction.REGISTER_AGAIN
+    assert then(False, False) is NextAction.FINISH_AND_WARN
+    assert then(True, True, failures=3) is NextAction.DELETE_AND_WARN
+    assert {then(*row, transient=True) for row in product((True, False), (True, False), (0, 3))} == {NextAction.RETRY}

@@ -1,22 +1,24 @@
-"""A whole cluster on bare metal."""
+"""Declares a whole cluster on bare metal."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import pulumi
 
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot
+from clusterwright.boot.pki import Pki
 from clusterwright.changes.digests import machine_digest
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.plan import Plan
-from clusterwright.common.builder import Built
+from clusterwright.common.builder import Built, BuiltMachine
 from clusterwright.common.holds import Hold, Holds
 from clusterwright.common.initialisation import Initialisation
 from clusterwright.engine.private import detached
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.names import controller_name
 from clusterwright.metal import payload as metal_payload
-from clusterwright.metal.existing import ExistingHosts, is_named_under_replace
+from clusterwright.metal.contract import Role
+from clusterwright.metal.existing import ExistingHosts, is_replace_requested
 from clusterwright.metal.host import Deployment, Host
 from clusterwright.metal.layout import MetalLayout
 from clusterwright.metal.ledger import MetalLedger
@@ -37,24 +39,26 @@ class MetalBuilder:
             protect=spec.protect,
             parent=parent,
         )
-        self._hosts_now = ExistingHosts(name, spec, self.ledger, parent)
+        self._existing_hosts = ExistingHosts(name, spec, self.ledger, parent)
 
     def existing(self) -> Existing:
-        return self._hosts_now.existing()
+        return self._existing_hosts.existing()
 
     def build(
         self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], holds: Holds
     ) -> Built:
         spec, layout = self._spec, plan.layout
         assert isinstance(layout, MetalLayout)
-        self._hosts_now.refuse_unsafe_rebuilds(plan)
+        self._existing_hosts.refuse_unsafe_rebuilds(plan)
         endpoint = pulumi.Output.from_input(f"https://{spec.api.endpoint_host}:{spec.api.port}")
         deployments: dict[str, Deployment] = {}
         founder, cluster, builds = self._founder(plan), None, self._builds(plan)
         if spec.control_plane:
-            cluster = self._cluster(initialisation.pki(endpoint), plan, secrets)
+            cluster = self._cluster_boot(initialisation.pki(endpoint), plan, secrets)
             deployments = {
-                host: _deployment(cluster, plan, group, host, builds[host], holds.before(host), founds=host == founder)
+                host: _deployment(
+                    cluster, plan, group, host, builds[host], holds.before(host), is_founder=host == founder
+                )
                 for group in layout.groups.values()
                 for host in group.zones
             }
@@ -62,20 +66,25 @@ class MetalBuilder:
         if spec.control_plane:
             initialisation.note_first_boot(hosts[founder].node_id.apply(bool) if founder else True)
         machines = {
-            host: {
-                "id": hosts[host].node_id,
-                "address": pulumi.Output.from_input(str(spec.metal.hosts[host].address or "")),
-                "node": pulumi.Output.from_input(host),
-            }
+            host: BuiltMachine(
+                id=hosts[host].node_id,
+                address=pulumi.Output.from_input(str(spec.metal.hosts[host].address or "")),
+                node=pulumi.Output.from_input(host),
+            )
             for host in deployments
         }
         network = {"cidr": str(spec.metal.network.cidr or ""), "spares": [h for h in hosts if h not in deployments]}
         return Built(endpoint, network, machines, cluster, builds=builds)
 
     def _builds(self, plan: Plan) -> dict[str, str]:
-        """Another text makes a host deploy again. The change's number tells two deployments of like settings apart."""
+        """Returns the `settings` text of each host's deployment. A host is deployed again when its text changes.
+
+        The text ends in the number of the change, which tells two deployments with the same settings apart.
+        """
         kept = {
-            host: disk["settings"] for host, disk in self._hosts_now.on_disk.items() if host not in plan.changes.rolled
+            host: disk["settings"]
+            for host, disk in self._existing_hosts.on_disk.items()
+            if host not in plan.changes.rolled
         }
         return {
             host: kept.get(host) or f"{machine_digest(plan.settings, group, host)}/{plan.roll.change.number}"
@@ -83,22 +92,28 @@ class MetalBuilder:
         }
 
     def _founder(self, plan: Plan) -> str | None:
-        """Unless the cluster exists: the host that a killed run chose, or the first that this run gives a payload."""
+        """Returns the host that will run `kubeadm init`, or None if the cluster needs no such host.
+
+        If a killed run has already chosen one, we keep it. Otherwise it is the first control plane that we deploy.
+        """
         if plan.existing.initialised or not self._spec.control_plane:
             return None
-        hosts, fresh = self._spec.control_plane.hosts, {*plan.changes.added, *plan.changes.rolled}
-        begun = [host for host in hosts if self._hosts_now.on_disk.get(host, {}).get("role") == "founder"]
-        if founder := next(iter([*begun, *(host for host in hosts if host in fresh)]), None):
+        hosts, deploying = self._spec.control_plane.hosts, {*plan.changes.added, *plan.changes.rolled}
+        chosen = [host for host in hosts if self._existing_hosts.on_disk.get(host, {}).get("role") == "founder"]
+        if founder := next(iter([*chosen, *(host for host in hosts if host in deploying)]), None):
             return founder
-        message = "each of these was deployed to join a cluster that no host has founded; add a host, or destroy"
+        message = (
+            "each of these hosts was deployed to join a cluster that no host has initialised; "
+            "add another host, or run `pulumi destroy`"
+        )
         raise SpecError([Problem("controlPlane.hosts", message)])
 
-    def _cluster(
-        self, pki: pulumi.Output[Any], plan: Plan, secrets: Mapping[str, pulumi.Input[str]]
+    def _cluster_boot(
+        self, pki: pulumi.Output[Pki], plan: Plan, secrets: Mapping[str, pulumi.Input[str]]
     ) -> pulumi.Output[ClusterBoot]:
         spec = self._spec
 
-        def shared(known: Mapping[str, Any]) -> ClusterBoot:
+        def boot(known: Mapping[str, Any]) -> ClusterBoot:
             return ClusterBoot(
                 spec,
                 known["pki"],
@@ -110,7 +125,7 @@ class MetalBuilder:
                 holds_vip=spec.api.vip is not None,
             )
 
-        return detached(pulumi.Output.all(id=self.ledger.cluster_id, pki=pki, secrets=dict(secrets)).apply(shared))
+        return detached(pulumi.Output.all(id=self.ledger.cluster_id, pki=pki, secrets=dict(secrets)).apply(boot))
 
     def _hosts(
         self,
@@ -120,13 +135,15 @@ class MetalBuilder:
         holds: Holds,
     ) -> dict[str, Host]:
         metal, added = self._spec.metal, plan.changes.added
-        # With no steps to order them, rebuilds go one at a time, and only once every missing host is back.
-        in_turn = [] if plan.roll.steps else list(plan.changes.rolled)
+        # If the roll has no steps, dependencies order the rebuilds. The first waits until every missing host has been
+        # deployed, and each of the others waits for the rebuild before it.
+        serial_rebuilds = [] if plan.roll.steps else list(plan.changes.rolled)
         hosts: dict[str, Host] = {}
-        for name in dict.fromkeys([*added, *in_turn, *metal.hosts]):
+        for name in dict.fromkeys([*added, *serial_rebuilds, *metal.hosts]):
             host, after = metal.hosts[name], holds.before(name)
-            if name in in_turn:
-                after = [earlier.resource for earlier in hosts.values()][0 if name == in_turn[0] else -1 :]
+            if name in serial_rebuilds:
+                declared = [earlier.resource for earlier in hosts.values()]
+                after = declared if name == serial_rebuilds[0] else declared[-1:]
             bmc = metal.bmc_of(host)
             hosts[name] = Host(
                 f"{self._name}-{name}",
@@ -150,20 +167,20 @@ def _deployment(
     build: str,
     hold: Hold,
     *,
-    founds: bool,
+    is_founder: bool,
 ) -> Deployment:
     assert group.machine.image
     assert isinstance(plan.layout, MetalLayout)
-    role: Literal["", "founder", "control-plane"] = "control-plane" if group.name == CONTROL_PLANE else ""
+    role: Role = "control-plane" if group.name == CONTROL_PLANE else ""
     return Deployment(
         image=group.machine.image,
-        # The join credential is made when the host's turn has come.
+        # The user data holds a join credential that expires, so it is rendered only when the roll reaches this host.
         user_data=pulumi.Output.all(cluster, hold).apply(
-            lambda known: metal_payload.user_data(known[0], group, host, founder=founds)
+            lambda known: metal_payload.user_data(known[0], group, host, founder=is_founder)
         ),
         network_data=plan.layout.network_data[host],
         settings=build,
         pool=group.name,
-        role="founder" if founds else role,
-        may_change_disk=is_named_under_replace(plan, host),
+        role="founder" if is_founder else role,
+        may_change_disk=is_replace_requested(plan, host),
     )

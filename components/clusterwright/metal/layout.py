@@ -33,12 +33,12 @@ class MetalLayout(Layout[MetalMachine]):
     def cautions(self) -> list[str]:
         network = self.spec.metal.network
         if network.cidr and not network.dns and any(not self.spec.metal.hosts[m].network_data for m in self.machines):
-            return ["metal.network.dns is empty, so hosts resolve no names unless their image or preKubeadm says how."]
+            return ["metal.network.dns is empty, so hosts resolve no names unless their image or preKubeadm sets DNS."]
         return []
 
 
 def lay_out(spec: MetalCluster, own_network_data: Mapping[str, NetworkData]) -> MetalLayout:
-    """`own_network_data` is what the hosts' `networkData` files hold."""
+    """`own_network_data` has the content of each host's `networkData` file, by host name."""
     groups, metal = groups_of(spec, [""], {}), spec.metal
     machines = [name for group in groups.values() for name in group.zones]
     data = {name: own_network_data.get(name) or network_data(metal.network, metal.hosts[name]) for name in machines}
@@ -46,7 +46,7 @@ def lay_out(spec: MetalCluster, own_network_data: Mapping[str, NetworkData]) -> 
 
 
 def network_data(network: Network, host: Host) -> NetworkData:
-    """Every link states its MTU, or Ironic would put data of its own in place of ours."""
+    """Every link must state its MTU. Otherwise Ironic discards our network data and generates its own."""
     links: list[dict[str, Any]] = [
         {"id": "boot", "type": "phy", "ethernet_mac_address": host.boot_mac, "mtu": network.mtu}
     ]

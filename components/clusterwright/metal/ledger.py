@@ -1,25 +1,24 @@
 """The identity and the guards around a set of hosts."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pulumi
 
 from clusterwright.common.ledger import Ledger
-from clusterwright.contract.base import type_token
+from clusterwright.contract.ownership import GUARD, IdentityInputs, Where
+from clusterwright.engine.resources import call_plugin
 from clusterwright.metal import marks
+from clusterwright.metal.contract import GET_HOSTS, HOST, HostInIronic, HostsArguments
 from clusterwright.spec import Problem, SpecError
 from clusterwright.spec.cluster import SlowTeardown, Teardown
 from clusterwright.spec.metal import ironic_in_environment, ironic_url
 from clusterwright.spec.metal_transport import transport_problems
 
-HOST_TYPE = type_token(marks.HOST_RESOURCE)
-
 
 class MetalLedger(Ledger):
-    """Claims hosts under one random id. `ironic` is a URL, and by default OS_ENDPOINT.
+    """Claims hosts under one random id. `ironic` is Ironic's URL, and defaults to OS_ENDPOINT.
 
-    Unless it is on loopback it must use TLS, or `allow_http` be given.
+    The URL must use TLS, unless it is on loopback or `allow_http` is given.
     """
 
     def __init__(
@@ -39,7 +38,7 @@ class MetalLedger(Ledger):
         self.teardown = teardown or SlowTeardown()
         super().__init__(
             name,
-            {"cloud": "metal", "region": "", "expectedAccount": "", "where": {"ironic": self.ironic}},
+            IdentityInputs(cloud="metal", region="", expectedAccount="", where=Where(ironic=self.ironic)),
             marks.LAYERS,
             tags={},
             teardown=self.teardown,
@@ -48,23 +47,19 @@ class MetalLedger(Ledger):
 
     @property
     def was_complete(self) -> bool:
-        """The last guard is the last thing that a first `up` records, and the first that a destroy deletes."""
-        return self.recorded.get(type_token("Guard"), f"{self._name}-after-{marks.LAYERS[-1]}") is not None
+        """Whether the state shows that the first `up` has finished, and that no destroy has begun.
 
-    def hosts_in_ironic(self, cluster_id: str) -> dict[str, Any]:
-        """By name: the `deployment` on each claimed host, whether that is `running`, and whether a disk is `used`.
-
-        Also its `disks`, and the record of their `history`.
+        The last guard tells us both: the first `up` records it after every host, and a destroy deletes it before any.
         """
-        arguments = {"ironic": self.ironic, "clusterId": cluster_id}
-        reply: Any = pulumi.runtime.invoke(type_token(marks.HOSTS_FUNCTION), arguments).value
-        if reply["error"]:
-            raise pulumi.RunError(reply["error"])
-        return dict(reply["hosts"])
+        return self.recorded.get(GUARD, f"{self._name}-after-{marks.LAYERS[-1]}") is not None
+
+    def hosts_in_ironic(self, cluster_id: str) -> dict[str, HostInIronic]:
+        """Returns what Ironic shows of each host that the cluster has claimed, by host name."""
+        return call_plugin(GET_HOSTS, HostsArguments(ironic=self.ironic, clusterId=cluster_id))["hosts"]
 
     def recorded_keys(self) -> Iterator[str]:
-        """A host's key is its MAC, which outlasts its node."""
-        return (outputs["bootMac"] for token, _, outputs in self.recorded if token == HOST_TYPE)
+        """A host's key is its boot MAC, which stays the same even if its node is deleted and enrolled again."""
+        return (outputs["bootMac"] for _, outputs in self.recorded.all(HOST))
 
 
 def _checked_url(given: str | None) -> str:

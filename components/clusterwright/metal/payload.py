@@ -30,7 +30,9 @@ def read_network_data(spec: MetalCluster, project: Path) -> dict[str, NetworkDat
     for name, host in spec.metal.hosts.items():
         if host.network_data is not None:
             try:
-                text = read_project_file(project, host.network_data, _LARGEST_NETWORK_DATA, "is too large for this")
+                text = read_project_file(
+                    project, host.network_data, _LARGEST_NETWORK_DATA, "is too large for network data"
+                )
                 found[name] = _network_data(text)
             except ValueError as error:
                 problems.append(Problem(f"metal.hosts.{name}.networkData", str(error), host.network_data))
@@ -49,6 +51,7 @@ def _network_data(text: str) -> NetworkData:
     parts = [data.get(key) for key in ("links", "networks")] if isinstance(data, dict) else [None]
     if not all(isinstance(part, list) and part and all(isinstance(item, dict) for item in part) for part in parts):
         raise ValueError("must be OpenStack's network_data.json, with its lists of links and networks")
-    if bare := [str(link.get("id")) for link in data["links"] if link.get("mtu") is None]:
-        raise ValueError(f"gives no mtu for {', '.join(bare)}, so Ironic would discard the file; add one, such as 1500")
+    if without_mtu := [str(link.get("id")) for link in data["links"] if link.get("mtu") is None]:
+        links = ", ".join(without_mtu)
+        raise ValueError(f"gives no mtu for {links}, so Ironic would discard the file; add one, such as 1500")
     return dict(data)

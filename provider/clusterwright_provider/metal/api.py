@@ -1,9 +1,8 @@
-"""Calls to Ironic, with each error sorted into one that passes and one that does not."""
+"""Calls Ironic's API. A temporary error raises NotYet, and any other error raises Failure."""
 
 import json
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeVar
@@ -13,32 +12,24 @@ import openstack
 from keystoneauth1 import exceptions as auth_errors
 from openstack.exceptions import SDKException
 
-from clusterwright_provider.base.progress import Failure, Progress, Wait
+from clusterwright_provider.base.progress import KEEP_WAITING, Failure, NotYet, Progress, poll_until
+from clusterwright_provider.metal.pacing import PacedWait, RateLimit
 
 API_VERSION = "1.81"  # Ironic 21.4, the first with a node's inventory
 _HEADERS = {"X-OpenStack-Ironic-API-Version": API_VERSION, "Accept": "application/json"}
-POLLS_A_SECOND = 4  # of all hosts together, as Ironic's API is often one Python process
 _LONGEST_POLL_SECONDS = 10
 _REQUEST_SECONDS = 60
-ERASE_SECONDS = 48 * 60 * 60  # a large spinning disk is overwritten twice, at about 150 MB a second
-_ERASE_REMEDY = "Ironic goes on erasing it: run the same command again to go on waiting."
 _READ_SECONDS = 30  # how long a preview, a guard or an audit waits for an Ironic that is down
-_LONGEST_WORDS = 500
-_PASSING_CONFLICTS = ("is locked", "state transition is in progress")
+_LONGEST_REASON = 500
+_TEMPORARY_CONFLICTS = ("is locked", "state transition is in progress")
 
 Body = dict[str, Any]
 _T = TypeVar("_T")
 
 
-class Waiting(Exception):
-    """Nothing can be done just now. The text completes "waiting for"."""
-
-
-class Erasing(Waiting):
-    """A full erase is under way. It can take far longer than anything else, so it has a deadline of its own."""
-
-
 class Rejected(Failure):
+    """Ironic itself has refused a request."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
@@ -48,12 +39,12 @@ class Ironic:
     def __init__(self, url: str) -> None:
         self.url = url
         self._session: Any = None
-        self._connecting, self._pacing, self._next_poll = threading.Lock(), threading.Lock(), 0.0
+        self._session_lock, self._rate_limit = threading.Lock(), RateLimit()
 
     def call(self, method: str, path: str, body: object = None) -> Body:
-        """Plain requests, as the SDK's helpers repeat lasting conflicts and believe a cached power state."""
+        """Sends a plain request. The SDK's own methods retry permanent conflicts, and trust a cached power state."""
         try:
-            # A redirect could lead to plain HTTP, and would be sent the login and the body again.
+            # Follow no redirect: it could send the login and the body to an address that uses plain HTTP.
             reply = self._connected().request(
                 f"{self.url}/v1{path}", method, json=body, headers=dict(_HEADERS), raise_exc=False, redirect=False
             )
@@ -62,9 +53,9 @@ class Ironic:
         except auth_errors.Unauthorized:
             raise self._login_refused() from None
         except (auth_errors.ConnectionError, auth_errors.DiscoveryFailure, auth_errors.HttpError, SDKException):
-            raise Waiting(f"Ironic at {self.url}, which does not answer") from None
+            raise NotYet(f"Ironic at {self.url}, which does not answer") from None
         if reply.status_code >= 300:
-            raise self._error(method, reply.status_code, _words(reply.text))
+            raise self._error(method, reply.status_code, _fault_text(reply.text))
         if method != "GET" and not reply.content and reply.status_code != 200:
             return {}
         try:
@@ -76,7 +67,7 @@ class Ironic:
         return found
 
     def find(self, path: str) -> Body | None:
-        """Only Ironic's own "not found" means that something is gone."""
+        """Returns None if Ironic itself answers 404. A 404 from a proxy is an error, as the object may still exist."""
         try:
             return self.call("GET", path)
         except Rejected as rejection:
@@ -88,50 +79,37 @@ class Ironic:
         while query:
             page = self.call("GET", f"/{kind}?{query}")
             yield from page[kind]
-            # Behind a proxy, the link names a host that we cannot reach.
+            # Take only the query, because behind a proxy the link names a host that we cannot reach.
             query = urlsplit(page.get("next") or "").query
 
-    def poll_until(self, attempt: Callable[[], _T], wait: Wait) -> _T:
-        """Tries until it need not wait."""
-        erase: Wait | None = None
-        while True:
-            began, is_erasing = time.monotonic(), False
-            try:
-                return attempt()
-            except Erasing as erasing:
-                erase, is_erasing = erase or Wait(wait.progress, ERASE_SECONDS, _ERASE_REMEDY), True
-                erase.pause(str(erasing), _LONGEST_POLL_SECONDS)
-            except Waiting as waiting:
-                wait.pause(str(waiting), _LONGEST_POLL_SECONDS)
-            with self._pacing:
-                turn = self._next_poll = max(self._next_poll + 1 / POLLS_A_SECOND, time.monotonic())
-            wait.progress.cancelled.wait(turn - time.monotonic())
-            wait.progress.stop_if_cancelled()
-            if is_erasing:
-                wait.deadline += time.monotonic() - began
+    def poll_until(
+        self, attempt: Callable[[], _T], progress: Progress, seconds: float, remedy: str = KEEP_WAITING
+    ) -> _T:
+        """Repeats `attempt` for as long as it raises NotYet. A full erase does not count against `seconds`."""
+        return poll_until(attempt, PacedWait(self._rate_limit, progress, seconds, remedy), _LONGEST_POLL_SECONDS)
 
-    def briefly(self, attempt: Callable[[], _T], progress: Progress | None = None) -> _T:
-        progress = progress or Progress(_unheard, _unheard, _unheard)
-        return self.poll_until(
-            attempt, Wait(progress, _READ_SECONDS, "Check its URL and the route to it, and run again.")
-        )
+    def poll_briefly(self, attempt: Callable[[], _T], progress: Progress | None = None) -> _T:
+        """For a single read or write. It outlasts a short outage of Ironic, and gives up on a long one."""
+        progress = progress or Progress(_discard, _discard, _discard)
+        return self.poll_until(attempt, progress, _READ_SECONDS, "Check its URL and the route to it, and run again.")
 
     def _connected(self) -> Any:
-        with self._connecting:
+        with self._session_lock:
             # The SDK's client for Ironic would first ask for its versions, and take any bad reply for an outage.
             self._session = self._session or _connect(self.url).session
             return self._session
 
-    def _error(self, method: str, status: int, words: str | None) -> Exception:
+    def _error(self, method: str, status: int, reason: str | None) -> Exception:
         if status == 401:
             return self._login_refused()
         if status == 406:
             return Failure(f"Ironic at {self.url} lacks API version {API_VERSION}. Upgrade it to 21.4 or later.")
-        if status >= 500 or status == 429 or (status == 409 and any(t in (words or "") for t in _PASSING_CONFLICTS)):
-            return Waiting(f"Ironic, which answers {status}" + (f": {words}" if words else ""))
-        if words is None:
+        is_busy = status == 409 and any(phrase in (reason or "") for phrase in _TEMPORARY_CONFLICTS)
+        if status >= 500 or status == 429 or is_busy:
+            return NotYet(f"Ironic, which answers {status}" + (f": {reason}" if reason else ""))
+        if reason is None:
             return self._not_ironic(status)
-        return Rejected(f"Ironic refused a {'read' if method == 'GET' else 'change'} ({status}): {words}", status)
+        return Rejected(f"Ironic refused a {'read' if method == 'GET' else 'change'} ({status}): {reason}", status)
 
     def _login_refused(self) -> Failure:
         return Failure(f"Ironic at {self.url} refused the login. Set OS_USERNAME and OS_PASSWORD, or OS_CLOUD.")
@@ -141,26 +119,27 @@ class Ironic:
 
 
 def _key_in_reply(method: str, path: str) -> str:
-    """A key that Ironic's own reply always has. Without it, a proxy's `{}` would pass for a missing node."""
+    """Returns a key that Ironic's own reply always has, so that a proxy's `{}` is not taken for a missing node."""
     parts = urlsplit(path).path.strip("/").split("/")
     return parts[-1] if method == "GET" and len(parts) != 2 else "uuid"
 
 
-def _unheard(message: str) -> None:
+def _discard(message: str) -> None:
     pass
 
 
 @cache
-def _shared(url: str) -> Ironic:
+def _client_for(url: str) -> Ironic:
     return Ironic(url)
 
 
-_sharing = threading.Lock()
+_clients_lock = threading.Lock()
 
 
 def ironic_at(url: str) -> Ironic:
-    with _sharing:
-        return _shared(url)
+    """Returns the one client for this URL, so that all hosts share its session and its rate limit."""
+    with _clients_lock:
+        return _client_for(url)
 
 
 def _connect(url: str) -> Any:
@@ -180,13 +159,14 @@ def _connect(url: str) -> Any:
     return connection
 
 
-def _words(text: str) -> str | None:
+def _fault_text(text: str) -> str | None:
+    """Returns the message in an error reply, or None if the reply does not have Ironic's format."""
     try:
         return shortened(json.loads(json.loads(text)["error_message"])["faultstring"])
     except (ValueError, LookupError, TypeError):
         return None
 
 
-def shortened(words: str) -> str:
-    line = " ".join(words.split()).rstrip(".")
-    return line if len(line) <= _LONGEST_WORDS else line[:_LONGEST_WORDS] + "…"
+def shortened(text: str) -> str:
+    line = " ".join(text.split()).rstrip(".")
+    return line if len(line) <= _LONGEST_REASON else line[:_LONGEST_REASON] + "…"

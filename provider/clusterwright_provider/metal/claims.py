@@ -1,4 +1,8 @@
-"""Whether a host may be claimed or enrolled. Pure, so that preview and `up` refuse alike."""
+"""Decides whether a host may be claimed, enrolled or powered on.
+
+Each `obstacle_to_` function returns the error for the user, or an empty text if nothing is in the way. None of them
+calls Ironic, so preview and `up` share them and refuse the same things.
+"""
 
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.nodes import OFF, ON, Node
@@ -9,24 +13,26 @@ _UNTOUCHED = "Nothing was done to it."
 
 
 def obstacle_to_claiming(host: Host, holder: Node) -> str:
-    """`holder` has a port with the host's MAC. Empty if it is this host's, or free to become that."""
-    start = f"The bootMac of {host.name}, {host.mac}, is that of {holder}"
-    if holder.is_of(host.cluster_id):
+    """`holder` is the node that has a port with the host's MAC. It must be this host's already, or free to claim."""
+    start = f"The bootMac of {host.name}, {host.mac}, belongs to {holder}"
+    if holder.belongs_to(host.cluster_id):
         if (name := holder.mark["host"]) != host.name:
             return (
-                f"{start}, which this cluster has as {name}. To rename it, drop it in one `up` and add it in another."
+                f"{start}, which this cluster has claimed as {name}. "
+                "To rename a host, drop it in one `up` and add it in another."
             )
         if holder.is_taken_over:
             return f"{start}, which another user of Ironic took while it was empty. Drop it from metal.hosts."
     elif use := _use_of(holder):
         return f"{start}, which {use}. {_UNTOUCHED} Correct the bootMac, or have its owner free the node."
-    is_borrowed = not (holder.is_of(host.cluster_id) and holder.is_enrolled_by_us)
+    is_borrowed = not (holder.belongs_to(host.cluster_id) and holder.is_enrolled_by_us)
     if is_borrowed and host.bmc and not holder.has_bmc(host.address):
         return f"{start}, whose BMC is not {host.bmc}. {_UNTOUCHED} Correct one of the two, or leave bmc out."
     return ""
 
 
 def _use_of(node: Node) -> str:
+    """Returns why a node that is not ours cannot be claimed, or an empty text if it is free."""
     if node.mark:
         return f"belongs to the cluster {node.mark.get('clusterName')} ({node.mark['clusterId']})"
     if node["instance_uuid"]:
@@ -37,10 +43,11 @@ def _use_of(node: Node) -> str:
 
 
 def obstacle_to_starting(host: Host, node: Node) -> str:
-    """For a host that this cluster has not powered on. `node` gives its power state."""
+    """Refuses a host that may be on, going by the power state of `node`. Call it only if we did not power it on."""
     if host.wipe_if_running or node["power_state"] == OFF:
         return ""
-    # Ironic undoes a change of power that was made behind its back, or at best notices it late.
+    # If Ironic keeps a node for the host, the user must power it off through Ironic. Ironic undoes a change of power
+    # that was made at the BMC, or at best notices it late.
     is_in_ironic = not node.mark or node.mark.get("confirmed")
     how = f" with `baremetal node power off {node.id}`" if is_in_ironic else ""
     return running_host_refusal(host, how, is_certain=node["power_state"] == ON)
@@ -55,7 +62,7 @@ def running_host_refusal(host: Host, how: str = "", *, is_certain: bool = True) 
 
 
 def obstacle_to_enrolling(host: Host, survey: Survey) -> str:
-    """Ironic takes one BMC under two names, and would let each wipe the other's host."""
+    """Ironic accepts two nodes with the same BMC, and each could then wipe the other's host. So we check that too."""
     if not host.has_credentials:
         return (
             f"Ironic has no node with the bootMac of {host.name}, {host.mac}. "
@@ -63,9 +70,9 @@ def obstacle_to_enrolling(host: Host, survey: Survey) -> str:
         )
     address = host.address
     for node in survey.by_bmc_host.get(address.host, ()):
-        if node.has_bmc(address) and not (node.is_of(host.cluster_id) and node.mark["host"] == host.name):
+        if node.has_bmc(address) and not (node.belongs_to(host.cluster_id) and node.mark["host"] == host.name):
             return (
-                f"The BMC of {host.name}, {host.bmc}, is that of {node}, which has no port {host.mac}. "
+                f"The BMC of {host.name}, {host.bmc}, belongs to {node}, which has no port {host.mac}. "
                 f"{_UNTOUCHED} Correct bmc.address or bootMac."
             )
     remedy = "Choose another scheme in bmc.address, or enable it in ironic.conf."
@@ -80,7 +87,7 @@ def obstacle_to_enrolling(host: Host, survey: Survey) -> str:
         and not any("redfish" in name for name in driver["enabled_inspect_interfaces"])
     ):
         return (
-            f"Ironic lacks the inspect interface redfish, which shows that {host.bmc} is the BMC of {host.name}. "
-            "Enable it in ironic.conf, or set the host's inspect: false."
+            f"Ironic lacks the inspect interface redfish, which is needed to check that {host.bmc} is "
+            f"the BMC of {host.name}. Enable it in ironic.conf, or set the host's inspect: false."
         )
     return ""

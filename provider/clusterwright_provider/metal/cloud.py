@@ -1,16 +1,16 @@
-"""One cluster's nodes in Ironic, for guards and audit. Neither ever wipes a disk."""
+"""Lists and releases one cluster's nodes in Ironic, for the guards and for `audit`. Neither ever wipes a disk."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from functools import partial
 
 from clusterwright.metal import marks
-from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.metal.api import Body, Ironic, Waiting, ironic_at
+from clusterwright.metal.contract import HostOutputs
+from clusterwright_provider.base.progress import Failure, NotYet
+from clusterwright_provider.metal.api import Ironic, ironic_at
 from clusterwright_provider.metal.declared import Host
-from clusterwright_provider.metal.nodes import RUNNING, Node, mark_with, read_disks
+from clusterwright_provider.metal.nodes import mark_with
 from clusterwright_provider.metal.removal import Removal
-from clusterwright_provider.metal.survey import survey_of
+from clusterwright_provider.metal.survey import nodes_of_cluster, survey_of
 from clusterwright_provider.ownership.audit import Found, Unread
 from clusterwright_provider.ownership.objects import CloudObject, Owner, Refused, receipt_for
 
@@ -39,73 +39,59 @@ class MetalCloud:
                 booted=bool(node.deployment),
                 adoptable=True,
             )
-            for node in _nodes_of(self._ironic, self.cluster_id)
+            for node in nodes_of_cluster(self._ironic, self.cluster_id)
         ]
 
     survey = marked
 
     def remove(self, target: CloudObject) -> list[str]:
-        host = Host(self.cluster_id, target.slot.partition("/")[2], target.key)
-        removal = self._removals.setdefault(target.key, Removal(self._ironic, host, {"nodeId": target.parent}))
+        # No state has this host, so we know only what its node showed. Without `cleaning`, nothing is wiped.
+        state = HostOutputs(
+            ironic=self._ironic.url,
+            clusterId=self.cluster_id,
+            host=target.slot.partition("/")[2],
+            bootMac=target.key,
+            nodeId=target.parent,
+            onDisk={},
+            confirmed=False,
+            disks=[],
+            ready=False,
+        )
+        removal = self._removals.setdefault(target.key, Removal(self._ironic, Host.of(state), state))
         try:
             removal.advance()
-        except Waiting:
+        except NotYet:
             return []
         except Failure as failure:
             raise Refused(str(failure), may_pass=False) from None
-        return self._removals.pop(target.key).remarks
+        return self._removals.pop(target.key).warnings
 
 
 class _Receipts:
-    """Each is part of its node's mark, and goes with that."""
+    """A host's receipt is a flag in its node's mark, so it disappears with the mark and never needs removing."""
 
     def __init__(self, ironic: Ironic, cluster_id: str) -> None:
         self._ironic, self._cluster_id = ironic, cluster_id
 
     def read(self) -> frozenset[str]:
-        nodes = _nodes_of(self._ironic, self._cluster_id)
+        nodes = nodes_of_cluster(self._ironic, self._cluster_id)
         return frozenset(receipt_for(node.mark["bootMac"]) for node in nodes if node.mark.get("recorded"))
 
     def add(self, digests: Collection[str], tags: Mapping[str, str]) -> None:
-        for node in _nodes_of(self._ironic, self._cluster_id) if digests else ():
-            # One that is under way takes no change. Its resource is about to be updated, and writes the receipt.
+        for node in nodes_of_cluster(self._ironic, self._cluster_id) if digests else ():
+            # Ironic accepts no change to a node that is between states. The resource of such a host is about to be
+            # updated, and that update writes the receipt.
             if receipt_for(node.mark["bootMac"]) in digests and not node.mark.get("recorded") and node.is_at_rest:
                 changes = [mark_with("recorded", True)]
-                self._ironic.briefly(partial(self._ironic.call, "PATCH", f"/nodes/{node.id}", changes))
+                self._ironic.poll_briefly(partial(self._ironic.call, "PATCH", f"/nodes/{node.id}", changes))
 
     replace = add
 
 
-def _nodes_of(ironic: Ironic, cluster_id: str) -> list[Node]:
-    return ironic.briefly(lambda: survey_of(ironic, fresh=True)).of_cluster(cluster_id)
-
-
 def cluster_ids_in(url: str) -> set[str]:
     ironic = ironic_at(url)
-    return {node.mark["clusterId"] for node in ironic.briefly(lambda: survey_of(ironic)).nodes.values() if node.mark}
-
-
-def hosts_of(url: str, cluster_id: str) -> dict[str, dict[str, object]]:
-    """For the program, which plans by what Ironic shows."""
-    ironic = ironic_at(url)
-    return {
-        node.mark["host"]: {
-            "deployment": node.deployment,
-            "running": node.state in RUNNING,
-            "used": node.is_deployed or node.owes_wipe,
-            "history": node.history,
-            "disks": _disks_of(ironic, node),
-        }
-        for node in _nodes_of(ironic, cluster_id)
-    }
-
-
-def _disks_of(ironic: Ironic, node: Node) -> list[Body]:
-    """They matter only to a rebuild, which is refused without them. So a failure here must not stop other edits."""
-    if node.is_deployed or node.history.get("keepsData"):
-        with suppress(Waiting, Failure):
-            return read_disks(ironic, node.id)
-    return []
+    survey = ironic.poll_briefly(lambda: survey_of(ironic))
+    return {node.mark["clusterId"] for node in survey.nodes.values() if node.mark}
 
 
 def find_on_metal(url: str, cluster_id: str | None) -> tuple[list[Found], Unread]:

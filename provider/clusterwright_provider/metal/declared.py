@@ -1,14 +1,13 @@
-"""A host as the program declares it, or as state has recorded it."""
+"""A host as the program declares it, or as the state has recorded it."""
 
 import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
+from clusterwright.metal.contract import Hints, HostDeployment, HostInputs, OnDisk
 from clusterwright.metal.disk_history import DiskHistory
 from clusterwright.metal.marks import MARK, claim_id, node_name
-from clusterwright.metal.root_disk import Hints
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.api import Body
 from clusterwright_provider.metal.hints import hints_for_ironic
@@ -27,12 +26,12 @@ class Host:
     boot_mode: str = "uefi"
     inspect: bool = True
     wipe_if_running: bool = False
-    erases: bool = False
-    deployment: Mapping[str, Any] = field(default_factory=dict)  # empty for a spare
+    erases: bool = False  # `cleaning` allows its disks to be wiped
+    deployment: HostDeployment = field(default_factory=HostDeployment)  # empty for a spare
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
-        """What was imported has only the first three."""
+    def of(cls, values: HostInputs) -> Self:
+        """An imported host has only its cluster's id, its name and its MAC, so every other value has a default."""
         return cls(
             values["clusterId"],
             values["host"],
@@ -62,14 +61,23 @@ class Host:
         return bool(self.bmc and self.username and self.password)
 
     @property
-    def wanted_on_disk(self) -> Body:
+    def wanted_on_disk(self) -> OnDisk:
+        """Users' nodes and states hold this digest. Any change in how it is computed would rebuild their hosts."""
         if not (wanted := self.deployment):
             return {}
-        parts = [self.boot_mode, *(wanted[key] for key in ("image", "rootDevice", "networkData", "settings", "pool"))]
+        parts = [
+            self.boot_mode,
+            wanted["image"],
+            wanted["rootDevice"],
+            wanted["networkData"],
+            wanted["settings"],
+            wanted["pool"],
+        ]
         digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
-        return {"digest": digest, **{key: wanted[key] for key in ("settings", "pool", "role")}}
+        return OnDisk(digest=digest, settings=wanted["settings"], pool=wanted["pool"], role=wanted["role"])
 
-    def is_content_with(self, on_disk: Mapping[str, Any]) -> bool:
+    def matches(self, on_disk: OnDisk) -> bool:
+        """Returns whether the disk holds the wanted deployment. A spare matches an empty disk."""
         return on_disk.get("digest") == self.wanted_on_disk.get("digest")
 
     def mark(self) -> Body:
@@ -85,7 +93,7 @@ class Host:
         return {"boot_mode": "bios" if self.boot_mode == "legacy" else "uefi", **secure}
 
     def new_node(self, driver: Body) -> Body:
-        """What Ironic needs in order to drive the host."""
+        """Returns the fields of a node that Ironic needs in order to control the host."""
         address = self.address
         through_bmc = [name for name in driver["enabled_inspect_interfaces"] if "redfish" in name]
         return {
@@ -98,8 +106,8 @@ class Host:
             "properties": {"capabilities": f"boot_mode:{self.capabilities()['boot_mode']}"},
         }
 
-    def enrolment(self, driver: Body, on_disk: Body, history: DiskHistory, *, recorded: bool) -> Body:
-        """The new node. Its claim, and what its disks hold, are part of the create."""
+    def enrolment(self, driver: Body, on_disk: OnDisk, history: DiskHistory, *, recorded: bool) -> Body:
+        """Returns the request that creates the host's node, already with our claim and the record of its disks."""
         return self.new_node(driver) | {
             "uuid": self.claim_id,
             "instance_uuid": self.claim_id,

@@ -1,4 +1,4 @@
-"""The full erase of a host that has held the cluster's keys, and keeping it from other users until then."""
+"""Fully erases a host that has held the cluster's keys, and keeps the host from Ironic's other users until then."""
 
 from clusterwright.metal.marks import RETIRED_REASON
 from clusterwright_provider.metal.api import Body, Ironic
@@ -9,15 +9,16 @@ FULL_ERASE = [{"interface": "deploy", "step": "erase_devices"}]
 
 
 def note_of_erase(node: Node) -> Body:
-    """Written before the erase is requested. It lets a later run tell how an erase ended that it did not watch."""
+    """Returns the change to make before requesting an erase. It lets a later run work out how the erase ended."""
     return mark_with("eraseAfter", node["provision_updated_at"])
 
 
 def has_been_erased(ironic: Ironic, node: Node) -> bool:
-    """For a node at rest that has that note.
+    """Returns whether the erase succeeded. The node must be at rest, and have the note from `note_of_erase`.
 
-    A node is `manageable` before an erase too, and again once someone has cleared a failure. Ironic changes the time
-    with each change of state, and keeps the list of steps unless they all succeeded.
+    The state `manageable` is no proof: a node also has it before the erase, and after someone has cleared a failure.
+    So we also check that `provision_updated_at` has changed, as it does with each change of state, and that the list
+    of clean steps is empty. Ironic empties that list only if every step succeeded.
     """
     if node.state != "manageable" or node["provision_updated_at"] == node.mark["eraseAfter"]:
         return False
@@ -26,7 +27,10 @@ def has_been_erased(ironic: Ironic, node: Node) -> bool:
 
 
 def retirement(node: Node, *, holds_keys: bool) -> list[Body]:
-    """Ironic drops our claim as it undeploys, but it never offers a retired node to anyone."""
+    """Returns the changes that keep a node retired for as long as it holds the keys.
+
+    Our claim is not enough, because Ironic drops it when it undeploys. Ironic never offers a retired node to anyone.
+    """
     if holds_keys and not node["retired"] and node.state != "available":
         return [set_to("/retired", True), set_to("/retired_reason", RETIRED_REASON)]
     if not holds_keys and node["retired"] and node["retired_reason"] == RETIRED_REASON:

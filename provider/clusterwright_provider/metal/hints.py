@@ -1,9 +1,9 @@
-"""Root device hints, between the spec's names and Ironic's."""
+"""Converts root device hints between the spec's names and Ironic's."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from clusterwright.metal.root_disk import Hints
+from clusterwright.metal.contract import Hints
 from clusterwright_provider.metal.api import Body
 
 # Ironic's name for each of Metal3's root device hints, and how it is compared.
@@ -29,7 +29,7 @@ def hints_for_ironic(given: Hints) -> Body:
 
 
 def hints_from_ironic(found: Mapping[str, Any]) -> Body:
-    """A node's owner can write expressions that the spec cannot. Each is kept under a key that fits no disk."""
+    """A node's owner can write expressions that the spec has no form for. Each gets a key that matches no disk."""
     hints: Body = {}
     for name, expression in found.items():
         key, operator = _BY_IRONICS_NAME.get("name" if name == "by_path" else name, ("", ""))

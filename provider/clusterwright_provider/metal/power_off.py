@@ -1,22 +1,25 @@
-"""What to do when a host is due to be powered off and deleted."""
+"""Decides what to do when a host is due to be powered off and its node deleted."""
 
 from enum import Enum, auto
 
 ATTEMPTS = 3
 
 
-class Then(Enum):
-    POWER_OFF = auto()  # confirm it, then delete
-    REGISTER_AGAIN = auto()  # then power off, and delete
-    FINISH_AND_WARN = auto()  # nothing can improve
-    DELETE_AND_WARN = auto()  # the host may still be on
-    RETRY = auto()  # not counted; at the deadline, report it and keep the record
+class NextAction(Enum):
+    POWER_OFF = auto()  # confirm that the host is off, then delete the node
+    REGISTER_AGAIN = auto()  # enrol a new node, power the host off, and delete the node
+    FINISH_AND_WARN = auto()  # we have no way to reach the host
+    DELETE_AND_WARN = auto()  # give up on the power-off, so the host may still be on
+    RETRY = auto()  # does not count as an attempt. At the deadline the delete fails, and the host stays in state
 
 
-def at_power_off(*, transient_error: bool, node_in_ironic: bool, has_credentials: bool, failures: int) -> Then:
-    """A missing node is skipped only if credentials are missing too (metal3-io/baremetal-operator#1386)."""
+def at_power_off(*, transient_error: bool, node_in_ironic: bool, has_credentials: bool, failures: int) -> NextAction:
+    """A host whose node is missing may still be on, so we skip the power-off only if we have no BMC login either.
+
+    This is the rule from metal3-io/baremetal-operator#1386.
+    """
     if transient_error:
-        return Then.RETRY
+        return NextAction.RETRY
     if not node_in_ironic:
-        return Then.REGISTER_AGAIN if has_credentials else Then.FINISH_AND_WARN
-    return Then.POWER_OFF if failures < ATTEMPTS else Then.DELETE_AND_WARN
+        return NextAction.REGISTER_AGAIN if has_credentials else NextAction.FINISH_AND_WARN
+    return NextAction.POWER_OFF if failures < ATTEMPTS else NextAction.DELETE_AND_WARN

@@ -1,11 +1,12 @@
-"""Asks a BMC whether its host is on just now.
+"""Asks a BMC whether its host is on at this moment.
 
 Ironic's API shows only the power state that it last saw, and it reads the BMC on request only for a new node. So we
 enrol the BMC a second time, as a node with no port that is never deployed, and delete that node again.
 """
 
 from clusterwright.metal.marks import PROBE_MARK, probe_id
-from clusterwright_provider.metal.api import Ironic, Waiting
+from clusterwright_provider.base.progress import NotYet
+from clusterwright_provider.metal.api import Ironic
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.nodes import Node, read_node
 from clusterwright_provider.metal.survey import survey_of
@@ -19,7 +20,10 @@ class PowerProbe:
         self._answer: Node | None = None
 
     def read(self, node: Node) -> Node:
-        """The probe as it ended, with a power state or an error. `node` is the host's own. Raises Waiting till then."""
+        """Returns the probe's node once it shows a power state or an error, and raises NotYet until then.
+
+        `node` is the host's real node.
+        """
         if self._answer is None:
             probe = self._at_rest() or self._enrol(node)
             if probe.state == "enroll" and not probe["last_error"]:
@@ -30,7 +34,7 @@ class PowerProbe:
         return self._answer
 
     def remove(self) -> None:
-        """One that a killed run left must go too, or Ironic would hold the host to the power state that it saw."""
+        """Also deletes a probe that a killed run left. Ironic would force the host into the power state that it saw."""
         if (probe := self._at_rest()) and probe["extra"].get(PROBE_MARK) == self._host.cluster_id:
             self._ironic.call("DELETE", f"/nodes/{self._id}")
 
@@ -39,8 +43,8 @@ class PowerProbe:
             raise self._waiting()
         return probe
 
-    def _waiting(self) -> Waiting:
-        return Waiting(f"the BMC of {self._host.name} to say whether it is on")
+    def _waiting(self) -> NotYet:
+        return NotYet(f"the BMC of {self._host.name} to say whether it is on")
 
     def _enrol(self, node: Node) -> Node:
         host = self._host

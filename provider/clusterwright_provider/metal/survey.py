@@ -1,4 +1,4 @@
-"""All that Ironic holds, read once for many hosts."""
+"""A snapshot of all of Ironic's nodes, ports and drivers, which is read once and shared by many hosts."""
 
 import threading
 import time
@@ -20,7 +20,7 @@ class Survey:
     taken_at: float
 
     def of_cluster(self, cluster_id: str) -> list[Node]:
-        return [node for node in self.nodes.values() if node.is_of(cluster_id)]
+        return [node for node in self.nodes.values() if node.belongs_to(cluster_id)]
 
 
 _latest: dict[str, Survey] = {}
@@ -28,12 +28,17 @@ _lock = threading.Lock()
 
 
 def survey_of(ironic: Ironic, *, fresh: bool = False) -> Survey:
-    """Nothing is changed on the word of one that is not fresh."""
+    """Returns a survey that may be up to 30 seconds old. Give `fresh` if a change will be made on the basis of it."""
     with _lock:
         known = _latest.get(ironic.url)
         if fresh or known is None or time.monotonic() - known.taken_at > _USABLE_SECONDS:
             known = _latest[ironic.url] = _take(ironic)
         return known
+
+
+def nodes_of_cluster(ironic: Ironic, cluster_id: str) -> list[Node]:
+    """Returns the nodes that carry the cluster's mark, from a fresh survey."""
+    return ironic.poll_briefly(lambda: survey_of(ironic, fresh=True)).of_cluster(cluster_id)
 
 
 def _take(ironic: Ironic) -> Survey:

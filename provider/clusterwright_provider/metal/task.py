@@ -1,11 +1,16 @@
-"""What bringing a host up and removing it share: each step starts from what Ironic shows, never from the last step."""
+"""The code that provisioning a host and removing it share.
+
+Each step starts from what Ironic shows, and never assumes that the step before it worked. So a run can resume from
+wherever an earlier run was killed.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
+from clusterwright.metal.contract import HostOutputs, OnDisk
 from clusterwright.metal.disk_history import DiskHistory
-from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.metal.api import Body, Erasing, Ironic, Rejected, Waiting, shortened
+from clusterwright_provider.base.progress import Failure, NotYet
+from clusterwright_provider.metal.api import Body, Ironic, Rejected, shortened
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.erasing import FULL_ERASE, has_been_erased, note_of_erase, retirement
 from clusterwright_provider.metal.nodes import (
@@ -19,11 +24,12 @@ from clusterwright_provider.metal.nodes import (
     read_node,
     set_to,
 )
+from clusterwright_provider.metal.pacing import Erasing
 from clusterwright_provider.metal.probe import PowerProbe
 from clusterwright_provider.metal.survey import survey_of
 
-# Ironic accepts each of these at once, and fails later.
-_ENDS_BADLY_IN = {
+# Ironic accepts each of these requests at once. If the work then fails, the node ends in one of these states.
+_FAILURE_STATES = {
     "manage": ("enroll",),
     "inspect": ("inspect failed",),
     "adopt": ("adopt failed",),
@@ -33,105 +39,110 @@ _ENDS_BADLY_IN = {
     "clean": ("clean failed",),
     "deleted": ("error", "clean failed"),
 }
+# From these states, the request `manage` takes a node to `manageable`.
 BACK_TO_MANAGEABLE = ("enroll", "inspect failed", "adopt failed", "clean failed")
 
 
 class Task(ABC):
-    def __init__(self, ironic: Ironic, host: Host, state: Body, *, is_leaving: bool) -> None:
-        """`is_leaving` says that the host is to end with no image."""
+    def __init__(self, ironic: Ironic, host: Host, state: HostOutputs | None, *, is_leaving: bool) -> None:
+        """`state` is None for a new host. `is_leaving` says that the host must end up with no image."""
         self.host, self.history = host, DiskHistory.of_state(state)
-        self.on_disk: Body = state.get("onDisk", {})
-        self.node_id: str = state.get("nodeId", "")
-        self.node: Node | None = None  # as last seen, while it was ours
-        self.remarks: list[str] = []
+        self.on_disk = state["onDisk"] if state else OnDisk()
+        self.node_id = state["nodeId"] if state else ""
+        self.node: Node | None = None  # the node as we last read it, or None if it was missing or not ours
+        self.warnings: list[str] = []
         self._ironic, self._probe, self._is_leaving = ironic, PowerProbe(ironic, host), is_leaving
-        self._guards_keys = is_leaving and host.erases
-        self._has_port = self._inspected = self._is_tidy = False
-        self._sent = ""
+        self._protects_keys = is_leaving and host.erases
+        self._has_port = self._inspected = self._old_probe_is_gone = False
+        self._last_request = ""
         self._rejections: set[str] = set()
 
     @abstractmethod
     def _step(self) -> bool:
-        """Does at most one thing. True when nothing is left to do."""
+        """Takes at most one action. Returns True when nothing is left to do."""
 
     def advance(self) -> None:
-        """Raises Waiting where it cannot go on yet."""
+        """Takes steps until the task is done. Raises NotYet if it has to wait, and can then be called again."""
         try:
             while not self._step():
                 pass
         except Rejected as rejection:
-            # The node may have moved on since it was read, so only the same refusal twice is believed.
+            # The node may have changed since we read it, so a refusal is final only when we get it a second time.
             if rejection.status == 403 or str(rejection) in self._rejections:
-                raise Failure(f"{self.host.name}: {rejection}. Put that right, and run this again.") from None
+                raise Failure(f"{self.host.name}: {rejection}. Fix that, and run the command again.") from None
             self._rejections.add(str(rejection))
-            raise Waiting(f"{self.host.name} to be read again") from None
+            raise NotYet(f"{self.host.name} to be read again") from None
 
-    def _look(self) -> Node | None:
-        """The node that has the host's port, whoever's it is. Ours is given its port before anything else."""
+    def _find_node(self) -> Node | None:
+        """Returns the node that has the host's port, whoever owns it. If our node lacks its port, that is created."""
         host, ironic = self.host, self._ironic
         node = read_node(ironic, self.node_id) if self._has_port else None
         if node is None:
             node = read_holder(ironic, host.mac)
             for candidate in {host.claim_id, self.node_id} - {"", node.id if node else ""}:
-                if (portless := read_node(ironic, candidate)) and portless.is_of(host.cluster_id):
-                    node = self._settle_port(portless, node)
-        self._has_port = bool(node and node.is_of(host.cluster_id))
+                if (portless := read_node(ironic, candidate)) and portless.belongs_to(host.cluster_id):
+                    node = self._ensure_port(portless, node)
+        self._has_port = bool(node and node.belongs_to(host.cluster_id))
         self.node = node if self._has_port else None
         if self.node:
             self.node_id, self.on_disk = self.node.id, self.node.on_disk
             self.history = self.history.updated(self.node.history)
-            if self.node.is_enrolled_by_us and not self._is_tidy:
+            if self.node.is_enrolled_by_us and not self._old_probe_is_gone:
                 self._probe.remove()
-            self._is_tidy = True
+            self._old_probe_is_gone = True
         return node
 
-    def _settle_port(self, ours: Node, holder: Node | None) -> Node:
+    def _ensure_port(self, ours: Node, holder: Node | None) -> Node:
         if holder is None and ours.is_enrolled_by_us:
             self._ironic.call("POST", "/ports", {"node_uuid": ours.id, "address": self.host.mac})
-        elif holder and ours.is_enrolled_by_us:  # we lost the race for the host
+        elif holder and ours.is_enrolled_by_us:  # someone else enrolled the host before we could create its port
             self._delete(ours)
             return holder
         return ours
 
     def _await_rest(self, node: Node) -> None:
         if node.is_held_by_operator and node.state.endswith(("wait", "wait call-back")):
-            raise self._held(node)  # Ironic would never go on
+            raise self._maintenance_failure(node)  # Ironic does not continue while a node is in maintenance
         if node.mark.get("eraseAfter") and node.state in ("cleaning", "clean wait") and not node["maintenance"]:
             raise Erasing(f"the full erase of {self.host.name}, which has been a control plane")
         if node.is_busy:
-            raise Waiting(f"{self.host.name} ({node['target_power_state'] or node.state})")
+            raise NotYet(f"{self.host.name} ({node['target_power_state'] or node.state})")
 
-    def _held(self, node: Node) -> Failure:
+    def _maintenance_failure(self, node: Node) -> Failure:
         return Failure(
             f"An operator has put {node} ({self.host.name}) in maintenance "
             f"({shortened(node['maintenance_reason'] or 'no reason given')}), so it is left alone. "
-            f"When they are done, run `baremetal node maintenance unset {node.id}`, then this again."
+            f"When they are done, run `baremetal node maintenance unset {node.id}`, then run this command again."
         )
 
     def _failed_request(self, node: Node) -> str:
-        """The last request, if it has ended badly. It is reported once."""
-        sent, self._sent = self._sent, ""
+        """Returns the last request if it has failed, and otherwise an empty text. Each failure is returned once."""
+        sent, self._last_request = self._last_request, ""
         if sent in (ON, OFF):
             return sent if node["last_error"] or node["power_state"] != sent else ""
-        return sent if node.state in _ENDS_BADLY_IN.get(sent, ()) else ""
+        return sent if node.state in _FAILURE_STATES.get(sent, ()) else ""
 
     def _cause(self, node: Node) -> str:
-        """A power action clears `last_error`, and Ironic ends a failed deployment with one."""
-        if words := node["last_error"]:
-            return shortened(words)
+        """Returns Ironic's reason for the node's last failure.
+
+        A power action clears `last_error`, and Ironic ends a failed deployment with a power action. So we fall back
+        on the node's history.
+        """
+        if reason := node["last_error"]:
+            return shortened(reason)
         try:
             history = self._ironic.call("GET", f"/nodes/{node.id}/history?detail=true")["history"]
-        except (Waiting, Rejected):
+        except (NotYet, Rejected):
             history = []
         return next((shortened(e["event"]) for e in reversed(history) if e["severity"] == "ERROR"), "no reason given")
 
     def _request(self, node: Node, target: str, **more: object) -> None:
         kind = "power" if target in (ON, OFF) else "provision"
         self._ironic.call("PUT", f"/nodes/{node.id}/states/{kind}", {"target": target, **more})
-        self._sent, self._inspected = target, self._inspected or target == "inspect"
+        self._last_request, self._inspected = target, self._inspected or target == "inspect"
 
-    def _start(self, node: Node, target: str, *changes: Body, **more: object) -> None:
-        """A request that powers the host on. The mark says so first, as a run may be killed at any point."""
+    def _request_start(self, node: Node, target: str, *changes: Body, **more: object) -> None:
+        """Sends a request that powers the host on. The mark records that first, because the run may be killed."""
         if target == "clean":
             changes, more = (note_of_erase(node),), {"clean_steps": FULL_ERASE}
         if changes or not node.mark.get("started"):
@@ -141,13 +152,13 @@ class Task(ABC):
     def _patch(self, node: Node, *changes: Body) -> None:
         self._ironic.call("PATCH", f"/nodes/{node.id}", changes)
 
-    def _upkeep(self, node: Node) -> list[Body]:
-        """What must hold before any request that cleans."""
+    def _changes_before_cleaning(self, node: Node) -> list[Body]:
+        """Returns the changes that the node needs before any request that could clean its disks."""
         if node.mark.get("eraseAfter"):
             return self._record_of_erase(node)
         changes = [] if node["instance_uuid"] else [set_to("/instance_uuid", self.host.claim_id)]
         history = replace(self.history, keeps_data=False) if self._is_leaving and not node.is_deployed else self.history
-        # If Ironic loses a node during its rebuild, the way back leads through `provide`, which must then wipe nothing.
+        # If Ironic loses a node during a rebuild, the new node has to go through `provide`, which must wipe nothing.
         keeps_data = history.keeps_data and node.state == "manageable" and not node.owes_wipe
         if node["automated_clean"] != (cleans := self.host.erases and not keeps_data):
             changes.append(set_to("/automated_clean", cleans))
@@ -155,7 +166,7 @@ class Task(ABC):
             changes.append(mark_with("wipeOwed", node.owes_wipe))
         if history != DiskHistory().updated(node.mark.get("history", {})):
             changes.append(mark_with("history", history.record()))
-        return changes + retirement(node, holds_keys=self._guards_keys and history.held_keys)
+        return changes + retirement(node, holds_keys=self._protects_keys and history.held_keys)
 
     def _record_of_erase(self, node: Node) -> list[Body]:
         ended = [mark_with("eraseAfter", "")]
@@ -169,8 +180,8 @@ class Task(ABC):
         self._ironic.call("POST", "/nodes", self.host.enrolment(driver, self.on_disk, self.history, recorded=recorded))
         self._inspected = False
 
-    def _confirm(self, node: Node) -> str:
-        """A step towards knowing that the BMC is this host's. Returns the doubt, if it is not."""
+    def _confirm_bmc_step(self, node: Node) -> str:
+        """Takes one step towards confirming that the BMC is this host's. Returns the reason if that has failed."""
         host = self.host
         if node.state in BACK_TO_MANAGEABLE:
             self._request(node, "manage")
@@ -183,7 +194,9 @@ class Task(ABC):
             if not (macs := sorted(str(nic.get("mac_address")).lower() for nic in interfaces)):
                 return f"Inspection of {host.bmc} gave Ironic no MAC, so nothing shows that this BMC is {host.name}'s"
             if host.mac not in macs:
-                return f"The BMC {host.bmc} is of a machine with {', '.join(macs)}, and not {host.name}'s {host.mac}"
+                return (
+                    f"The BMC {host.bmc} belongs to a machine with {', '.join(macs)}, and not {host.name}'s {host.mac}"
+                )
         self._patch(node, mark_with("confirmed", True))
         return ""
 
@@ -191,7 +204,7 @@ class Task(ABC):
         self._ironic.call("DELETE", f"/nodes/{node.id}/maintenance")
 
     def _delete(self, node: Node) -> None:
-        """In maintenance Ironic deletes a node in any state, and leaves its host as it is."""
+        """Ironic deletes a node that is in maintenance whatever its state, and leaves the host as it is."""
         if not node["maintenance"]:
             self._ironic.call("PUT", f"/nodes/{node.id}/maintenance", {"reason": OUR_MAINTENANCE})
         self._ironic.call("DELETE", f"/nodes/{node.id}")

@@ -52,7 +52,7 @@ def test_enrolled_nodes_are_claimed_and_on_destroy_released_as_they_were(site, p
 @pytest.mark.slow
 def test_audit_releases_a_lost_cluster_unwiped_and_never_as_available(site, project):
     enrol_three(site)
-    site.run_strangers_image(9)
+    site.run_foreign_image(9)
     spec = borrowing(site, metal={"hosts": site.spec([4])["metal"]["hosts"], "bmc": site.spec()["metal"]["bmc"]})
     spec["pools"]["general"]["hosts"].append("host-04")
     project.configure(spec).up()
@@ -71,7 +71,7 @@ def test_audit_releases_a_lost_cluster_unwiped_and_never_as_available(site, proj
 
 @pytest.mark.slow
 def test_a_node_in_use_or_missing_is_refused_at_preview(site, project):
-    site.run_strangers_image(1)
+    site.run_foreign_image(1)
     site.enrol(2, "manage", instance_uuid="11111111-1111-4111-8111-111111111111")
     start = len(site.calls())
     for number, words in {1: "is active, and not available", 2: "in use as instance", 3: "Ironic has no node"}.items():
@@ -117,7 +117,7 @@ def test_a_node_that_another_user_took_while_it_was_empty_is_theirs(site, projec
 def test_a_spare_that_an_operator_has_deployed_is_not_wiped(site, project):
     project.configure(site.spec([], spares=[1])).up()
     site.move(1, "provide")
-    site.deploy_strangers_image(1)
+    site.deploy_foreign_image(1)
     events = site.events(1)
     assert "another user of Ironic took" in project.up(fails=True)
     assert "host-01 is left as it is" in project.destroy()

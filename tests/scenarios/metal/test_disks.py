@@ -64,7 +64,7 @@ def test_a_workers_wipe_that_keeps_failing_does_not_hold_up_its_removal(site, pr
 
 
 @pytest.mark.slow
-def test_a_failed_write_or_a_missing_image_is_named_and_the_next_up_founds_the_cluster(site, project):
+def test_a_failed_write_or_a_missing_image_is_named_and_the_next_up_initialises_the_cluster(site, project):
     missing = {"image": rack.image_of(site.metal_url, "missing.raw")}
     assert "missing.raw" in project.configure(site.spec(machineDefaults=missing)).up(fails=True)
     site.fault("WriteImage", "end-in-error")
@@ -127,7 +127,7 @@ def test_a_host_works_alone_in_someones_own_program_and_gets_its_user_data_uncha
 
 
 @pytest.mark.slow
-def test_a_run_that_goes_on_past_a_failed_founder_has_founded_nothing(site, project):
+def test_a_run_that_goes_on_past_a_failed_founder_has_initialised_nothing(site, project):
     site.fault("WriteImage", "end-in-error")
     assert "Exception" not in project.configure(site.spec()).up("--continue-on-error", fails=True)
     project.up()

@@ -1,4 +1,4 @@
-"""`kill -9` and lost replies at each stage of a host's life."""
+"""`kill -9` and lost replies at each stage of provisioning and removing a host."""
 
 import pytest
 
@@ -91,7 +91,7 @@ def test_a_killed_first_run_never_leads_to_a_second_founder(site, project):
     wait_until(lambda: running.ended or len(site.inventory().get("written-disk", ())) == 3)
     project.kill(running)
     without = site.spec([2, 3, 4], spares=[1])
-    assert "made host-01 found this cluster" in project.configure(without).preview(fails=True)
+    assert "chose host-01 to initialise this cluster" in project.configure(without).preview(fails=True)
     site.fault("WriteImage", "off")
     project.configure(site.spec([2, 1, 3])).up()
     assert [action_of(site.host(n)["disk"]["userData"]) for n in (1, 2, 3)] == ["init", "join", "join"]

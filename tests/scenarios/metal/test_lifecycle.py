@@ -1,4 +1,4 @@
-"""One cluster from preview to destroy, beside a stranger's running host. The tests of this file run in order."""
+"""One cluster from preview to destroy, beside a foreign running host. The tests of this file run in order."""
 
 import base64
 import json
@@ -23,7 +23,7 @@ from tests.support.specs import host_edit, merged
 
 pytestmark = pytest.mark.xdist_group("metal-lifecycle")
 
-FOUNDER, WORKER, BONDED, SPARE, STRANGER = 1, 2, 3, 4, 9
+FOUNDER, WORKER, BONDED, SPARE, FOREIGN = 1, 2, 3, 4, 9
 BOND = {
     "links": [{"id": "bond0", "type": "bond", "bond_links": [], "bond_mode": "802.3ad", "mtu": 9000}],
     "networks": [{"id": "all", "type": "ipv4_dhcp", "link": "bond0"}],
@@ -31,7 +31,7 @@ BOND = {
 
 
 @dataclass
-class Life:
+class Created:
     spec: dict
     before: dict
     urns: list
@@ -42,10 +42,10 @@ class Life:
 
 
 @pytest.fixture(scope="module")
-def life(shared):
+def created(shared):
     site, project = shared
     other_mark = {"clusterId": "000000000000", "clusterName": "dev", "host": "host-01", "bootMac": rack.mac_of(9)}
-    site.run_strangers_image(STRANGER, name="cw-000000000000-host-01", extra={"clusterwright": other_mark})
+    site.run_foreign_image(FOREIGN, name="cw-000000000000-host-01", extra={"clusterwright": other_mark})
     before, start = site.inventory(), len(site.calls())
     (project.folder / "bond.json").write_text(json.dumps(BOND))
     hosts = {
@@ -65,22 +65,22 @@ def life(shared):
     preview_text = project.preview("--diff")
     preview_writes = site.writes(start)
     up_text = project.up("--diff")
-    return Life(spec, before, urns, preview_text, preview_writes, up_text, project.outputs())
+    return Created(spec, before, urns, preview_text, preview_writes, up_text, project.outputs())
 
 
-def test_the_urns_are_pinned(life):
-    assert life.urns == pinned_urns("metal")
+def test_the_urns_are_pinned(created):
+    assert created.urns == pinned_urns("metal")
 
 
-def test_preview_changes_nothing_and_names_what_is_wiped(life):
-    assert life.preview_writes == []
-    assert "host-01: `up` wipes every disk, and writes" in life.preview_text
-    assert "over the disk with minSizeGigabytes 100, serialNumber S5A1" in life.preview_text
-    assert "host-04: `up`" not in life.preview_text
-    assert "warning" not in life.up_text
+def test_preview_changes_nothing_and_names_what_is_wiped(created):
+    assert created.preview_writes == []
+    assert "host-01: `up` wipes every disk, and writes" in created.preview_text
+    assert "over the disk with minSizeGigabytes 100, serialNumber S5A1" in created.preview_text
+    assert "host-04: `up`" not in created.preview_text
+    assert "warning" not in created.up_text
 
 
-def test_each_machine_is_wiped_then_written_once_and_a_spare_is_not_touched(shared, life):
+def test_each_machine_is_wiped_then_written_once_and_a_spare_is_not_touched(shared, created):
     site, _ = shared
     assert [site.events(number) for number in (FOUNDER, WORKER, BONDED, SPARE)] == [DEPLOYED] * 3 + [[]]
     assert site.node(SPARE)["provision_state"] == "manageable"
@@ -90,10 +90,10 @@ def test_each_machine_is_wiped_then_written_once_and_a_spare_is_not_touched(shar
     assert (site.node(FOUNDER)["secure_boot"], site.node(WORKER)["boot_mode"]) == (True, "bios")
 
 
-def test_the_outputs_describe_the_hosts(shared, life):
+def test_the_outputs_describe_the_hosts(shared, created):
     site, _ = shared
-    assert life.outputs["endpoint"] == "https://192.0.2.10:6443"
-    assert life.outputs["network"]["spares"] == ["host-04"]
+    assert created.outputs["endpoint"] == "https://192.0.2.10:6443"
+    assert created.outputs["network"]["spares"] == ["host-04"]
     worker = {
         "id": site.node(WORKER)["uuid"],
         "address": "192.0.2.102",
@@ -101,16 +101,16 @@ def test_the_outputs_describe_the_hosts(shared, life):
         "pool": "general",
         "zone": "",
     }
-    assert life.outputs["machines"]["host-02"] == worker
-    assert conditions_in(life.outputs)["ControlPlaneReady"] == ("Unknown", "NotChecked")
+    assert created.outputs["machines"]["host-02"] == worker
+    assert conditions_in(created.outputs)["ControlPlaneReady"] == ("Unknown", "NotChecked")
 
 
-def test_the_user_data_on_each_disk_is_what_was_rendered_for_it(shared, life):
+def test_the_user_data_on_each_disk_is_what_was_rendered_for_it(shared, created):
     site, project = shared
     (pki,) = [r for r in project.state("--show-secrets")["deployment"]["resources"] if r["type"].endswith(":Pki")]
     keys = json.loads(pki["outputs"]["files"]["plaintext"])
-    plan = make_plan(parse_spec(life.spec), project.folder)
-    name = controller_name(life.outputs["clusterId"])
+    plan = make_plan(parse_spec(created.spec), project.folder)
+    name = controller_name(created.outputs["clusterId"])
     cluster = ClusterBoot(plan.layout.spec, keys, ["192.0.2.10"], name, [], {}, holds_vip=True)
     control_plane, general = plan.layout.groups.values()
 
@@ -122,13 +122,13 @@ def test_the_user_data_on_each_disk_is_what_was_rendered_for_it(shared, life):
     assert files_of(found) | {JOIN_KUBECONFIG: ""} == rendered | {JOIN_KUBECONFIG: ""}  # each has a new key
     assert (action_of(found), files_of(found)["/etc/site.conf"]) == ("join", HOSTILE)
     assert "PRIVATE KEY" not in found
-    authority = yaml.safe_load(life.outputs["kubeconfig"])["clusters"][0]["cluster"]["certificate-authority-data"]
-    founders = files_of(site.host(FOUNDER)["disk"]["userData"])
-    assert founders[f"{BOOT_FOLDER}/pki/ca.crt"] == base64.b64decode(authority).decode()
-    assert "192.0.2.10" in founders[f"{BOOT_FOLDER}/kube-vip.yaml"]
+    authority = yaml.safe_load(created.outputs["kubeconfig"])["clusters"][0]["cluster"]["certificate-authority-data"]
+    founder_files = files_of(site.host(FOUNDER)["disk"]["userData"])
+    assert founder_files[f"{BOOT_FOLDER}/pki/ca.crt"] == base64.b64decode(authority).decode()
+    assert "192.0.2.10" in founder_files[f"{BOOT_FOLDER}/kube-vip.yaml"]
 
 
-def test_the_network_data_gives_the_static_address_or_is_the_users_file(shared, life):
+def test_the_network_data_gives_the_static_address_or_is_the_users_file(shared, created):
     site, _ = shared
     data = site.host(WORKER)["disk"]["networkData"]
     assert [(link["type"], link.get("vlan_id")) for link in data["links"]] == [("phy", None), ("vlan", 20)]
@@ -136,21 +136,21 @@ def test_the_network_data_gives_the_static_address_or_is_the_users_file(shared, 
     assert site.host(BONDED)["disk"]["networkData"] == BOND
 
 
-def test_a_second_up_is_empty(shared, life):
+def test_a_second_up_is_empty(shared, created):
     site, project = shared
     start = len(site.calls())
     project.expect_no_changes()
     assert site.writes(start) == []
 
 
-def test_audit_lists_each_cluster_by_its_claims(shared, life):
+def test_audit_lists_each_cluster_by_its_claims(shared, created):
     _, project = shared
     clusters = {c["id"]: c["objects"] for c in project.json("clusterwright", "audit", "--json")["clusters"]}
-    assert [item["id"] for item in clusters[life.outputs["clusterId"]]] == [rack.mac_of(n) for n in (1, 2, 3, 4)]
+    assert [item["id"] for item in clusters[created.outputs["clusterId"]]] == [rack.mac_of(n) for n in (1, 2, 3, 4)]
     assert len(clusters["000000000000"]) == 1
 
 
-def test_another_stack_that_declares_a_running_host_fails_and_its_destroy_touches_nothing(shared, life, tmp_path):
+def test_another_stack_that_declares_a_running_host_fails_and_its_destroy_touches_nothing(shared, created, tmp_path):
     site, project = shared
     before, inventory = site.hosts(), site.inventory()
     other = type(project)(Path(tmp_path, "other"), project.environment)
@@ -167,12 +167,12 @@ def test_another_stack_that_declares_a_running_host_fails_and_its_destroy_touche
     assert "is powered on, and this cluster did not power it on" in text
     alias["wipeIfRunning"] = True
     text = other.configure(site.spec([11], metal={"hosts": {"host-11": alias}})).up(fails=True)
-    assert f"is of a machine with {rack.mac_of(WORKER)}, and not host-11's" in text
+    assert f"belongs to a machine with {rack.mac_of(WORKER)}, and not host-11's" in text
     assert "host-11 is left as it is" in other.destroy()
     assert (site.hosts(), site.inventory()) == (before, inventory)
 
 
-def test_hosts_come_back_by_adoption_when_ironic_loses_its_database(shared, life):
+def test_hosts_come_back_by_adoption_when_ironic_loses_its_database(shared, created):
     site, project = shared
     before, inventory = site.hosts(), site.inventory()
     site.fault("Ironic", "lose-database")
@@ -182,24 +182,26 @@ def test_hosts_come_back_by_adoption_when_ironic_loses_its_database(shared, life
     assert "wipes" not in text
     assert site.hosts() == before
     assert [site.node(n)["provision_state"] for n in (1, 2, 3, 4)] == ["active"] * 3 + ["manageable"]
-    assert len(site.inventory()["port"]) == len(inventory["port"]) - 1  # the stranger's is theirs to bring back
+    assert (
+        len(site.inventory()["port"]) == len(inventory["port"]) - 1
+    )  # only its owner can enrol the foreign host again
     project.expect_no_changes()
-    site.enrol(STRANGER, "manage", "adopt", name="cw-000000000000-host-01")
+    site.enrol(FOREIGN, "manage", "adopt", name="cw-000000000000-host-01")
 
 
-def test_a_roll_keeps_the_second_disk_although_the_names_have_swapped(shared, life):
+def test_a_roll_keeps_the_second_disk_although_the_names_have_swapped(shared, created):
     """The worker has no rootDevice, and Ironic has lost its own record of how it was deployed."""
     site, project = shared
     site.fault("Disks", "swap-names")
-    text = project.configure(merged(life.spec, {"metal": host_edit(WORKER, bootMode="uefi")})).preview_and_up()
+    text = project.configure(merged(created.spec, {"metal": host_edit(WORKER, bootMode="uefi")})).preview_and_up()
     assert site.holdings(WORKER) == ["node.raw", "data written in boot 1"]
     assert (site.events(WORKER), site.node(WORKER)["boot_mode"]) == (DEPLOYED + REBUILT, "uefi")
     assert "over the disk with serialNumber S5A2, and keeps any other disk" in text
     assert "wipes" not in text
-    life.spec = merged(life.spec, {"metal": host_edit(WORKER, bootMode="uefi")})
+    created.spec = merged(created.spec, {"metal": host_edit(WORKER, bootMode="uefi")})
 
 
-def test_pulumis_own_replace_is_refused(shared, life):
+def test_pulumis_own_replace_is_refused(shared, created):
     site, project = shared
     start = len(site.calls())
     text = project.up("--replace", project.urn("MetalHost", "cluster-host-02"), fails=True)
@@ -209,7 +211,7 @@ def test_pulumis_own_replace_is_refused(shared, life):
 
 
 @pytest.mark.slow
-def test_edits_that_would_lose_the_cluster_are_refused(shared, life):
+def test_edits_that_would_lose_the_cluster_are_refused(shared, created):
     site, project = shared
     start = len(site.calls())
     for edit, words in [
@@ -219,18 +221,18 @@ def test_edits_that_would_lose_the_cluster_are_refused(shared, life):
         ({"metal": host_edit(WORKER, rootDevice={"serialNumber": "S5B2"})}, "does not fit the disk that holds"),
         ({"metal": {"ironic": {"url": "http://127.0.0.1:9"}}}, "URL of Ironic"),
     ]:
-        assert words in project.configure(merged(life.spec, edit)).preview(fails=True)
+        assert words in project.configure(merged(created.spec, edit)).preview(fails=True)
     assert site.writes(start) == []
-    project.configure(life.spec)
+    project.configure(created.spec)
 
 
-def test_destroy_wipes_and_powers_off_our_hosts_and_no_password_was_ever_shown(shared, life):
+def test_destroy_wipes_and_powers_off_our_hosts_and_no_password_was_ever_shown(shared, created):
     site, project = shared
     assert "warning" not in project.destroy("--diff")
-    assert site.inventory() == life.before
+    assert site.inventory() == created.before
     assert site.readable(FOUNDER) == set()
     assert "data written in boot 1" in site.readable(BONDED)  # a worker gets only the quick wipe
-    assert [site.events(n) for n in (FOUNDER, BONDED, SPARE, STRANGER)] == [
+    assert [site.events(n) for n in (FOUNDER, BONDED, SPARE, FOREIGN)] == [
         DEPLOYED + ERASED,
         DEPLOYED + REMOVED,
         [],

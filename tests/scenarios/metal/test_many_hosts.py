@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusterwright_provider.metal.api import POLLS_A_SECOND
+from clusterwright_provider.metal.pacing import POLLS_A_SECOND
 from tests.support.project import wait_until
 from tests.support.site import DEPLOYED, ERASED, REMOVED
 
