@@ -111,7 +111,7 @@ def test_the_user_data_on_each_disk_is_what_was_rendered_for_it(shared, created)
     keys = json.loads(pki["outputs"]["files"]["plaintext"])
     plan = make_plan(parse_spec(created.spec), project.folder)
     name = controller_name(created.outputs["clusterId"])
-    cluster = ClusterBoot(plan.layout.spec, keys, ["192.0.2.10"], name, [], {}, holds_vip=True)
+    cluster = ClusterBoot(plan.layout.spec, keys, ["192.0.2.10"], name, {}, {}, holds_vip=True)
     control_plane, general = plan.layout.groups.values()
 
     assert site.host(FOUNDER)["disk"]["userData"] == metal_payload.user_data(
