@@ -4,8 +4,8 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from clusterwright_cli.ci.git import Git
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.git import Git
 
 _VALIDATE, _PREVIEW, _UP, _DRIFT, _PULUMI = (
     f".github/workflows/clusterwright-{name}.yml" for name in ("validate", "preview", "up", "drift", "pulumi")

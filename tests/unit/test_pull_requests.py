@@ -10,10 +10,10 @@ import yaml
 from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import parse_spec
 from clusterwright.spec.stack_file import read_stack_file
-from clusterwright_cli.ci.git import Git
 from clusterwright_cli.ci.pull_request import judge
 from clusterwright_cli.ci.steps import take_stack
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.git import Git
 from clusterwright_provider.base.progress import Failure
 from tests.support.repository import Repository, stack_text
 from tests.support.specs import host_edit, merged, metal_spec, powervs_spec, spec

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 
 from clusterwright.spec import SpecError
 from clusterwright.spec.yaml_text import LARGEST_FILE
-from clusterwright_cli.ci.git import Entry, Git, Tree
 from clusterwright_cli.ci.spec_edit import objections_to
 from clusterwright_cli.ci.stack_text import StackText
+from clusterwright_cli.git import Entry, Git, Tree
 
 STACK_FILE = re.compile(r"stacks/Pulumi\.(\w[\w.-]*)\.yaml", re.ASCII)
 # The pull request's files are copied into this folder under generated names. At its original path, a new file might be

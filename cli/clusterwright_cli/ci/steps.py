@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clusterwright.spec import SpecError
-from clusterwright_cli.ci.git import Git
 from clusterwright_cli.ci.github import GitHub
 from clusterwright_cli.ci.pull_request import COPIES, STACK_FILE, Verdict, judge
 from clusterwright_cli.ci.setup_check import ENVIRONMENTS, check_setup
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.git import Git
 from clusterwright_cli.markdown_report import markdown_of_previews
 from clusterwright_cli.validate import INVALID, older_plan, validate_file
 from clusterwright_provider.base.progress import Failure

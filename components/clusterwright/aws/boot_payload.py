@@ -58,7 +58,7 @@ class BootPayload(pulumi.ComponentResource):
             BootPayloadInputs(scope=later(ledger.scope), instanceId=later(instance.id)),
             pulumi.ResourceOptions(parent=self, depends_on=[ledger.guard_before(marks.SECRET.layer)]),
             work=later(detached(work)),
-            never_replace=later(instance.id.apply(is_recorded)),
+            never_replace=instance.id.apply(is_recorded),
         )
         ledger.enter(marks.SECRET.layer, self.resource)
         self.register_outputs({})

@@ -38,7 +38,7 @@ def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Exi
     return Existing(
         machines={machine: outputs["availabilityZone"] for machine, outputs in instances.items()},
         nat_zones=list(ours(marks.NAT_GATEWAY_TYPE, gateway_name(name, ""))),
-        api_sources=_api_sources(name, recorded),
+        api_sources=recorded_api_sources(name, recorded),
         instances={
             machine: MachineInstance(
                 machine,
@@ -52,7 +52,7 @@ def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Exi
     )
 
 
-def _api_sources(name: str, recorded: Recorded) -> list[str]:
+def recorded_api_sources(name: str, recorded: Recorded) -> list[str]:
     """Returns the ranges that the recorded rules let reach the API's balancer."""
     cluster_id = recorded.cluster_id(name)
     return [

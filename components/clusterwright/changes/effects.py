@@ -129,7 +129,7 @@ TABLE: dict[str, Row] = {
     "metal.network.dns": _IN_NETWORK_DATA,
     "metal.network.vlan": _IN_NETWORK_DATA,
     "metal.network.mtu": _IN_NETWORK_DATA,
-    "metal.hosts.NAME": Row(Effect.RESIZES, SAFE, note="Claims the host, or lets it go"),
+    "metal.hosts.NAME": Row(Effect.RESIZES, SAFE, note="Claims or releases the host"),
     "metal.hosts.NAME.bootMac": Row(Effect.FIXED, SAFE, Stored.ELSEWHERE, note="Refused, unless the host is a spare"),
     "metal.hosts.NAME.bmc": Row(Effect.IN_PLACE, SAFE, parts=_BMC),
     "metal.hosts.NAME.address": Row(Effect.ROLLS, SAFE),

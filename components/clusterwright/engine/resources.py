@@ -34,16 +34,19 @@ class PluginResource(pulumi.CustomResource, Generic[Outputs]):
         opts: pulumi.ResourceOptions,
         *,
         work: Work | None = None,
-        never_replace: bool = False,
+        never_replace: pulumi.Input[bool] = False,
     ) -> None:
         """Give `never_replace` only if the state has the resource. The plugin then refuses `--replace` and a taint."""
         # The SDK makes an Output only for a key that it is given, and does not send a key whose value is None.
         properties = {**dict.fromkeys(resource_type.outputs.__annotations__), **inputs}
-        properties |= {WORK: work, IN_STATE: never_replace or None}
+        properties |= {WORK: work, IN_STATE: None if never_replace is False else never_replace}
         super().__init__(resource_type.token, name, properties, opts)
 
     def output(self, pick: Callable[[Outputs], _T]) -> pulumi.Output[_T]:
-        """Returns one output, as in `identity.output(lambda out: out["clusterId"])`. `pick` may only subscript."""
+        """Returns one output, as in `identity.output(lambda out: out["clusterId"])`.
+
+        `pick` is given the Outputs and not their values, so it may only pick one key. Use `apply` to go further.
+        """
         picked = pick(cast(Outputs, vars(self)))
         return if_made(self, cast(pulumi.Output[_T], picked))
 

@@ -11,6 +11,7 @@ from clusterwright.common.builder import Built, BuiltMachine
 from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
 from clusterwright.contract.steps import ApiBackends
+from clusterwright.engine.state import Recorded
 from clusterwright.powervs.contract.vpc import SECURITY_GROUP
 from clusterwright.powervs.contract.workspace import MACHINE
 from clusterwright.powervs.infrastructure import Infrastructure
@@ -50,12 +51,10 @@ class PowerVsBuilder:
             for resource, outputs in recorded.all(MACHINE)
             if outputs["clusterId"] == cluster_id and not outputs.get("failed")
         }
-        public_group = recorded.get(SECURITY_GROUP, f"{name}-public")
-        public_rules = public_group.get("rules", []) if public_group else []
         first_control_plane = machines.get(machine_name(CONTROL_PLANE, 0))
         return Existing(
             machines=dict.fromkeys(machines, self._spec.powervs.zone),
-            api_sources=[rule["cidr"] for rule in public_rules if rule["direction"] == "inbound"],
+            api_sources=recorded_api_sources(name, recorded),
             initialised=first_control_plane is not None and first_control_plane["ready"],
             instances={
                 machine: MachineInstance(
@@ -101,6 +100,12 @@ class PowerVsBuilder:
         return Built(
             servers[-1], infrastructure.outputs, machines, boot, has_cloud_controller=key is not None, backends=backends
         )
+
+
+def recorded_api_sources(name: str, recorded: Recorded) -> list[str]:
+    """Returns the ranges that the recorded rules let reach the public balancer."""
+    group = recorded.get(SECURITY_GROUP, f"{name}-public")
+    return [rule["cidr"] for rule in group.get("rules", ()) if rule["direction"] == "inbound"] if group else []
 
 
 def _is_deployers_key(key: object) -> bool:

@@ -13,9 +13,9 @@ def new_plugin(engine_address):
     """Pulumi starts a new process for each command, so the modules are imported again and remember nothing."""
     imported_by_other_tests = _forget_modules()
     try:
-        from clusterwright_provider.progress import Progress
-        from clusterwright_provider.resources import Resources
-        from clusterwright_provider.servicer import Servicer
+        from clusterwright_provider.base.progress import Progress
+        from clusterwright_provider.resources.registry import Resources
+        from clusterwright_provider.rpc.servicer import Servicer
 
         pause = Progress.pause
 
