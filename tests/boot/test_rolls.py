@@ -69,8 +69,8 @@ def test_one_edit_upgrades_the_cluster_while_it_serves_and_a_dead_control_plane_
 def test_an_old_machine_stays_until_its_successor_is_ready_and_its_pods_may_go(account, project, cluster):
     cluster.edit(pools={"general": {"labels": WORKERS}}).up()
     old = cluster.node_names()["general-0"]
-    stranger = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": f"{old}.theirs", "labels": WORKERS}}
-    cluster.apply(stranger, *guarded_app("shop", WORKERS))
+    foreign = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": f"{old}.theirs", "labels": WORKERS}}
+    cluster.apply(foreign, *guarded_app("shop", WORKERS))
     assert cluster.kubectl("rollout", "status", "deployment/shop", "--timeout=3m")
 
     broken = {"general": {"preKubeadm": ["echo the disk is on fire", "false"]}}
@@ -82,14 +82,14 @@ def test_an_old_machine_stays_until_its_successor_is_ready_and_its_pods_may_go(a
         assert old in cluster.running()
         assert "kubeconfig" in project.outputs()
 
-    mended = {"general": {"preKubeadm": ["true"], "rollout": {"drainTimeout": "15s"}}}
-    text = cluster.edit(kubernetes={"readyTimeout": "10m"}, pools=mended).up(fails=True)
+    fixed = {"general": {"preKubeadm": ["true"], "rollout": {"drainTimeout": "15s"}}}
+    text = cluster.edit(kubernetes={"readyTimeout": "10m"}, pools=fixed).up(fails=True)
     assert ("pod default/shop-" in text, "The disruption budget shop needs 1 healthy pods" in text) == (True, True)
     assert cluster.nodes()[old][0] == "Ready"
 
     cluster.kubectl("delete", "poddisruptionbudget/shop")
     cluster.edit(pools={"general": {"rollout": None}}).up()
-    assert cluster.kubectl("delete", "node", stranger["metadata"]["name"])
+    assert cluster.kubectl("delete", "node", foreign["metadata"]["name"])
     new = cluster.assert_whole()["general-0"]
     assert [pod["spec"]["nodeName"] for pod in cluster.get("pods")["items"]] == [new]
     assert (len(account.inventory()["instance"]), account.inventory().get("secret")) == (2, None)

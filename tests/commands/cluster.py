@@ -31,7 +31,7 @@ class Cluster(ExitStack):
         self.empty = self.account.inventory()
         self.project.configure(self.spec).up()
         self.whole, self.outputs, self.state = self.account.inventory(), self.project.outputs(), self.project.state()
-        self._lives = self.lives()
+        self._first_instances = self.instances()
         self._files = {
             path: path.read_text() for path in (self.project.stack_file, self.project.folder / "Pulumi.yaml")
         }
@@ -49,7 +49,7 @@ class Cluster(ExitStack):
             self.project.import_state(self.state)
         return self.is_untouched()
 
-    def lives(self):
+    def instances(self):
         """By name, something that differs once a machine has been deleted, wiped or made again."""
         if self.cloud == "metal":
             return {name: self.account.hosts()[name]["events"] for name in self.outputs["machines"]}
@@ -57,10 +57,13 @@ class Cluster(ExitStack):
         return {name: machine["id"] in existing for name, machine in self.outputs["machines"].items()}
 
     def survivors(self):
-        return {name for name, life in self.lives().items() if life == self._lives[name]}
+        return {name for name, instance in self.instances().items() if instance == self._first_instances[name]}
 
     def is_untouched(self):
-        return objects(self.account.inventory()) == objects(self.whole) and self.survivors() == self._lives.keys()
+        return (
+            objects(self.account.inventory()) == objects(self.whole)
+            and self.survivors() == self._first_instances.keys()
+        )
 
     def urn(self, kind, name="cluster"):
         return self.project.urn(kind, name)
