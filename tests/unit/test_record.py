@@ -74,6 +74,26 @@ def test_a_powervs_machine_has_the_digest_that_the_release_named_it_after(captur
     assert written == {boot_digest(settings, group) for group in settings.groups}
 
 
+def format_1(cloud, fixed=None, made_with=(), **sections):
+    sections |= {"fixed": {"cloud": cloud, **(fixed or {})}, "founded": {}, "addOns": {}}
+    return read_record({"sections": sections, "madeWith": [{"settings": old, "ids": ["i-1"]} for old in made_with]})
+
+
+@pytest.mark.parametrize("earlier", [None, "sha256:0123456789abcdef", '{"kmsKeyId": "(computed)", "sizeGiB": 50}'])
+def test_a_disk_edit_that_format_1_could_not_see_rolls_nothing_later(earlier):
+    version, disk = {"controlPlane (Kubernetes version)": "1.34.3"}, "controlPlane.machine.rootDisk"
+    group = version | {disk: '{"kmsKeyId": "(computed)", "sizeGiB": 80}'}
+    record = format_1("aws", made_with=[version | ({disk: earlier} if earlier else {})], controlPlane=group)
+    assert record.made_with["i-1"] == record.settings.groups["control-plane"]
+
+
+def test_format_1_does_not_take_a_users_name_for_one_of_its_own_words():
+    own = {"machine zone": {"pools.general.replace.zone": "1"}}
+    settings = format_1("metal", {"api.vip": "none", "api.host": "none"}, **own).settings
+    assert settings.machines == {"zone": {"pools.general.replace.zone": 1}}
+    assert settings.cluster == {"api.vip": "", "api.host": "none"}
+
+
 def with_pool_values(change):
     """Returns a cluster whose record of the pool is not what today's code would write."""
     existing = as_existing(make_plan(parse_spec(WAITING), Path()))

@@ -76,7 +76,7 @@ TABLE: dict[str, Row] = {
     "MACHINE.storageTier": Row(Effect.ROLLS, SAFE),
     # AWS
     "aws.region": Row(Effect.FIXED, SENSITIVE),
-    "aws.accountId": Row(Effect.IN_PLACE, SENSITIVE),
+    "aws.accountId": Row(Effect.IN_PLACE, SENSITIVE, note="Refused, unless it names the cluster's account"),
     "aws.zones": Row(Effect.MOVES, SAFE),
     "aws.tags": Row(Effect.IN_PLACE, SAFE),
     "aws.iam.permissionsBoundary": Row(Effect.IN_PLACE, SAFE),

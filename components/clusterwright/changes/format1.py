@@ -44,10 +44,10 @@ _HOST: Values = {"address": UNSET, "bootMode": "uefi", "rootDevice": {}}
 # The last part of each key whose text is the value itself. Any other text is JSON, or a digest.
 _TEXT_VALUES = {
     *("name", "region", "zone", "resourceGroup", "id", "vpcId", "cidr", "dnsServer", "podCidr", "serviceCidr", "cni"),
-    *("version", "type", "keyName", "processorType", "storageTier", "address", "bootMode", "controllerApiKey", "host"),
+    *("version", "type", "keyName", "processorType", "storageTier", "address", "bootMode", "controllerApiKey"),
 }
 _VERSION, _KIND, _NETWORK_DATA, _OWN = " (Kubernetes version)", " (kind)", "the network data of ", "machine "
-_NONE_MEANS_UNSET = ("api.vip", "api.host", "powervs.controllerApiKey", "kubernetes.manifests")
+_NONE_MEANS_UNSET = ("api.vip", "powervs.controllerApiKey", "kubernetes.manifests")
 _LONGEST_TEXT = 60
 
 
@@ -69,7 +69,9 @@ def upgrade(stored: Mapping[str, Any]) -> StoredRecord:
         groups=groups,
         machines=machines,
         madeWith=[
-            MadeWith(settings=_machine_values(entry["settings"], cloud), ids=entry["ids"])
+            MadeWith(
+                settings=_machine_values(_with_comparable_disk(entry["settings"], sections), cloud), ids=entry["ids"]
+            )
             for entry in stored.get("madeWith", ())
         ],
         change=stored.get("change", {"number": 0}),
@@ -82,8 +84,20 @@ def _group_of(fields: Fields) -> str:
     return CONTROL_PLANE if block == "controlPlane" else block.removeprefix("pools.")
 
 
+def _with_comparable_disk(made_with: Fields, sections: Mapping[str, Fields]) -> Fields:
+    """Format 1 compared no part of `rootDisk` if its key was an Output. An edit that passed then must not roll now."""
+    block = group_field(_group_of(made_with))
+    name = f"{block}.machine.rootDisk"
+    current = {key: text for key, text in sections.get(block, {}).items() if key == name}
+    if COMPUTED not in made_with.get(name, "") + current.get(name, ""):
+        return made_with
+    return {key: text for key, text in made_with.items() if key != name} | current
+
+
 def _parse(key: str, text: str) -> Value:
-    value: Value = text if is_digest(text) or key.rpartition(".")[2] in _TEXT_VALUES else json.loads(text)
+    # Under `replace`, the last part of a key is the name of a host, which could be any word.
+    is_text = key.rpartition(".")[2] in _TEXT_VALUES and not general_key(key).startswith("GROUP.replace.")
+    value: Value = text if is_text or is_digest(text) else json.loads(text)
     return value
 
 
@@ -96,6 +110,8 @@ def _cluster_values(fields: Fields) -> Values:
             values["aws.network.cidr" if fields[name + _KIND] == "owned" else "aws.network.vpcId"] = text
         elif name.startswith("aws.network.subnets."):
             values[name] = dict(zip(("private", "public"), text.split(), strict=True))
+        elif name == "api.host":  # Bare metal has either a virtual IP or a host, which may even be called "none".
+            values[name] = text if fields["api.vip"] == "none" else UNSET
         elif (name, text) == ("metal.network.cidr", "DHCP") or (text == "none" and name in _NONE_MEANS_UNSET):
             values[name] = UNSET
         elif name == "api.vip":

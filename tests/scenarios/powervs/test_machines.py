@@ -87,7 +87,7 @@ def test_a_founder_that_is_lost_before_the_first_up_has_finished_has_no_successo
 
 
 @pytest.mark.slow
-def test_a_run_that_goes_on_past_a_failed_founder_has_founded_nothing(account, project):
+def test_a_run_that_goes_on_past_a_failed_founder_has_initialised_nothing(account, project):
     account.fault("CreateMachine", "end-in-error")
     assert "Exception" not in project.configure(powervs_spec()).up("--continue-on-error", fails=True)
     project.up()
