@@ -9,6 +9,7 @@ The program writes these marks, and the plugin finds the objects by them. To add
    guards and `audit` cannot clean up after a create whose reply was lost. A kind with `key=None` needs neither. If its
    tags are not read through EC2, add it to `tags.py` too.
 4. Allow its calls in `docs/policies/`, and add its create call to `tests/support/creates.py` for the fault tests.
+   docs/architecture.md lists what the sandbox and the other tests need.
 """
 
 from collections.abc import Mapping
@@ -37,8 +38,9 @@ class Kind:
     key: tuple[str, ...] | None = ("id",)
     # True if it is slow to create and the next layer can begin without it. The guard after that layer waits for it.
     lingers: bool = False
-    # What happens under `--replace` or a taint. "delete-first" is for an object that cannot exist twice: creating the
-    # second would fail, or would do nothing, so that deleting the first would leave none. The anchor enforces "never".
+    # What happens under `--replace` or a taint. "delete-first" is for an object that cannot exist twice. Creating the
+    # second one first would either fail, or do nothing, in which case deleting the old one would leave none at all.
+    # With "never", the `Anchor` in `anchor.py` makes the engine refuse the replacement.
     replaced: Literal["create-first", "delete-first", "never"] = "never"
 
     @property

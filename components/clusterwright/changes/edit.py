@@ -14,10 +14,10 @@ from clusterwright.spec.groups import CONTROL_PLANE
 
 
 class Edit:
-    """Each list of machines is empty unless the edit needs an order.
+    """One edit of the spec, with its machines sorted into lists such as `added`, `unhealthy` and `outdated`.
 
-    It needs none for a new cluster, whose machines all boot at once, for an edit that only adds workers, and with
-    `waitForReady: false`.
+    The lists hold only machines that must be handled in a certain order. So they are all empty for a new cluster, whose
+    machines boot at once, for an edit that only adds workers, and with `waitForReady: false`.
     """
 
     def __init__(self, old: Existing, layout: Layout[Any], changes: Review) -> None:
@@ -69,7 +69,10 @@ class Edit:
         return sorted(machines, key=lambda machine: machine not in self._to_retire)
 
     def unhealthy(self, group: Group[Any]) -> list[str]:
-        """Returns the machines that roll and may be broken: first those that an earlier run tried, then the user's."""
+        """Returns the machines that roll and may be broken.
+
+        Those that an earlier run tried to replace come first, and then those whose number under `replace` was raised.
+        """
         rolled = self._rolled(group)
         retried = [machine for machine in rolled if self._was_tried_before(machine)]
         requested = [machine for machine in rolled if machine in self._changes.requested]
@@ -92,7 +95,10 @@ class Edit:
         return [machine for machine in group.zones if machine in self._awaited and machine in self._changes.rolled]
 
     def _was_tried_before(self, machine: str) -> bool:
-        """A machine that rolls for the first time has exactly one instance to retire, and that is an old one."""
+        """Says whether an earlier run has already begun to replace this machine.
+
+        If none has, the machine has exactly one instance to retire, and no unfinished change created that instance.
+        """
         if len(self._to_retire.get(machine, ())) != 1:
             return True
         earlier = self.old.change

@@ -9,7 +9,7 @@ from clusterwright.contract.record import Values
 
 @dataclass(frozen=True)
 class Existing:
-    """A cloud's builder fills in the first part from its own resources, and `with_history` adds the rest."""
+    """A cloud's builder fills in the fields down to `joined`. `with_history` then adds `record` and `change`."""
 
     machines: Mapping[str, str] = field(default_factory=dict)  # the zone of each machine, by name
     instances: Mapping[str, MachineInstance] = field(default_factory=dict)  # by machine name

@@ -51,10 +51,10 @@ def _check_api(edit: Edit) -> Iterator[Task]:
 
 
 def _check_volumes(edit: Edit) -> Iterator[Task]:
-    """Checks every machine that will leave, while putting the spec back still undoes the whole edit.
+    """Checks the machines that this edit replaces or removes. Nothing has changed yet, so the user can still undo it.
 
-    An instance that an earlier run has already replaced is checked only when its turn comes. Its volume must not block
-    the fix of a control plane.
+    An old instance that an interrupted run left behind is not checked here, but just before it is retired. Otherwise a
+    volume on it would stop the run before a broken control plane could be fixed.
     """
     if instances := [instance for instance in edit.outgoing if not instance.retired]:
         yield CheckVolumes(instances)
@@ -116,7 +116,7 @@ def _remove_workers(edit: Edit) -> Iterator[Batch]:
 
 
 def _await_every_node(edit: Edit) -> Iterator[Task]:
-    """This is the only phase of a first `up`."""
+    """Runs in every plan. The first `up` of a cluster has no other phase, because its machines all boot at once."""
     leaving = {instance.key for instance in edit.change.leaving}
     current = map(edit.old.current, edit.old.machines)
     yield AwaitEveryNode([instance for instance in current if instance.key not in leaving])

@@ -43,8 +43,8 @@ class Plan:
     def record(self) -> Record:
         """Returns what this run records before it touches a machine.
 
-        A finished change, and the values of instances that are gone, stay in the record until something else changes
-        it. Removing them would make a second `up` show a change.
+        The record is not tidied for its own sake, because a second `up` would then show a change. So a finished change,
+        and the values of instances that are gone, stay in it until a later edit has to rewrite them.
         """
         earlier, change = self.existing.record, self.roll.change
         made_with = self._made_with_other_values()

@@ -50,7 +50,8 @@ class RequireHealthyEtcd:
 
 @dataclass(frozen=True)
 class AwaitEveryNode:
-    kept: Instances  # If the engine has replaced one of these unasked, as under `--replace`, it is retired.
+    # The instances that the plan keeps. If the engine has replaced one anyway, as under `--replace`, it is retired.
+    kept: Instances
 
 
 @dataclass(frozen=True)

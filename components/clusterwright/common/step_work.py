@@ -1,4 +1,4 @@
-"""Turns the tasks of the plan, which name machines, into those of the contract, which carry ids, addresses and keys."""
+"""Turns the plan's tasks into the messages that the plugin is sent, by adding each machine's id, node and address."""
 
 from collections.abc import Iterable, Sequence
 from typing import assert_never

@@ -34,6 +34,7 @@ def declare_steps(
     for index, step in enumerate(roll.steps):
         unused.pop(resource_name := step_name(name, index), None)
         inputs = StepInputs(change=roll.change.number, does=step.summary)
+        # A step follows the guard before the machines. It cannot follow the last guard, which waits for every machine.
         opts = options(ledger.guards[-2], holds.after_step(index - 1))
         holds.set_step(index, PluginResource(STEP, resource_name, inputs, opts, work=work.of(step.tasks)))
     # The steps of an earlier, longer change stay as they are. Deleting them would make a second `up` show changes.
@@ -50,7 +51,8 @@ def declare_steps(
         values["change"] = roll.change.number
     opts = options(ledger.guards[-1], holds.after_all())
     gate = PluginResource(GATE, name, values, opts, work=work.of(roll.gate.tasks))
-    # The engine deletes old machines once the program has ended well.
+    # If the program ends without an error, the engine deletes every replaced or removed machine, drained or not. So the
+    # program must fail unless the gate has passed.
     if roll.change.leaving:
         before_program_ends(require_passed(gate, gate.output(lambda out: out["change"]), roll.change.number))
     elif plan.existing.initialised and not is_preview():
