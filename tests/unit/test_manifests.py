@@ -3,7 +3,7 @@
 import pytest
 
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.kubernetes.configuration import objects_in
+from clusterwright_provider.kubernetes.add_ons import objects_in
 
 NAMED = "apiVersion: v1, kind: ConfigMap, metadata: {name: a}"
 
