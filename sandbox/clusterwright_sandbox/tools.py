@@ -55,7 +55,8 @@ def fetch(packages: Mapping[str, str]) -> Path:
         command = [sys.executable, "-m", "clusterwright_sandbox.conda", str(prefix), json.dumps(dict(packages))]
         subprocess.run(command, check=True, timeout=FETCH_SECONDS)
 
-    return once("-".join(next(iter(packages.items()))), "from conda-forge", install)
+    # The folder is named after every package, or a shorter list that begins alike would pass for this one.
+    return once("+".join(f"{name}-{version}" for name, version in packages.items()), "from conda-forge", install)
 
 
 def debian_package(name: str) -> Path:
