@@ -93,4 +93,4 @@ def test_a_removal_that_could_lose_quorum_is_not_made(stack):
 
     assert stack.voters() == FIRST_MEMBERS
     assert of_machines(stack.events()) == []
-    assert stack.machines["control-plane-1#1"].node in str(failure.value)
+    assert f"keep quorum without {stack.machines['control-plane-1#1'].node}" in str(failure.value)

@@ -1,11 +1,14 @@
 """Starts the plugin in this process. No other file of these tests knows where the plugin's modules are."""
 
 import sys
+import time
+from collections import Counter
 from contextlib import contextmanager
 from unittest import mock
 
 _PACKAGE = "clusterwright_provider"
 _POLL_SECONDS = 0.02
+_LEAST_POLLS = 5  # The plugin takes an etcd member for dead after three.
 
 
 @contextmanager
@@ -13,17 +16,24 @@ def new_plugin(engine_address):
     """Pulumi starts a new process for each command, so the modules are imported again and remember nothing."""
     imported_by_other_tests = _forget_modules()
     try:
-        from clusterwright_provider.base.progress import Progress
+        from clusterwright_provider.base.progress import Progress, Wait
         from clusterwright_provider.resources.registry import Resources
         from clusterwright_provider.rpc.servicer import Servicer
 
-        pause = Progress.pause
+        pause, wait_pause, polls = Progress.pause, Wait.pause, Counter()
 
         def pause_briefly(progress, _seconds, *arguments, **keywords):
             """Every wait polls faster, and keeps its deadline."""
             pause(progress, _POLL_SECONDS, *arguments, **keywords)
 
-        with mock.patch.object(Progress, "pause", pause_briefly):
+        def poll_often_enough(wait, *arguments, **keywords):
+            """On a busy computer a short deadline would end a run before the plugin made the decision under test."""
+            polls[wait] += 1
+            if polls[wait] < _LEAST_POLLS:
+                wait.deadline = max(wait.deadline, time.monotonic() + 1)
+            wait_pause(wait, *arguments, **keywords)
+
+        with mock.patch.object(Progress, "pause", pause_briefly), mock.patch.object(Wait, "pause", poll_often_enough):
             yield Servicer(engine_address, Resources())
     finally:
         _forget_modules()
