@@ -9,7 +9,7 @@ config:
       zones: [us-west-2a, us-west-2b, us-west-2c]
       network:
         cidr: 10.0.0.0/16
-        nat: single
+        nat: single  # cheaper than the default, perZone, but one zone's outage then cuts off all three
     controlPlane:
       count: 3
       machine: {type: t3.large}

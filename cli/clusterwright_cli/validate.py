@@ -9,9 +9,11 @@ import yaml
 
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.kept import OLDER, unstated
 from clusterwright.changes.keys import row_for
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.record import Record
+from clusterwright.changes.values import as_text
 from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import Problem, SpecError, parse_spec
 from clusterwright.spec.config_keys import secret_problems, stack_problems
@@ -51,11 +53,22 @@ def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdow
     report = report_of(plan, compared=against is not None)
     if old:
         report["edited"] = edited_keys(old.layout.spec, plan.layout.spec)
+        report["warnings"] += _doubts_about_age(old, plan)
         report["effects"] = {key: row.text for key in report["edited"] if (row := row_for(key))}
     report["warnings"] += [f"{problem}. `pulumi preview` stops at it." for problem in unfinished]
     report["warnings"] += [OUTDATED] if outdated else []
     print(json.dumps(report, indent=2) if as_json else "\n".join((markdown_of if as_markdown else lines_of)(report)))
     return 0
+
+
+def _doubts_about_age(old: Plan, new: Plan) -> list[str]:
+    """Only the state knows whether the cluster is older than a default, and so what stating that key changes."""
+    stated = unstated(old.layout.spec, OLDER).keys() - unstated(new.layout.spec, OLDER).keys()
+    return [
+        f"{key} is stated for the first time. A cluster that is older than its default has `{as_text(OLDER[key])}`, "
+        "and only `pulumi preview` knows whether this one is."
+        for key in sorted(stated)
+    ]
 
 
 def _project_of(file: Path) -> tuple[Path, str]:

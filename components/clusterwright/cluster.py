@@ -1,12 +1,14 @@
 """A whole cluster."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pulumi
 
+from clusterwright.boot.pki import Pki
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.stored import write_record
 from clusterwright.clouds.builders import builder_for
@@ -17,7 +19,9 @@ from clusterwright.common.history import CLUSTER_TYPE, ClusterOutputs, refuse_lo
 from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
 from clusterwright.common.steps import declare_steps
+from clusterwright.contract.control_plane import PKI
 from clusterwright.contract.record import SETTINGS
+from clusterwright.engine.private import detached, wait_for_value
 from clusterwright.engine.resources import PluginResource, later, only_made
 from clusterwright.layout.names import controller_name
 from clusterwright.spec import Problem, Spec, SpecError, parse_spec
@@ -42,7 +46,9 @@ class Cluster(pulumi.ComponentResource):
         super().__init__(CLUSTER_TYPE, name, None, opts)
         with _without_traceback():
             builder = builder_for(name, spec, self)
-            plan = _checked_plan(name, spec, secrets, project or Path.cwd(), builder)
+            plan_with = _planner(name, spec, secrets, project or Path.cwd(), builder)
+            recorded_keys = builder.ledger.recorded.get(PKI, name)
+            plan = plan_with(recorded_keys["files"] if recorded_keys else None)
         for warning in plan.warnings:
             pulumi.warn(warning, self)
         for notice in plan.notices:
@@ -53,11 +59,17 @@ class Cluster(pulumi.ComponentResource):
 
         ledger = builder.ledger
         after_identity = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
-        initialisation = Initialisation(name, spec.name, after_identity, ledger, rolling=plan.roll.adds_control_planes)
+        initialisation = Initialisation(name, plan, after_identity, ledger)
+        record = write_record(plan.record())
+        if secrets and initialisation.keys is not None and not recorded_keys:
+            # The digests of secrets need the cluster's keys, which this run has yet to make.
+            final = detached(initialisation.keys).apply(lambda keys: write_record(plan_with(keys).record()))
+            record["cluster"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["cluster"])))
+            record["groups"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["groups"])))
         ledger.leaving = [machine.id for machine in plan.roll.change.leaving if machine.id]
         with ledger, _without_traceback():
             # The change is recorded before any machine is touched, so that the next `up` can resume it.
-            ledger.require(PluginResource(SETTINGS, name, write_record(plan.record()), after_identity))
+            ledger.require(PluginResource(SETTINGS, name, record, after_identity))
             holds = Holds(name, plan)
             built = builder.build(plan, initialisation, secrets, holds)
             self.kubeconfig = initialisation.kubeconfig
@@ -111,7 +123,13 @@ def _checked_spec(given: Spec | Mapping[str, Any], secrets: Mapping[str, object]
     return spec
 
 
-def _checked_plan(name: str, spec: Spec, secrets: Mapping[str, object], project: Path, builder: Builder) -> Plan:
+def _planner(
+    name: str, spec: Spec, secrets: Mapping[str, pulumi.Input[str]], project: Path, builder: Builder
+) -> Callable[[Pki | None], Plan]:
+    """Returns a function that makes the plan. Give it the cluster's keys, if they exist."""
     existing = with_history(builder.existing(), builder.ledger.recorded, name)
     refuse_lost_records(name, builder.ledger.recorded, initialised=existing.initialised)
-    return make_plan(spec, project, existing, {key: text for key, text in secrets.items() if isinstance(text, str)})
+    values = {key: wait_for_value(secrets[key]) for _, key in spec.secret_references()}
+    if existing.initialised and (unknown := [key for key, value in values.items() if value is None]):
+        pulumi.warn(f"The secret {', '.join(unknown)} is not known yet. If it changes, the machines that hold it roll.")
+    return partial(make_plan, spec, project, existing, {key: text for key, text in values.items() if text is not None})

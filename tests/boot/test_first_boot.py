@@ -1,5 +1,6 @@
 """Machines boot from the user data that their cloud received, and become a cluster."""
 
+import json
 import os
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from clusterwright_sandbox.boot.cgroups import hierarchies
 from tests.support.booted import BOOTS, NEW
 from tests.support.project import REPOSITORY, conditions_in, wait_until
+from tests.support.specs import merged
 from tests.support.volumes import HOSTNAME, claimed_volume, needs
 
 pytestmark = BOOTS
@@ -45,6 +47,7 @@ def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(a
     cluster.kubectl("apply", "--filename", REPOSITORY / "scripts" / "echo.yaml")
     cluster.kubectl("wait", "pod/ask", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=4m")
     assert cluster.kubectl("logs", "ask") == f"hello from {worker}\n"
+    assert_hardened(project, cluster)
     project.expect_no_changes()
     assert not any(secret in project.stored_text() for secret in ("PRIVATE KEY", "client-key-data"))
 
@@ -60,6 +63,34 @@ def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(a
     project.destroy()
     wait_until(lambda: not cluster.running(), 60)
     assert account.inventory() == {}
+
+
+def assert_hardened(project, cluster):
+    """The spec asks for none of this."""
+    (node,) = (machine["node"] for machine in project.outputs()["machines"].values() if machine["pool"] != "general")
+    disk = Path(project.environment["CLUSTERWRIGHT_MACHINES"], node)
+    container = {"name": "thief", "image": "sandbox.invalid/toolbox:1"}
+    volumes = [{"name": "keys", "hostPath": {"path": "/etc/kubernetes/pki"}}]
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "thief"}, "spec": {"containers": [container]}}
+    thief = json.dumps(merged(pod, {"spec": {"volumes": volumes}}))
+    create = ("create", "--dry-run=server", "--filename=-")
+    assert 'violates PodSecurity "baseline:latest": hostPath' in cluster.refusal(*create, typed=thief)
+    assert cluster.kubectl(*create, "--namespace=kube-system", typed=thief)
+    # flannel's manifest labels its own namespace like this.
+    assert cluster.kubectl("label", "namespace/kube-public", "pod-security.kubernetes.io/enforce=privileged")
+    assert cluster.kubectl(*create, "--namespace=kube-public", typed=thief)
+
+    assert cluster.kubectl("create", "configmap", "known", "--from-literal=text=readable-by-anyone")
+    assert cluster.kubectl("create", "secret", "generic", "known", "--from-literal=password=correct-horse")
+    stored = b"".join(path.read_bytes() for path in (disk / "var/lib/etcd/member").rglob("*") if path.is_file())
+    assert (b"readable-by-anyone" in stored, b"correct-horse" in stored) == (True, False)
+    assert b"k8s:enc:secretbox:v1:" in stored
+
+    log = disk / "var/log/kubernetes/audit/audit.log"
+    secret = '"objectRef":{"resource":"secrets","namespace":"default","name":"known"'
+    (line,) = wait_until(lambda: [line for line in log.read_text().splitlines() if secret in line], 30)
+    assert (json.loads(line)["verb"], "requestObject" in line) == ("create", False)
+    assert "NotFound" in cluster.refusal("get", "--raw=/debug/pprof/heap")
 
 
 def api_server_is_bound(cluster):

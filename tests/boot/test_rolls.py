@@ -1,5 +1,6 @@
 """A running cluster is upgraded, scaled and healed by `pulumi up`."""
 
+import base64
 import json
 from pathlib import Path
 
@@ -94,6 +95,61 @@ def test_an_old_machine_stays_until_its_successor_is_ready_and_its_pods_may_go(a
     assert [pod["spec"]["nodeName"] for pod in cluster.get("pods")["items"]] == [new]
     assert (len(account.inventory()["instance"]), account.inventory().get("secret")) == (2, None)
     project.expect_no_changes()
+    project.destroy()
+    assert account.inventory() == {}
+
+
+@pytest.mark.parametrize("cloud", ["powervs"])
+def test_a_bad_flag_costs_no_quorum_and_then_a_mounted_file_and_new_secrets_reach_the_cluster(
+    account, project, cluster
+):
+    def set_secret(name, value):
+        project.run("pulumi", "config", "set", "--secret", name, typed=value)
+
+    set_secret("controllerKey", "the-first-key")
+    set_secret("tokens", "first-token,robot,1\n")
+    files = [{"path": "/etc/site/tokens.csv", "content": {"secret": "tokens"}}]
+    flags = {"token-auth-file": "/etc/site/tokens.csv"}
+    cluster.edit(powervs={"controllerApiKey": {"secret": "controllerKey"}}, pools=None, controlPlane={"files": files})
+    cluster.edit(kubernetes={"apiServerArgs": flags}).up()
+    (first,) = cluster.assert_whole().values()
+    assert cluster.kubectl("create", "secret", "generic", "kept", "--from-literal=a=b")
+    project.expect_no_changes()
+
+    def controller():
+        (pod,) = cluster.get("pods", "-n=kube-system", "-l=app.kubernetes.io/name=powervs-cloud-controller")["items"]
+        key = cluster.get("secret/powervs-cloud-controller", "-n=kube-system")["data"]["api-key"]
+        return pod["metadata"]["uid"], base64.b64decode(key).decode()
+
+    pod, _ = controller()
+    set_secret("controllerKey", "the-second-key")
+    assert "restarts the cloud controller" in project.preview_and_up()
+    assert cluster.kubectl("rollout", "status", "daemonset/powervs-cloud-controller", "-n=kube-system", "--timeout=3m")
+    assert (controller()[0] != pod, controller()[1], cluster.node_names()["control-plane-0"]) == (
+        True,
+        "the-second-key",
+        first,
+    )
+
+    text = cluster.edit(kubernetes={"apiServerArgs": {"no-such-flag": "1"}}).up(fails=True)
+    assert ("keeps crashing" in text, "unknown flag: --no-such-flag" in text) == (True, True)
+    assert cluster.etcd_members(first) == [first]
+    for node, process in cluster.running().items():
+        if node != first:
+            process.kill()
+    assert cluster.kubectl("create", "configmap", "still-writable")
+
+    set_secret("tokens", "second-token,robot,1\n")
+    assert (
+        "the secret tokens changes"
+        in cluster.edit(kubernetes={"apiServerArgs": {"no-such-flag": None}}).preview_and_up()
+    )
+    cluster.assert_whole()
+    assert cluster.get("secret/kept")["data"] == {"a": "Yg=="}
+    review = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": "second-token"}}
+    assert '"robot"' in cluster.kubectl("create", "--filename=-", "--output=json", typed=json.dumps(review))
+    project.expect_no_changes()
+    assert not any(value in project.stored_text() for value in ("the-first-key", "the-second-key", "second-token"))
     project.destroy()
     assert account.inventory() == {}
 

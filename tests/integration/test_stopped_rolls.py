@@ -34,6 +34,22 @@ def test_a_node_that_is_never_ready_leaves_the_old_machine_untouched(stack, name
     stack.assert_consists_of(cluster_with_new(name))
 
 
+def test_a_control_plane_whose_pod_keeps_crashing_is_taken_out_of_etcd_and_can_be_replaced(stack):
+    name, voters = "control-plane-1", stack.voters()
+    stack.machines.crashing[f"{name}#2"] = "kube-scheduler"
+
+    with pytest.raises(Failed, match=r"(?s)the scheduler keeps crashing.*taken out of etcd"):
+        stack.up(replacing(name))
+
+    assert stack.voters() == voters
+    assert not [event for event in stack.events() if event.startswith(f"{name}#1")]
+    with pytest.raises(Failed, match="An earlier run took"):
+        stack.up(replacing(name))
+
+    stack.up({"controlPlane": {"replace": {name: 2}}})
+    stack.assert_consists_of([label.replace("#2", "#3") for label in cluster_with_new(name)])
+
+
 def test_a_blocked_drain_keeps_the_machine_uncordons_it_and_names_the_pod(stack):
     pod = f"web-{stack.machines['general-0#1'].node}"
     stack.api.create(BUDGETS, "web", spec={"minAvailable": "100%", "selector": {"matchLabels": {"app": "web"}}})

@@ -4,14 +4,14 @@ from clusterwright.aws import layout as aws
 from clusterwright.aws.cloud_controller import aws_cloud_controller
 from clusterwright.boot.cloud_config import ClusterBoot, node_config, whole_user_data
 from clusterwright.boot.kubeadm import BOOT_FOLDER, Node
-from clusterwright.boot.pki import new_pki
+from clusterwright.boot.pki import ENCRYPTION_KEY, new_encryption_key, new_pki
 from clusterwright.powervs import layout as powervs
 from clusterwright.powervs.cloud_controller import powervs_cloud_controller
 from clusterwright.spec import parse_spec
 from tests.support.specs import powervs_spec, spec
 
 BOOT = BOOT_FOLDER
-KEYS = new_pki()
+KEYS = new_pki() | {ENCRYPTION_KEY: new_encryption_key()}
 ROLES = {"founder": "control-plane", "control plane": "control-plane", "worker": "general"}
 HOSTILE = "no\n---\n$(touch pwned) `id` '\"\\ {{ v1.x }} #: é \u2028"
 SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA== ops: #1"
@@ -41,7 +41,7 @@ def powervs_user_data(role, **overrides):
     block = {"network": {"name": "machines"}}
     parsed = parse_spec(powervs_spec(3, 1, powervs=block, api={"vip": {"address": "172.30.0.9"}}, **overrides))
     settings = dict.fromkeys(("accountID", "g2VpcName", "g2VpcSubnetNames", "powerVSCloudInstanceID"), "x" * 250)
-    controller = powervs_cloud_controller(settings | {"g2ResourceGroupName": 'a "b"\n[c]'}, "k" * 44)
+    controller = powervs_cloud_controller(settings | {"g2ResourceGroupName": 'a "b"\n[c]'}, "k" * 44, "d" * 23)
     cluster = ClusterBoot(
         parsed, KEYS, ["172.30.0.9"], "clusterwright-0123456789ab", {"controller": [controller]}, {}, holds_vip=True
     )

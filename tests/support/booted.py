@@ -44,16 +44,24 @@ class Booted:
     def connect(self, kubeconfig=None):
         self._kubeconfig.write_text(kubeconfig or self.project.outputs()["kubeconfig"])
 
-    def kubectl(self, *arguments, typed=None):
-        """Empty if it fails."""
+    def _run_kubectl(self, arguments, typed):
         if not self._kubeconfig.exists():
             self.connect()
         command = ["kubectl", "--kubeconfig", self._kubeconfig, *arguments]
         environment = self.project.environment
-        done = subprocess.run(
+        return subprocess.run(
             command, env=environment, input=typed, capture_output=True, text=True, timeout=300, check=False
         )
+
+    def kubectl(self, *arguments, typed=None):
+        """Empty if it fails."""
+        done = self._run_kubectl(arguments, typed)
         return "" if done.returncode else done.stdout
+
+    def refusal(self, *arguments, typed=None):
+        """Empty if it succeeds."""
+        done = self._run_kubectl(arguments, typed)
+        return done.stderr if done.returncode else ""
 
     def get(self, *arguments):
         return loads(wait_until(lambda: self.kubectl("get", *arguments, "--output=json"), 120))

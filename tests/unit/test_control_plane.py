@@ -16,7 +16,7 @@ from clusterwright_provider.resources.keys import Kubeconfig
 from tests.support.steps import Plugin, machine
 
 SERVER = "https://api.invalid:6443"
-CALL = Call("urn", Progress(print, print, print), work={"rolling": False})
+CALL = Call("urn", Progress(print, print, print), work={"rolling": False, "neverBooted": False})
 
 
 def test_the_kubeconfig_is_renewed_at_half_its_life_under_the_same_authorities(monkeypatch):

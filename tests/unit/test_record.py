@@ -40,13 +40,14 @@ def released(capture):
 
 @pytest.mark.parametrize("capture", RELEASED, ids=str)
 def test_a_released_record_reads_as_todays_record_of_the_same_spec(capture):
-    old, new = released(capture).record.settings, plan_of(capture).settings
+    upgraded = plan_of(capture, existing=released(capture))
+    old, new = released(capture).record.settings, upgraded.settings
     pairs = [(old.cluster, new.cluster)]
     pairs += [(old.of_machine(g, m), new.of_machine(g, m)) for m, g in plan_of(capture).layout.membership.items()]
     for before, after in pairs:
         assert list(unequal(before, after, new)) == []
         assert before.keys() - after.keys() == set()
-    assert plan_of(capture, existing=released(capture)).record() == Record(new)
+    assert upgraded.record() == Record(new, kept=upgraded.kept)
 
 
 @pytest.mark.parametrize("capture", RELEASED, ids=str)
@@ -62,14 +63,14 @@ def test_an_edit_in_the_first_run_after_an_upgrade_is_noticed_and_can_be_called_
 @pytest.mark.parametrize("capture", captures("metal"), ids=str)
 def test_a_host_has_the_digest_that_the_release_wrote_on_it(capture):
     hosts = [host for host in outputs_of(capture, ":MetalHost") if host["onDisk"]]
-    settings = plan_of(capture).settings
+    settings = plan_of(capture, existing=released(capture)).settings
     written = [host["onDisk"]["settings"].partition("/")[0] for host in hosts]
     assert written == [machine_digest(settings, host["onDisk"]["pool"], host["host"]) for host in hosts] != []
 
 
 @pytest.mark.parametrize("capture", captures("powervs"), ids=str)
 def test_a_powervs_machine_has_the_digest_that_the_release_named_it_after(capture):
-    settings = plan_of(capture).settings
+    settings = plan_of(capture, existing=released(capture)).settings
     written = {machine["settings"] for machine in outputs_of(capture, ":PowerVsMachine")}
     assert written == {boot_digest(settings, group) for group in settings.groups}
 
@@ -91,7 +92,7 @@ def test_format_1_does_not_take_a_users_name_for_one_of_its_own_words():
     own = {"machine zone": {"pools.general.replace.zone": "1"}}
     settings = format_1("metal", {"api.vip": "none", "api.host": "none"}, **own).settings
     assert settings.machines == {"zone": {"pools.general.replace.zone": 1}}
-    assert settings.cluster == {"api.vip": "", "api.host": "none"}
+    assert (settings.cluster["api.vip"], settings.cluster["api.host"]) == ("", "none")
 
 
 def with_pool_values(change):

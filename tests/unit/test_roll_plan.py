@@ -2,74 +2,20 @@
 
 import re
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
 
 import pytest
 
-from clusterwright.changes.existing import Existing
 from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
 from clusterwright.changes.phases import phases
-from clusterwright.changes.record import MachineInstance
-from clusterwright.changes.stored import write_record
 from clusterwright.changes.tasks import CheckVolumes
-from clusterwright.clouds.plan import make_plan
-from clusterwright.common.history import step_name, with_history
 from clusterwright.contract.base import type_token
-from clusterwright.engine.state import Recorded
-from clusterwright.spec import SpecError, parse_spec
+from clusterwright.spec import SpecError
 from tests.support.account import A, B
+from tests.support.planned import WAITING, Stack
 from tests.support.project import REPOSITORY
 from tests.support.specs import merged, metal_spec, spec
 
-WAITING = {"kubernetes": {"waitForReady": True}}
 UPGRADE = {"kubernetes": {"version": "1.35.0"}}
-
-
-class Stack:
-    """Keeps what the engine would record."""
-
-    def __init__(self, first):
-        self.spec, self.records, self.machines, self._ids = merged(first, WAITING), {}, {}, count()
-        self.zones = {}
-        self.up()
-
-    def plan(self, edit=None):
-        self.spec = merged(self.spec, edit or {})
-        groups = {name: one.group for name, one in self.machines.items()}
-        zones = {name: self.zones[name] for name in self.machines}
-        bare = Existing(zones, dict(self.machines), groups, initialised=bool(self.records))
-        return make_plan(parse_spec(self.spec), Path(), with_history(bare, Recorded(self.records), "c"))
-
-    def up(self, edit=None, fails_at=None):
-        plan = self.plan(edit)
-        roll = plan.roll
-        self._record("Settings", "c", write_record(plan.record()))
-        for index in range(-1, len(roll.steps)):
-            if index == fails_at:
-                return plan
-            if index >= 0:
-                retired = [one.key for one in roll.steps[index].retired]
-                self._record("Step", step_name("c", index), {"change": roll.change.number, "retired": retired})
-            for name in (
-                name for name in (*plan.changes.added, *plan.changes.rolled) if roll.holds.get(name, -1) == index
-            ):
-                key, self.zones[name] = f"i-{next(self._ids)}", plan.layout.machines[name]
-                node = name if "metal" in self.spec else f"node-{key}"
-                self.machines[name] = MachineInstance(name, plan.layout.membership[name], key, node)
-        self.machines = {name: self.machines[name] for name in plan.layout.machines}
-        self._record(
-            "Gate", "c", {"change": roll.change.number, "nodes": {n: m.node for n, m in self.machines.items()}}
-        )
-        return plan
-
-    def _record(self, kind, name, outputs):
-        self.records[type_token(kind), name] = [outputs]
-
-    def is_settled(self):
-        plan = self.plan()
-        same = [write_record(plan.record())] == self.records[type_token("Settings"), "c"]
-        return same and not (plan.roll.steps or plan.changes.rolled)
 
 
 def story(plan):
@@ -159,6 +105,14 @@ def test_an_upgrade_can_be_called_off_only_while_an_old_control_plane_serves():
     stack.up(UPGRADE, fails_at=2)
     with pytest.raises(SpecError, match=r"cannot go down from 1\.35\.0"):
         stack.plan(back)
+
+
+def test_calling_a_change_off_rolls_only_the_machine_whose_successor_exists_and_says_why():
+    stack = Stack(spec(1, 3))
+    stack.up({"pools": {"general": {"preKubeadm": ["false"]}}}, fails_at=1)
+    why = "an unfinished change has already made its successor, which the spec no longer describes"
+    assert stack.up({"pools": {"general": {"preKubeadm": None}}}).changes.rolled == {"general-0": [why]}
+    assert stack.is_settled()
 
 
 def test_a_machine_that_has_left_the_cluster_is_made_again_if_its_removal_is_called_off():

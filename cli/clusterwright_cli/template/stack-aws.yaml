@@ -9,7 +9,6 @@ config:
       zones: [us-west-2a, us-west-2b, us-west-2c]
       network:
         cidr: 10.0.0.0/16
-        nat: single
     controlPlane:
       count: 3
       machine: {type: t3.large}

@@ -1,10 +1,12 @@
 """Builds a whole cluster on AWS from the components of this package."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pulumi
 
 from clusterwright.aws.existing import existing_cluster, groups_outside_new_vpc
+from clusterwright.aws.founder import founder_never_booted
 from clusterwright.aws.infrastructure import Infrastructure
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
@@ -38,7 +40,9 @@ class AwsBuilder:
     def existing(self) -> Existing:
         if problems := list(groups_outside_new_vpc(self._name, self._spec, self.ledger.recorded)):
             raise SpecError(problems)
-        return existing_cluster(self._name, self.ledger.recorded, self.ledger.recorded_ids)
+        existing = existing_cluster(self._name, self.ledger.recorded, self.ledger.recorded_ids)
+        never_booted = founder_never_booted(self._name, self.ledger.region, self.ledger.recorded)
+        return replace(existing, founder_never_booted=never_booted)
 
     def build(
         self, plan: Plan, initialisation: Initialisation, secrets: Mapping[str, pulumi.Input[str]], holds: Holds

@@ -112,6 +112,19 @@ class TagKeysReply(TypedDict):
 
 TAG_KEYS = FunctionType("getAwsTagKeys", TagKeysArguments, TagKeysReply)
 
+
+class PayloadArguments(TypedDict):
+    region: str
+    clusterId: str
+    instanceId: str
+
+
+class PayloadReply(TypedDict):
+    neverWritten: bool  # false if that cannot be proved, as for an instance that is gone
+
+
+PAYLOAD_STATUS = FunctionType("getAwsPayloadStatus", PayloadArguments, PayloadReply)
+
 RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     ANCHOR,
     NETWORK_LOOKUP,
@@ -119,4 +132,4 @@ RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     BALANCER_SUBNETS,
     BOOT_PAYLOAD,
 )
-FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (TAG_KEYS,)
+FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (TAG_KEYS, PAYLOAD_STATUS)

@@ -13,9 +13,10 @@ from clusterwright.addons.cni import cni_of
 from clusterwright.addons.documents import to_yaml
 from clusterwright.addons.manifests import AddOns, Manifest
 from clusterwright.boot import kubeadm
+from clusterwright.boot.hardening import hardening_files
 from clusterwright.boot.kube_vip import kube_vip_pod
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, Node
-from clusterwright.boot.pki import JOIN_LIFE, Pki, join_kubeconfig
+from clusterwright.boot.pki import ENCRYPTION_KEY, JOIN_LIFE, Pki, join_kubeconfig
 from clusterwright.layout.cluster import Group
 from clusterwright.spec import Spec
 from clusterwright.spec.node import SecretRef
@@ -42,12 +43,12 @@ class ClusterBoot:
 def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder: bool, **modules: object) -> str:
     """Returns one machine's cloud-config. The founder runs `kubeadm init`. `modules` are extra cloud-config keys."""
     settings, mirrors = group.settings, cluster.spec.kubernetes.mirrors
+    own = {file.path: _content(file.content, cluster.secrets) for file in settings.files}
+    hardening = hardening_files(cluster.spec.kubernetes, cluster.pki, own) if group.is_control_plane else {}
     written = [
         *(_image_mirror(registry, url) for registry, url in mirrors.images.items()),
-        *(
-            written_file(file.path, _content(file.content, cluster.secrets), file.permissions)
-            for file in settings.files
-        ),
+        *(written_file(file.path, (own | hardening)[file.path], file.permissions) for file in settings.files),
+        *(written_file(path, text) for path, text in hardening.items() if path not in own),
         script_file("bootstrap.sh"),
         script_file("install.sh"),
         written_file(f"{BOOT_FOLDER}/pre-kubeadm.sh", "".join(f"{line}\n" for line in settings.pre_kubeadm)),
@@ -55,7 +56,8 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
         *(_founder_files if founder else _joiner_files)(cluster, group, node),
     ]
     if group.is_control_plane:
-        written += [written_file(f"{BOOT_FOLDER}/pki/{path}", pem) for path, pem in sorted(cluster.pki.items())]
+        paths = sorted(cluster.pki.keys() - {ENCRYPTION_KEY})
+        written += [written_file(f"{BOOT_FOLDER}/pki/{path}", cluster.pki[path]) for path in paths]
         if cluster.holds_vip:
             written.append(
                 written_file(f"{BOOT_FOLDER}/kube-vip.yaml", kube_vip_pod(cluster.hosts[0], node.api_server_port))

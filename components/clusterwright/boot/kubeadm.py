@@ -1,10 +1,11 @@
 """kubeadm's configuration, for the machine that initialises the cluster and for the machines that join it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from clusterwright.addons.documents import to_yaml
+from clusterwright.boot.static_pods import arguments, static_pods
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.spec import Spec
@@ -12,6 +13,7 @@ from clusterwright.spec.groups import Pool
 
 BOOT_FOLDER = "/etc/clusterwright"
 JOIN_KUBECONFIG = f"{BOOT_FOLDER}/join.conf"
+_FIRST_MINOR_THAT_WAITS = 33
 _API_VERSION = "kubeadm.k8s.io/v1beta4"
 # As --node-ip, this makes the kubelet use the address of the default route's interface.
 _AUTODETECT_ADDRESS = "0.0.0.0"
@@ -62,17 +64,9 @@ def changeable_configuration(spec: Spec, hosts: Sequence[str], has_cloud_control
 
     A joining control plane reads them from the cluster, so a roll first writes them there.
     """
-    kubernetes = spec.kubernetes
-    manager = _cloud_provider(has_cloud_controller) | kubernetes.controller_manager_args
-    return {
-        "kubernetesVersion": f"v{kubernetes.version}",
-        "apiServer": {
-            "certSANs": [*dict.fromkeys([*hosts, *spec.api.extra_names])],
-            "extraArgs": _args(kubernetes.api_server_args),
-        },
-        "controllerManager": {"extraArgs": _args(manager)},
-        "scheduler": {"extraArgs": _args(kubernetes.scheduler_args)},
-    }
+    pods = static_pods(spec, _cloud_provider(has_cloud_controller))
+    pods["apiServer"]["certSANs"] = [*dict.fromkeys([*hosts, *spec.api.extra_names])]
+    return {"kubernetesVersion": f"v{spec.kubernetes.version}", **pods}
 
 
 def join_configuration(group: Group[Any], node: Node) -> str:
@@ -86,6 +80,10 @@ def join_configuration(group: Group[Any], node: Node) -> str:
     }
     if group.is_control_plane:
         join["controlPlane"] = {"localAPIEndpoint": _local_endpoint(node)}
+        # If the API server did not start, this phase would fail, and the reset that follows would stop an etcd member
+        # that already votes. `up` waits for the API server instead, and takes the member out safely.
+        if group.version.minor >= _FIRST_MINOR_THAT_WAITS:
+            join["skipPhases"] = ["wait-control-plane"]
     return to_yaml([join])
 
 
@@ -113,14 +111,10 @@ def _registration(group: Group[Any], node: Node) -> dict[str, Any]:
         registration["taints"] = [_taint(taint) for taint in settings.taints]
         if settings.labels:
             flags["node-labels"] = ",".join(f"{key}={value}" for key, value in settings.labels.items())
-    return registration | {"kubeletExtraArgs": _args(flags | settings.kubelet_args)}
+    return registration | {"kubeletExtraArgs": arguments(flags | settings.kubelet_args)}
 
 
 def _taint(taint: str) -> dict[str, str]:
     pair, _, effect = taint.rpartition(":")
     key, _, value = pair.partition("=")
     return {"key": key, "value": value, "effect": effect}
-
-
-def _args(flags: Mapping[str, str]) -> list[dict[str, str]]:
-    return [{"name": name, "value": value} for name, value in flags.items()]

@@ -1,6 +1,7 @@
 """The cluster's certificate authorities, and the client credentials that they sign."""
 
 import base64
+import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -14,6 +15,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from clusterwright.addons.documents import to_yaml
 
 Pki = Mapping[str, str]  # PEM text by path under /etc/kubernetes/pki
+ENCRYPTION_KEY = "secretbox-1"  # the one entry that is not such a file: the key that encrypts Secrets in etcd
 
 AUTHORITY_LIFE = timedelta(days=3650)
 ADMIN_LIFE = timedelta(days=365)
@@ -39,6 +41,10 @@ def new_pki() -> dict[str, str]:
     signer = rsa.generate_private_key(65537, 2048)
     public = signer.public_key().public_bytes(_PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
     return files | {"sa.key": _pem(signer), "sa.pub": public.decode()}
+
+
+def new_encryption_key() -> str:
+    return base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def admin_kubeconfig(pki: Pki, cluster: str, server: str) -> str:

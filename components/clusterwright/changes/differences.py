@@ -7,7 +7,7 @@ from clusterwright.changes import format1
 from clusterwright.changes.keys import general_key, row_for
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings
-from clusterwright.changes.values import UNSET, as_text, describe_change, is_digest
+from clusterwright.changes.values import UNSET, as_text, describe_change, is_digest, is_secret_key
 from clusterwright.contract.record import Value, Values
 from clusterwright.spec.values import COMPUTED
 
@@ -43,6 +43,8 @@ def unequal(before: Values, after: Values, settings: Settings) -> Iterator[Diffe
         was, now = before.get(key, UNSET), after.get(key, UNSET)
         # A record from before a key existed has that key's default, so a release that adds a key rolls nothing.
         if was == now or (key not in before and key in settings.at_default):
+            continue
+        if is_secret_key(key) and key not in after:  # The file that held it is gone, which is a difference already.
             continue
         if not (is_digest(was) and format1.is_digest_of(was, key, after, settings.cloud)):
             yield Difference(key, was, now)

@@ -1,14 +1,15 @@
 """Digests of what a machine is made with. Hosts' marks in Ironic and the names of PowerVS machines hold them.
 
 The same spec must give the same digest in every release, or those machines would not be recognised. So the digests are
-taken of format 1's fields, and a key that was added later counts only once a spec changes it from its default.
+taken of format 1's fields, and a key that was added later counts only once a machine differs from older ones in it.
+The digests are public, so no secret's value counts.
 """
 
 from clusterwright.changes import format1
 from clusterwright.changes.keys import general_key, row_for
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings
-from clusterwright.changes.values import digest
+from clusterwright.changes.values import digest, is_secret_key
 from clusterwright.contract.record import Values
 from clusterwright.spec.groups import CONTROL_PLANE
 
@@ -33,6 +34,8 @@ def _with_effect(values: Values, effect: Effect) -> Values:
 def _fields(values: Values, settings: Settings) -> format1.Fields:
     known = {*format1.defaults(settings.cloud), *_RANGES}
     counted = {
-        key: value for key, value in values.items() if key not in settings.at_default or general_key(key) in known
+        key: value
+        for key, value in values.items()
+        if (key not in settings.at_default or general_key(key) in known) and not is_secret_key(key)
     }
     return format1.fields_of(counted, settings.cloud)

@@ -6,6 +6,7 @@ from typing import Any
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import Change, MachineInstance
 from clusterwright.changes.review import Review
+from clusterwright.changes.secret_digests import CONTROLLER_KEY
 from clusterwright.changes.settings import version_in
 from clusterwright.changes.tasks import Batch
 from clusterwright.contract.record import AddOn
@@ -45,9 +46,11 @@ class Edit:
 
     def _add_ons_to_apply(self) -> tuple[AddOn, ...]:
         recorded_version = version_in(self.old.record.settings.groups.get(CONTROL_PLANE, {}), CONTROL_PLANE)
+        edited = {edit.key for edit in self._changes.reapplied}
         changed: dict[AddOn, bool] = {
-            "controller": recorded_version != self.layout.spec.kubernetes.version,  # Its image follows the version.
-            "manifests": bool(self._changes.reapplied),
+            # The controller's image follows the version.
+            "controller": recorded_version != self.layout.spec.kubernetes.version or CONTROLLER_KEY in edited,
+            "manifests": bool(edited - {CONTROLLER_KEY}),
         }
         return tuple(add_on for add_on in changed if changed[add_on] or add_on in self.old.change.add_ons)
 

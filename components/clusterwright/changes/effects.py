@@ -9,6 +9,7 @@ from clusterwright.changes.rows import Effect, Preview, Row, Stored
 SAFE, SENSITIVE = Preview.BEFORE_MERGE, Preview.AFTER_MERGE
 
 _DOWNLOAD = ("url", "sha256")
+_AUDIT = ("policy", "maxSizeMiB", "maxFiles")
 _IMAGE = ("id", "name", "bucket", "region", "object", "accessKey", "secretKey", "secret", "url", "checksum", "format")
 _ROOT_DEVICE = (
     *("deviceName", "hctl", "model", "vendor", "serialNumber", "minSizeGigabytes"),
@@ -34,6 +35,10 @@ TABLE: dict[str, Row] = {
     "kubernetes.mirrors.images": Row(Effect.NEW_MACHINES_ONLY, SAFE),
     "kubernetes.cni": Row(Effect.FIXED_ONCE_INITIALISED, SAFE, Stored.ELSEWHERE, _DOWNLOAD),
     "kubernetes.manifests": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, _DOWNLOAD),
+    "kubernetes.podSecurity": Row(Effect.ROLLS_CONTROL_PLANES, SAFE, older="privileged"),
+    "kubernetes.encryption": Row(Effect.FIXED_ONCE_INITIALISED, SAFE, older=False),
+    "kubernetes.audit": Row(Effect.ROLLS_CONTROL_PLANES, SAFE, Stored.DIGEST, _AUDIT, older=False),
+    "kubernetes.profiling": Row(Effect.ROLLS_CONTROL_PLANES, SAFE, older=True),
     "kubernetes.apiServerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
     "kubernetes.controllerManagerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
     "kubernetes.schedulerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
@@ -82,7 +87,7 @@ TABLE: dict[str, Row] = {
     "aws.iam.permissionsBoundary": Row(Effect.IN_PLACE, SAFE),
     "aws.network": Row(Effect.FIXED, SAFE, Stored.ELSEWHERE),
     "aws.network.cidr": Row(Effect.FIXED, SAFE),
-    "aws.network.nat": Row(Effect.IN_PLACE, SAFE),
+    "aws.network.nat": Row(Effect.IN_PLACE, SAFE, older="single"),
     "aws.network.subnets": Row(
         Effect.FIXED, SAFE, Stored.ELSEWHERE, ("private", "public"), "Refused for a zone that the cluster keeps"
     ),

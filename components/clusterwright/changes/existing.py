@@ -15,6 +15,7 @@ class Existing:
     instances: Mapping[str, MachineInstance] = field(default_factory=dict)  # by machine name
     groups: Mapping[str, str] = field(default_factory=dict)  # for machines whose names do not show their group
     initialised: bool = False  # `kubeadm init` has run
+    founder_never_booted: bool = False  # the state names a first control plane, which never got its boot payload
     nat_zones: Collection[str] = ()  # on AWS, the zones that have a NAT gateway
     api_sources: Collection[str] = ()  # the ranges that the recorded firewall rules let reach a public API
     joined: Collection[tuple[str, str]] = ()  # machines with their nodes, as other resources last recorded them
@@ -22,6 +23,11 @@ class Existing:
     record: Record = field(default_factory=Record)
     # The record's change as it stands now. Once it is finished, only its number and the undeleted instances are left.
     change: Change = field(default_factory=Change)
+
+    @property
+    def kept(self) -> Values:
+        """The values that stand in for the defaults of keys that the spec does not state."""
+        return {**self.change.given_up, **self.record.kept}
 
     def group_of(self, machine: str) -> str:
         return self.groups.get(machine) or machine.rpartition("-")[0]

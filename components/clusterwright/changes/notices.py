@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clusterwright.changes.review import Review
+from clusterwright.changes.secret_digests import CONTROLLER_KEY
 from clusterwright.layout.cluster import Layout
 from clusterwright.layout.names import listed
 
@@ -16,6 +17,8 @@ def drain_notices(layout: Layout[Any], changes: Review) -> Iterator[str]:
     yield from (f"`up` drains and {verb} {listed(machines)}, because {why}." for why, machines in by_reason.items())
     if changes.removed:
         yield f"`up` drains and removes {listed(sorted(changes.removed))}."
+    if any(edit.key == CONTROLLER_KEY for edit in changes.reapplied):
+        yield f"`up` restarts the cloud controller, because {CONTROLLER_KEY} changes."
 
 
 def undrained_warnings(layout: Layout[Any], changes: Review) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """Everything that is decided before a resource is declared. `validate` and `pulumi preview` use the same plan."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clusterwright.addons.manifests import Manifest
+from clusterwright.boot.hardening import hardening_cautions
 from clusterwright.changes.differences import unequal
 from clusterwright.changes.edit import Edit
 from clusterwright.changes.existing import Existing
@@ -13,6 +14,7 @@ from clusterwright.changes.record import Change, Record
 from clusterwright.changes.refusals import refusals
 from clusterwright.changes.review import Review, review
 from clusterwright.changes.roll import Roll, plan_roll
+from clusterwright.changes.secret_digests import presuming_current, with_digests
 from clusterwright.changes.settings import Settings, settings_of
 from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout
@@ -27,6 +29,7 @@ class Plan:
     existing: Existing
     changes: Review
     roll: Roll
+    kept: Values = field(default_factory=dict)  # what `layout.spec` has in place of defaults that are for new clusters
 
     @property
     def _drains(self) -> bool:
@@ -38,7 +41,9 @@ class Plan:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.layout.cautions(), *(() if self._drains else undrained_warnings(self.layout, self.changes))]
+        undrained = self.existing.initialised and not self._drains
+        cautions = [*self.layout.cautions(), *hardening_cautions(self.layout.spec)]
+        return [*cautions, *(undrained_warnings(self.layout, self.changes) if undrained else ())]
 
     def record(self) -> Record:
         """Returns what this run records before it touches a machine.
@@ -53,7 +58,10 @@ class Plan:
         if change.number == earlier.change.number:
             # Without waitForReady the gate is deleted, and only the gate shows that the earlier change was finished.
             change = earlier.change if self.layout.spec.kubernetes.wait_for_ready else Change(change.number)
-        return Record(self.settings, made_with, change)
+        else:
+            given_up = {key: value for key, value in self.existing.kept.items() if key not in self.kept}
+            change = replace(change, given_up=given_up)
+        return Record(self.settings, made_with, change, self.kept)
 
     def _made_with_other_values(self) -> dict[str, Values]:
         old, found = self.existing, dict[str, Values]()
@@ -65,11 +73,19 @@ class Plan:
 
 
 def plan_change(
-    layout: Layout[Any], manifests: list[Manifest], existing: Existing, other_problems: Iterable[Problem]
+    layout: Layout[Any],
+    manifests: list[Manifest],
+    existing: Existing,
+    other_problems: Iterable[Problem],
+    *,
+    digests: Mapping[str, str],
+    kept: Values,
 ) -> Plan:
     """Raises SpecError if the edit is refused, or if there are `other_problems`, so the user sees them all at once."""
     settings = settings_of(layout, [text if isinstance(text, str) else text.sha256 for text in manifests])
+    settings = with_digests(settings, layout.spec, digests, existing.record.settings)
+    existing = replace(existing, record=presuming_current(existing.record, settings))
     changes = review(existing, layout, settings)
     if problems := [*other_problems, *refusals(existing, layout, settings, changes)]:
         raise SpecError(problems)
-    return Plan(layout, manifests, settings, existing, changes, plan_roll(Edit(existing, layout, changes)))
+    return Plan(layout, manifests, settings, existing, changes, plan_roll(Edit(existing, layout, changes)), kept)

@@ -39,6 +39,8 @@ class Change:
     leaving: tuple[MachineInstance, ...] = ()
     awaited: tuple[str, ...] = ()  # the machines that must become Ready
     add_ons: tuple[AddOn, ...] = ()  # those that must be applied again
+    # What the cluster kept before this edit stated the key. If the edit is undone unfinished, it goes back to these.
+    given_up: Values = field(default_factory=dict)
 
     @property
     def has_work(self) -> bool:
@@ -51,3 +53,4 @@ class Record:
     # By instance id, for each instance that was made with other values than `settings` give for its machine.
     made_with: Mapping[str, Values] = field(default_factory=dict)
     change: Change = field(default_factory=Change)  # as it was planned, however much of it has been done since
+    kept: Values = field(default_factory=dict)  # what an older cluster has in place of a default for new clusters

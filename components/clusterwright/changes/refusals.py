@@ -16,6 +16,12 @@ from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright.spec.values import WIDEST_SKEW
 
 _NEEDS_API = "set kubernetes.waitForReady: true, and run from where the API can be reached"
+_REMEDIES = {
+    "kubernetes.encryption": (
+        "so an API server could meet Secrets that it cannot read; change it back. The flag encryption-provider-config "
+        "in apiServerArgs counts as `encryption: false`"
+    )
+}
 
 
 def refusals(old: Existing, layout: Layout[Any], new: Settings, changes: Review) -> list[Problem]:
@@ -42,7 +48,7 @@ def _fixed_keys(old: Existing, new: Settings) -> Iterator[Problem]:
     if before.cloud not in ("", new.cloud):
         edits.insert(0, Difference("cloud", before.cloud, new.cloud))
     remedy = "which would rebuild the cluster; change it back, or make a new cluster in another stack"
-    return (Problem(edit.key, f"{edit.change}, {remedy}") for edit in edits)
+    return (Problem(edit.key, f"{edit.change}, {_REMEDIES.get(edit.key, remedy)}") for edit in edits)
 
 
 def _opened_api(old: Existing, layout: Layout[Any]) -> Iterator[Problem]:

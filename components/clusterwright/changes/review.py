@@ -8,7 +8,7 @@ from clusterwright.changes.digests import machine_digest
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, replace_key
-from clusterwright.changes.values import as_number
+from clusterwright.changes.values import as_number, is_secret_key
 from clusterwright.layout.cluster import Layout
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE
@@ -41,6 +41,9 @@ def review(old: Existing, layout: Layout[Any], new: Settings) -> Review:
         if instance.group != group:
             return [f"it moves from {group_field(instance.group)} to {group_field(group)}"]
         move = [f"it moves from {old.machines[machine]} to {zones[machine]}"] if machine in moved else []
+        # Pulumi deletes an instance that it has replaced, so the old one cannot simply be kept.
+        if edits[machine] and _is_called_off(old, new, machine):
+            return [*move, "an unfinished change has already made its successor, which the spec no longer describes"]
         return move + [f"{edit.label} {edit.change}" for edit in edits[machine]]
 
     def is_requested(machine: str) -> bool:
@@ -55,8 +58,16 @@ def review(old: Existing, layout: Layout[Any], new: Settings) -> Review:
         requested=[machine for machine in edits if is_requested(machine)],
         edits=edits,
         leaving_etcd=sorted(m for m in old.members(CONTROL_PLANE) if m in moved or groups.get(m) != CONTROL_PLANE),
-        reapplied=[edit for edit in cluster_edits if edit.effect is Effect.REAPPLIED],
+        reapplied=[edit for edit in cluster_edits if edit.effect is Effect.REAPPLIED or is_secret_key(edit.key)],
     )
+
+
+def _is_called_off(old: Existing, new: Settings, machine: str) -> bool:
+    """Tells whether the spec is back at what the machine's earlier instance, which still serves, was made with."""
+    current = old.current(machine)
+    earlier = [left for left in old.change.leaving if left.machine == machine and left.id not in ("", current.id)]
+    wanted = new.of_machine(current.group, machine)
+    return any(not (left.retired or any(differences(old.made_with(left), wanted, new))) for left in earlier)
 
 
 def _edits(old: Existing, new: Settings, machine: str) -> list[Difference]:
@@ -68,4 +79,6 @@ def _edits(old: Existing, new: Settings, machine: str) -> list[Difference]:
         elif as_number(edit.now) > as_number(edit.was):  # Lowering or removing a number replaces nothing.
             found.append(edit._replace(was=as_number(edit.was)))
     # A host's id holds the digest that it was really deployed with, which an older copy of the state does not know.
-    return [] if found and machine_digest(new, instance.group, machine) in instance.id else found
+    if found and machine_digest(new, instance.group, machine) in instance.id:
+        return [edit for edit in found if is_secret_key(edit.key)]  # That digest says nothing of secrets.
+    return found

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from clusterwright.contract.record import Value
+
 
 class Effect(Enum):
     """What an edit of a key does to a cluster that exists. The reference and `validate --against` show the text."""
@@ -44,6 +46,9 @@ class Row:
     # The keys inside the value, which share this row. The value is recorded whole, so a new part must default to None.
     parts: tuple[str, ...] = ()
     note: str = ""  # shown in place of the effect's own text, where that would mislead
+    # Set this if the key's default is for new clusters only. It is the value that the clusters made before then have,
+    # and they keep it until their spec states the key.
+    older: "Value | None" = None
 
     @property
     def text(self) -> str:

@@ -28,8 +28,8 @@ class Settings:
     cluster: Values = field(default_factory=dict)  # the keys that are fixed, or that are applied again if they change
     groups: Mapping[str, Values] = field(default_factory=dict)  # what every machine of each group is made with
     machines: Mapping[str, Values] = field(default_factory=dict)  # what is set for one machine alone
-    # The keys that the spec leaves at their default. This is not stored. It lets us compare with an older record that
-    # does not know such a key yet.
+    # The keys that have the value which clusters had before the key existed, which is usually the default. This is not
+    # stored. It lets us compare with an older record that does not know such a key yet.
     at_default: frozenset[str] = field(default=frozenset(), compare=False)
 
     def of_machine(self, group: str, machine: str) -> Values:
@@ -71,9 +71,9 @@ def settings_of(layout: Layout[Any], manifests: Sequence[str]) -> Settings:
         if row.stored is Stored.ELSEWHERE or row.effect not in (*_OF_THE_CLUSTER, *_OF_MACHINES):
             continue
         value = plain(dumped)
-        if row.stored is Stored.DIGEST:
-            value = digest(value) if value else UNSET
-        if key not in stated:
+        if row.stored is Stored.DIGEST and not isinstance(value, bool):
+            value = digest(value) if value != [] else UNSET
+        if key not in stated if row.older is None else value == row.older:
             at_default.add(key)
         if row.effect in _OF_THE_CLUSTER:
             cluster[key] = value

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from clusterwright.changes import format1
+from clusterwright.changes.effects import TABLE
+from clusterwright.changes.kept import OLDER
 from clusterwright.changes.record import Change, MachineInstance, Record
-from clusterwright.changes.settings import Settings
-from clusterwright.changes.values import as_text
+from clusterwright.changes.rows import Effect
+from clusterwright.changes.settings import Settings, version_key
+from clusterwright.changes.values import UNSET, as_text
 from clusterwright.contract.record import MadeWith, StoredChange, StoredInstance, StoredRecord, Values
+from clusterwright.spec.groups import CONTROL_PLANE
 
 # Raise this if a stored value changes its meaning or its place, and add a reader for the earlier format beside
 # `format1.py`. A new spec key needs no new format.
@@ -21,6 +25,7 @@ def format_of(stored: StoredRecord) -> int:
 def read_record(stored: StoredRecord) -> Record:
     if format_of(stored) == 1:
         stored = format1.upgrade(cast(Mapping[str, Any], stored))
+    stored = _with_older_values(stored)
     change = stored["change"]
     return Record(
         Settings(stored["cloud"], stored["apiRestricted"], stored["cluster"], stored["groups"], stored["machines"]),
@@ -30,8 +35,34 @@ def read_record(stored: StoredRecord) -> Record:
             tuple(MachineInstance(**instance) for instance in change.get("leaving", ())),
             tuple(change.get("awaited", ())),
             tuple(change.get("addOns", ())),
+            change.get("givenUp", {}),
         ),
+        {key: value for key, value in stored["kept"].items() if value != UNSET},
     )
+
+
+def _with_older_values(stored: StoredRecord) -> StoredRecord:
+    """Fills in what the cluster has for each key whose safer default is newer than the record.
+
+    This is the only place that asks how old a cluster is. One that has no control plane yet has no workload to protect,
+    so its first control plane gets today's defaults.
+    """
+    unknown = {key: value for key, value in OLDER.items() if key not in stored.get("kept", {})}
+
+    def having(*effects: Effect) -> Values:
+        return {key: value for key, value in unknown.items() if TABLE[key].effect in effects}
+
+    def completed(values: Values) -> Values:
+        return {**having(Effect.ROLLS_CONTROL_PLANES), **values} if version_key(CONTROL_PLANE) in values else values
+
+    has_control_plane = CONTROL_PLANE in stored["groups"]
+    return {
+        **stored,
+        "kept": {**(unknown if has_control_plane else having(Effect.IN_PLACE)), **stored.get("kept", {})},
+        "cluster": {**having(Effect.FIXED_ONCE_INITIALISED), **stored["cluster"]},
+        "groups": {name: completed(values) for name, values in stored["groups"].items()},
+        "madeWith": [MadeWith(settings=completed(entry["settings"]), ids=entry["ids"]) for entry in stored["madeWith"]],
+    }
 
 
 def write_record(record: Record) -> StoredRecord:
@@ -49,7 +80,9 @@ def write_record(record: Record) -> StoredRecord:
             leaving=[_stored_instance(instance) for instance in change.leaving],
             awaited=list(change.awaited),
             addOns=list(change.add_ons),
+            givenUp=change.given_up,
         ),
+        kept={key: record.kept.get(key, UNSET) for key in OLDER},
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from clusterwright.contract.record import Value
 
 UNSET = ""  # stands for a key that the spec does not set
+SECRET_PREFIX = "the secret "  # begins the key under which the digest of a secret's value is recorded
 _DIGEST_PREFIX = "sha256:"
 _LONGEST_SHOWN = 60
 
@@ -31,6 +32,10 @@ def digest(value: object) -> str:
 
 def is_digest(value: Value) -> bool:
     return isinstance(value, str) and value.startswith(_DIGEST_PREFIX)
+
+
+def is_secret_key(key: str) -> bool:
+    return key.startswith(SECRET_PREFIX)
 
 
 def as_number(value: Value) -> int:

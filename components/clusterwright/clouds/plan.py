@@ -1,31 +1,50 @@
 """Lays a spec out for its cloud, and plans the change to it. It needs neither Pulumi nor credentials."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from clusterwright.addons.manifests import read_manifests
 from clusterwright.aws import layout as aws_layout
 from clusterwright.aws import payload as aws_payload
 from clusterwright.aws.secret_sizes import stand_ins
+from clusterwright.boot.audit import with_policy_text
+from clusterwright.boot.pki import Pki
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.kept import unstated, with_values
 from clusterwright.changes.plan import Plan, plan_change
+from clusterwright.changes.secret_digests import keyed_digest
 from clusterwright.metal import layout as metal_layout
 from clusterwright.metal import payload as metal_payload
 from clusterwright.powervs import layout as powervs_layout
 from clusterwright.powervs import payload as powervs_payload
 from clusterwright.spec import AwsCluster, MetalCluster, Spec
+from clusterwright.spec.hardening import ENCRYPTION_FLAG
 
 
 def make_plan(
-    spec: Spec, project: Path, existing: Existing | None = None, secrets: Mapping[str, str] | None = None
+    spec: Spec,
+    project: Path,
+    existing: Existing | None = None,
+    secrets: Mapping[str, str] | None = None,
+    pki: Pki | None = None,
 ) -> Plan:
-    """Raises SpecError for a cluster that cannot be built, or an edit that cannot be made."""
+    """Raises SpecError for a cluster that cannot be built, or an edit that cannot be made.
+
+    A new value of one of the `secrets` is noticed only if the cluster's keys are given as `pki`.
+    """
     existing, secrets, manifests = existing or Existing(), secrets or {}, read_manifests(spec, project)
+    kept = unstated(spec, existing.kept)
+    # A spec that configures encryption by hand does not use our key. Recording that lets us refuse a switch of keys.
+    by_hand = {"kubernetes.encryption": False} if ENCRYPTION_FLAG in spec.kubernetes.api_server_args else {}
+    spec = with_policy_text(with_values(spec, {**kept, **by_hand}), project)
+    digests = {name: keyed_digest(pki, value) for name, value in secrets.items()} if pki else {}
+    plan = partial(plan_change, digests=digests, kept=kept)
     if isinstance(spec, AwsCluster):
         aws = aws_layout.lay_out(spec, existing.machines, existing.nat_zones)
-        return plan_change(aws, manifests, existing, aws_payload.size_problems(aws, manifests, stand_ins(secrets)))
+        return plan(aws, manifests, existing, aws_payload.size_problems(aws, manifests, stand_ins(secrets)))
     if isinstance(spec, MetalCluster):
         metal = metal_layout.lay_out(spec, metal_payload.read_network_data(spec, project))
-        return plan_change(metal, manifests, existing, ())
+        return plan(metal, manifests, existing, ())
     powervs = powervs_layout.lay_out(spec)
-    return plan_change(powervs, manifests, existing, powervs_payload.size_problems(powervs, manifests, secrets))
+    return plan(powervs, manifests, existing, powervs_payload.size_problems(powervs, manifests, secrets))

@@ -5,10 +5,11 @@ from typing import TypedDict, cast
 
 import pulumi
 
+from clusterwright.boot.pki import ENCRYPTION_KEY
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import Change, Record
 from clusterwright.changes.stored import FORMAT, format_of, read_record
-from clusterwright.contract.control_plane import FIRST_BOOT, FOUNDER, PKI
+from clusterwright.contract.control_plane import FIRST_BOOT, FOUNDER, PKI, PkiOutputs
 from clusterwright.contract.ownership import Scope
 from clusterwright.contract.record import SETTINGS
 from clusterwright.contract.steps import GATE, STEP, StepOutputs
@@ -49,7 +50,7 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
             f"A newer release of Clusterwright has updated this stack: its record has format {format_of(stored)}, and "
             f"this release reads formats up to {FORMAT}. Nothing was changed. Upgrade Clusterwright, and run again."
         )
-    record = read_record(stored) if stored else Record()
+    record = read_record(stored) if stored else _in_place_of_lost_record(recorded.get(PKI, name))
     if record.change.number == (gate.get("change", 0) if gate else 0):
         change = _finished(record.change, existing)
     else:
@@ -59,8 +60,13 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
         *(gate["nodes"] if gate else {}).items(),
         *(founder["nodes"] if founder else {}).items(),
     ]
-    initialised = existing.initialised or _records_founder(name, recorded)
+    initialised = existing.initialised or (_records_founder(name, recorded) and not existing.founder_never_booted)
     return replace(existing, initialised=initialised, record=record, change=change, joined=joined)
+
+
+def _in_place_of_lost_record(pki: PkiOutputs | None) -> Record:
+    """If the cluster has no key for Secrets, a new control plane must not write any that the others cannot read."""
+    return Record(kept={"kubernetes.encryption": False} if pki and ENCRYPTION_KEY not in pki["files"] else {})
 
 
 def _finished(change: Change, existing: Existing) -> Change:

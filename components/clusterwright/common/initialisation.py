@@ -6,6 +6,7 @@ from typing import cast
 import pulumi
 
 from clusterwright.boot.pki import Pki
+from clusterwright.changes.plan import Plan
 from clusterwright.common.ledger import Ledger
 from clusterwright.contract.control_plane import (
     FIRST_BOOT,
@@ -27,22 +28,28 @@ from clusterwright.engine.resources import PluginResource, later
 class Initialisation:
     """Its resources outlive any one balancer or machine, so in the state they depend on neither."""
 
-    def __init__(
-        self, name: str, cluster_name: str, opts: pulumi.ResourceOptions, ledger: Ledger, *, rolling: bool
-    ) -> None:
-        """`rolling` says that this run replaces control planes, each only once its replacement has joined."""
-        self._name, self._cluster_name, self._opts, self._ledger = name, cluster_name, opts, ledger
-        self._recorded_founder, self._rolling = ledger.recorded.get(FOUNDER, name), rolling
+    def __init__(self, name: str, plan: Plan, opts: pulumi.ResourceOptions, ledger: Ledger) -> None:
+        """Declares the keys, if the cluster has a control plane."""
+        spec = plan.layout.spec
+        self._name, self._cluster_name, self._opts, self._ledger = name, spec.name, opts, ledger
+        # Such a run replaces control planes, each only once its replacement has joined.
+        self._rolling = plan.roll.adds_control_planes
+        self._recorded_founder, self._is_initialised = ledger.recorded.get(FOUNDER, name), plan.existing.initialised
         self._keys_saved = pulumi.Output.from_input("")
+        self.keys: pulumi.Output[dict[str, str]] | None = None
         self.kubeconfig: pulumi.Output[str] | None = None
+        if spec.control_plane:
+            inputs = PkiInputs(scope=later(ledger.scope), encrypts=spec.kubernetes.encryption)
+            is_recorded = ledger.recorded.get(PKI, name) is not None
+            pki = PluginResource(PKI, name, inputs, self._with_secret("files"), never_replace=is_recorded)
+            # Every cloud object comes after the keys, so a destroy deletes the keys only after the last machine.
+            ledger.require(pki)
+            self.keys, self._keys_saved = pki.output(lambda out: out["files"]), pki.id
 
     def pki(self, endpoint: pulumi.Output[str]) -> pulumi.Output[Pki]:
-        """Declares the keys and the admin's kubeconfig, and returns the keys."""
-        recorded, inputs = self._ledger.recorded.get(PKI, self._name), PkiInputs(scope=later(self._ledger.scope))
-        pki = PluginResource(PKI, self._name, inputs, self._with_secret("files"), never_replace=recorded is not None)
-        # Every cloud object comes after the keys, so a destroy deletes the keys only after the last machine.
-        self._ledger.require(pki)
-        files, self._keys_saved = pki.output(lambda out: out["files"]), pki.id
+        """Declares the admin's kubeconfig, and returns the keys."""
+        assert self.keys is not None
+        recorded, files = self._ledger.recorded.get(PKI, self._name), self.keys
         # Release 0.1.0 stored the kubeconfig beside the keys. Passing it on keeps the stack's output the same.
         earlier = {key: value for key, value in (recorded or {}).items() if key in EarlierKubeconfig.__annotations__}
         secret_files: pulumi.Output[dict[str, str]] = pulumi.Output.secret(files)
@@ -65,7 +72,7 @@ class Initialisation:
     def founder(
         self, members: Sequence[pulumi.Output[str]], server: pulumi.Output[str], nodes: Mapping[str, pulumi.Output[str]]
     ) -> pulumi.Output[str]:
-        """Returns the founder's id, which is the first of the `members` that the very first run gave. Call `pki` first.
+        """Returns the founder's id, which is the first of the `members` that the very first run gave.
 
         The plugin refuses a run that would lose every member, or change `server`. The members' `nodes` are recorded so
         that a control plane which is deleted by hand can still be found in etcd.
@@ -78,7 +85,8 @@ class Initialisation:
             server=later(detached(server)),
             nodes={machine: later(detached(node)) for machine, node in nodes.items()},
         )
-        work, is_recorded = FounderWork(rolling=self._rolling), self._recorded_founder is not None
+        work = FounderWork(rolling=self._rolling, neverBooted=not self._is_initialised)
+        is_recorded = self._recorded_founder is not None
         founder = PluginResource(FOUNDER, self._name, inputs, self._opts, work=work, never_replace=is_recorded)
         # The resource waits for every control plane. In a roll the first new one must boot before the last is created.
         if self._recorded_founder and self._rolling:

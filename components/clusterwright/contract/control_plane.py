@@ -8,10 +8,11 @@ from clusterwright.contract.ownership import Scope
 
 class PkiInputs(TypedDict):
     scope: Scope
+    encrypts: NotRequired[bool]  # the files must include a key for Secrets in etcd, which then stays for good
 
 
 class PkiOutputs(PkiInputs):
-    files: dict[str, str]  # PEM text, by path under /etc/kubernetes/pki
+    files: dict[str, str]  # as `Pki` in boot/pki.py describes them
 
 
 PKI = ResourceType("Pki", PkiInputs, PkiOutputs, NoWork)
@@ -60,6 +61,7 @@ class FounderOutputs(FounderInputs):
 
 class FounderWork(TypedDict):
     rolling: bool  # this run replaces control planes one at a time, so it may replace all of them
+    neverBooted: bool  # the recorded founder never got its payload, so another machine may take its place
 
 
 FOUNDER = ResourceType("Founder", FounderInputs, FounderOutputs, FounderWork)

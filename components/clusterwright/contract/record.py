@@ -26,6 +26,7 @@ class StoredChange(TypedDict):
     leaving: NotRequired[list[StoredInstance]]
     awaited: NotRequired[list[str]]
     addOns: NotRequired[list[AddOn]]
+    givenUp: NotRequired[Values]
 
 
 class MadeWith(TypedDict):
@@ -44,6 +45,8 @@ class StoredRecord(TypedDict):
     machines: Mapping[str, Values]
     madeWith: list[MadeWith]
     change: StoredChange
+    # Each key whose default is for new clusters only, with the value that this cluster keeps, or else empty text.
+    kept: NotRequired[Values]
 
 
 SETTINGS = ResourceType("Settings", StoredRecord, StoredRecord, NoWork)

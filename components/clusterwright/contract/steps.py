@@ -6,6 +6,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 from clusterwright.contract.base import ResourceType
 from clusterwright.contract.ownership import Scope
 
+OUR_VOLUMES = "clusterwright-"  # begins the name of each of our volumes in kubeadm's configuration
+
 
 class Arrival(TypedDict):
     """A machine that must be, or become, a node."""

@@ -40,6 +40,11 @@ def wait_until_exists(resource: pulumi.CustomResource) -> bool:
     return bool(_sync_await(resource.id.is_known()))
 
 
+def wait_for_value(given: pulumi.Input[str]) -> str | None:
+    """Blocks until an Output has its value. Returns None if that is unknown, as it can be in a preview."""
+    return given if isinstance(given, str) else _sync_await(pulumi.Output.from_input(given).future())
+
+
 async def value_of(output: pulumi.Output[_T]) -> _T | None:
     """Returns None if the value is unknown. `apply` cannot tell us that, as it then never calls its function."""
     return await output.future()

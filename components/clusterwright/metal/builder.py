@@ -111,7 +111,8 @@ class MetalBuilder:
     def _cluster_boot(
         self, pki: pulumi.Output[Pki], plan: Plan, secrets: Mapping[str, pulumi.Input[str]]
     ) -> pulumi.Output[ClusterBoot]:
-        spec = self._spec
+        spec = plan.layout.spec
+        assert isinstance(spec, MetalCluster)
 
         def boot(known: Mapping[str, Any]) -> ClusterBoot:
             return ClusterBoot(

@@ -10,7 +10,7 @@ POWERVS_IMAGE = "registry.k8s.io/capi-ibmcloud/powervs-cloud-controller-manager:
 _POWERVS_FOLDER = "/etc/cloud"
 
 
-def powervs_cloud_controller(settings: Mapping[str, str], api_key: str) -> str:
+def powervs_cloud_controller(settings: Mapping[str, str], api_key: str, key_digest: str) -> str:
     """Returns the manifest as YAML. `settings` go in the `provider` section of the controller's configuration."""
     name = controller_app("powervs")
     provider = {"cluster-default-provider": "g2", "g2Credentials": f"{_POWERVS_FOLDER}/api-key", **settings}
@@ -30,4 +30,7 @@ def powervs_cloud_controller(settings: Mapping[str, str], api_key: str) -> str:
     }
     volumes = [{"name": "config", "secret": {"secretName": name}}]
     grants = [*GRANTS, ("", ["configmaps", "endpoints"], READ)]
-    return to_yaml([secret, *controller_objects(name, container, grants, volumes=volumes)])
+    *others, daemons = controller_objects(name, container, grants, volumes=volumes)
+    # The controller reads its key only as it starts. A changed annotation makes Kubernetes restart it.
+    daemons["spec"]["template"]["metadata"]["annotations"] = {"clusterwright/api-key": key_digest}
+    return to_yaml([secret, *others, daemons])

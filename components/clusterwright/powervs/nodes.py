@@ -12,6 +12,7 @@ from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
 from clusterwright.changes.digests import boot_digest
 from clusterwright.changes.plan import Plan
+from clusterwright.changes.secret_digests import keyed_digest
 from clusterwright.common.holds import Hold, Holds
 from clusterwright.engine.private import detached
 from clusterwright.layout.cluster import Group
@@ -112,7 +113,8 @@ class Nodes:
             name, controllers = controller_name(known["id"]), []
             if key := spec.powervs.controller_api_key:
                 settings = known["settings"] | {"clusterID": name}
-                controllers.append(powervs_cloud_controller(settings, known["secrets"][key.secret]))
+                api_key = known["secrets"][key.secret]
+                controllers.append(powervs_cloud_controller(settings, api_key, keyed_digest(known["pki"], api_key)))
             return ClusterBoot(
                 spec,
                 known["pki"],

@@ -73,8 +73,8 @@ class OwnedNetwork(Model):
 
     cidr: Cidr = Field(default="10.0.0.0/16", validate_default=True)
     """The range of the VPC to create. Its size is from /16 to /21, or down to /26 if you set `subnets`."""
-    nat: Literal["perZone", "single", "none"] = "single"
-    """How many NAT gateways to create. With `none`, machines boot only once you give them an outbound route."""
+    nat: Literal["perZone", "single", "none"] = "perZone"
+    """With `single`, one zone's outage cuts off all. With `none`, machines boot only once you give them a route."""
     subnets: dict[Zone, ZoneSubnets] = {}
     """The subnet ranges of every zone, by zone name. By default they are derived from each zone's letter."""
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny
 from clusterwright.spec.aws import Aws, AwsMachine
 from clusterwright.spec.base import Model
 from clusterwright.spec.groups import CONTROL_PLANE, ControlPlane, M, MetalControlPlane, MetalPool, Pool
+from clusterwright.spec.hardening import AuditSetting
 from clusterwright.spec.metal import Metal, MetalMachine, MetalVip
 from clusterwright.spec.node import FlagName, SecretRef
 from clusterwright.spec.powervs import BucketImage, PowerVs, PowerVsMachine, Vip
@@ -110,6 +111,14 @@ class Kubernetes(Model):
     """`calico` (3.32.1; 3.31.3 before 1.35), `flannel` (0.28.9), `{url, sha256}`, or `none` (nodes need only join)."""
     manifests: tuple[SerializeAsAny[Annotated[str | Download, PlainValidator(_manifest, str | Download)]], ...] = ()
     """Manifests, each a project file or `{url, sha256}`. Applied in order after the CNI, and again when they change."""
+    pod_security: Literal["restricted", "baseline", "privileged"] = "baseline"
+    """The Pod Security level that is enforced outside `kube-system`, unless a namespace's label sets another."""
+    encryption: Flag = True
+    """Whether Secrets are encrypted in etcd."""
+    audit: AuditSetting = True
+    """Whether API requests are logged in `/var/log/kubernetes/audit/`. A map switches it on with other settings."""
+    profiling: Flag = False
+    """Whether the API server, the controller manager and the scheduler serve their profiles."""
     api_server_args: dict[FlagName, Text] = {}
     """Extra flags for kube-apiserver, named without their leading dashes."""
     controller_manager_args: dict[FlagName, Text] = {}

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from clusterwright.aws.contract import TAG_KEYS
+from clusterwright.aws.contract import PAYLOAD_STATUS, TAG_KEYS
 from clusterwright.contract.ownership import QuotaSite, Scope
 from clusterwright.contract.steps import ApiBackends
 from clusterwright_provider.aws.anchor import Anchor
 from clusterwright_provider.aws.api import aws_api, check_account
 from clusterwright_provider.aws.balancer_subnets import BalancerSubnets
-from clusterwright_provider.aws.boot_payload import BootPayload
+from clusterwright_provider.aws.boot_payload import BootPayload, payload_status
 from clusterwright_provider.aws.cloud import AwsCloud
 from clusterwright_provider.aws.launch_lookup import LaunchLookup
 from clusterwright_provider.aws.machine_operations import AwsMachineOperations
@@ -29,7 +29,7 @@ class AwsBackend(Backend):
         return [Anchor(), NetworkLookup(), LaunchLookup(), BalancerSubnets(), BootPayload()]
 
     def functions(self) -> Iterable[AnyFunction]:
-        return [Function(TAG_KEYS, tag_keys)]
+        return [Function(TAG_KEYS, tag_keys), Function(PAYLOAD_STATUS, payload_status)]
 
     def account(self, region: str) -> str:
         return aws_api(region).account

@@ -3,7 +3,14 @@
 It stays in the state after the machine has deleted the secret. The payload's text never enters the state.
 """
 
-from clusterwright.aws.contract import BOOT_PAYLOAD, BootPayloadInputs, BootPayloadOutputs, BootPayloadWork
+from clusterwright.aws.contract import (
+    BOOT_PAYLOAD,
+    BootPayloadInputs,
+    BootPayloadOutputs,
+    BootPayloadWork,
+    PayloadArguments,
+    PayloadReply,
+)
 from clusterwright_provider.aws.api import aws_api, check_account
 from clusterwright_provider.aws.payloads import Payload, payload_policy
 from clusterwright_provider.base.progress import Wait
@@ -57,6 +64,11 @@ class BootPayload(Resource[BootPayloadInputs, BootPayloadOutputs, BootPayloadWor
         if state["secretArn"]:
             check_account(state["scope"])
             _payload(state).discard(state["secretArn"])
+
+
+def payload_status(asked: PayloadArguments) -> PayloadReply:
+    payload = Payload(aws_api(asked["region"]), asked["clusterId"], asked["instanceId"])
+    return PayloadReply(neverWritten=payload.was_never_written())
 
 
 def _payload(inputs: BootPayloadInputs) -> Payload:

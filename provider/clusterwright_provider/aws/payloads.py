@@ -77,6 +77,12 @@ class Payload:
         receipt = {"Key": marks.PAYLOAD_TAG, "Value": self._instance_id}
         self._api.call("ec2", "create_tags", Resources=[self._instance_id], Tags=[receipt])
 
+    def was_never_written(self) -> bool:
+        """The receipt is left before the value. Release 0.1.0 left none, but its machines kept their secrets."""
+        tags, secret = tags_of(self._instance()), self._describe(deleted_too=True) or {}
+        is_ours = tags.get(marks.ID_TAG) == self._cluster_id
+        return is_ours and marks.PAYLOAD_TAG not in tags and not secret.get("VersionIdsToStages")
+
     def require_machine(self) -> None:
         if self._instance()["State"]["Name"] in ("shutting-down", "terminated"):
             raise Failure(

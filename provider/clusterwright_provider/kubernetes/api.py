@@ -5,10 +5,11 @@ import json
 import socket
 import ssl
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import urllib3
 import websocket
@@ -19,6 +20,7 @@ from kubernetes.stream.ws_client import PortForward
 from clusterwright_provider.base.progress import Failure, NotYet
 
 Item = dict[str, Any]
+_T = TypeVar("_T")
 
 REQUEST_SECONDS = 10
 # 403 is not among these, because kubeadm grants us our rights only some time after the API first answers.
@@ -66,11 +68,19 @@ class Kubernetes:
         self._client = untyped(library, discoverer=lambda *_: None)
 
     def call(self, method: str, path: str, body: object = None, **options: Any) -> Item:
+        return self._send(lambda data: dict(json.loads(data)), method, path, body, **options)
+
+    def log(self, pod: str, lines: int) -> str:
+        """Returns the last lines that a pod in kube-system has printed."""
+        path = f"/api/v1/namespaces/kube-system/pods/{pod}/log"
+        return self._send(partial(bytes.decode, errors="replace"), "GET", path, query_params=[("tailLines", lines)])
+
+    def _send(self, read: Callable[[bytes], _T], method: str, path: str, body: object = None, **options: Any) -> _T:
         try:
             reply = self._client.request(
                 method, path, body, serialize=False, _request_timeout=REQUEST_SECONDS, **options
             )
-            return dict(json.loads(reply.data))
+            return read(reply.data)
         except client.ApiException as error:
             words, status = _words(error), error.status or 0
             if status in _PERMANENT_ERRORS:

@@ -6,7 +6,8 @@ from typing import Any
 
 import yaml
 
-from clusterwright_provider.kubernetes.api import Kubernetes
+from clusterwright.contract.steps import OUR_VOLUMES
+from clusterwright_provider.kubernetes.api import Item, Kubernetes
 
 _KUBEADM = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 _KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
@@ -32,10 +33,20 @@ def bind_kubelet_client(api: Kubernetes) -> None:
 
 
 def configure_kubeadm(api: Kubernetes, wanted: Mapping[str, Any]) -> None:
-    """Keeps the keys that the spec does not set, such as extraVolumes that an operator has added."""
+    """Keeps the keys that the spec does not set, and the volumes that an operator has added."""
     current = yaml.safe_load(api.call("GET", _KUBEADM)["data"]["ClusterConfiguration"])
-    changed = {key: (current.get(key) or {}) | new if isinstance(new, dict) else new for key, new in wanted.items()}
+    changed = {
+        key: _merged(current.get(key) or {}, new) if isinstance(new, dict) else new for key, new in wanted.items()
+    }
     api.patch(_KUBEADM, {"data": {"ClusterConfiguration": yaml.safe_dump(current | changed)}})
+
+
+def _merged(component: Item, wanted: Item) -> Item:
+    """A pod cannot mount one path twice, so we leave out any of our volumes whose path an operator's has."""
+    theirs = [volume for volume in component.get("extraVolumes") or () if not volume["name"].startswith(OUR_VOLUMES)]
+    taken = {volume["mountPath"].rstrip("/") for volume in theirs}
+    ours = [volume for volume in wanted["extraVolumes"] if volume["mountPath"] not in taken]
+    return component | wanted | {"extraVolumes": theirs + ours}
 
 
 def upgrade_kube_proxy(api: Kubernetes, version: str) -> None:

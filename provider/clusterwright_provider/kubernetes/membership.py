@@ -14,6 +14,7 @@ from clusterwright_provider.kubernetes.cloud_controller import controller_remedy
 from clusterwright_provider.kubernetes.configuration import bind_kubelet_client
 from clusterwright_provider.kubernetes.drain import drain
 from clusterwright_provider.kubernetes.etcd import Etcd
+from clusterwright_provider.kubernetes.static_pods import Broken, StaticPods
 from clusterwright_provider.kubernetes.volumes import check_volumes
 
 _T = TypeVar("_T")
@@ -28,6 +29,10 @@ _NO_ROUTE = "If this runner has no route to the API, set kubernetes.waitForReady
 _LATE = (
     "See /var/log/cloud-init-output.log on the machine. Run `pulumi up` again to go on waiting. "
     "For another machine, correct the spec, or raise this one's number under `replace`."
+)
+_BROKEN = (
+    "The other control planes are untouched. Correct the spec, or raise this machine's number under "
+    "controlPlane.replace, and run `pulumi up` again."
 )
 _UNHEALTHY = (
     "No healthy member was removed. Fix that machine, or raise its number under controlPlane.replace. "
@@ -109,19 +114,42 @@ class Membership:
             self._cloud.discard_payloads(joined)
 
     def await_serving(self, control_planes: Sequence[Machine]) -> None:
-        """Waits for each API server, etcd member and balancer health check. A node is Ready before any of them is."""
+        """Waits for each etcd member, static pod and balancer health check. A node is Ready before any of them is."""
+        pods = StaticPods(self._api)
 
         def attempt() -> None:
             for machine in control_planes:
-                if not is_ready(self._api.find(f"/api/v1/namespaces/kube-system/pods/kube-apiserver-{machine.node}")):
-                    raise NotYet(f"the API server on {machine}")
+                pods.require_not_withdrawn(machine)
                 if not any(m.healthy and m.votes and m.is_on([machine]) for m in self._etcd.members()):
                     raise NotYet(f"etcd on {machine}")
+                pods.require_ready(machine)
 
-        if control_planes:
+        if not control_planes:
+            return
+        try:
             poll_until(attempt, Wait(self._progress, self._seconds, _LATE))
-            self._cloud.add_to_balancers(control_planes)
-            self._cloud.await_healthy(control_planes)
+        except Broken as broken:
+            raise self._withdraw(broken, pods) from None
+        except Failure:
+            self._progress.stop_if_cancelled()
+            if pods.not_started is None:
+                raise
+            raise self._withdraw(pods.not_started, pods) from None
+        self._cloud.add_to_balancers(control_planes)
+        self._cloud.await_healthy(control_planes)
+
+    def _withdraw(self, broken: Broken, pods: StaticPods) -> Failure:
+        """Takes a broken control plane out of etcd if quorum would otherwise depend on it, and returns the error.
+
+        Of two members, both are needed. So deleting or rebooting the broken machine would stop the whole cluster.
+        """
+        machine, done = broken.machine, ""
+        voters = [member for member in self._poll(self._etcd.members) if member.votes]
+        if len(voters) % 2 == 0 and any(member.is_on([machine]) for member in voters):
+            self._poll(partial(self._etcd.remove_member_of, machine, [machine]), _UNHEALTHY)
+            self._poll(partial(pods.note_withdrawn, machine))
+            done = "It was taken out of etcd, so that quorum does not depend on it. "
+        return Failure(f"{broken}\n{done}{_BROKEN}")
 
     def require_healthy_etcd(self, expendable: Collection[Machine]) -> None:
         self._poll(partial(self._etcd.require_healthy, expendable), _UNHEALTHY)

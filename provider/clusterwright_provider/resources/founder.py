@@ -37,7 +37,7 @@ class Founder(Lookup[FounderInputs, FounderOutputs, FounderWork]):
 
     def look_up(self, call: Call[FounderWork], before: FounderOutputs | None, wanted: FounderInputs) -> FounderOutputs:
         require(wanted, "server")
-        if not before:
+        if not before or call.work["neverBooted"]:
             return {**wanted, "machineId": wanted["members"][0]}
         if not (call.work["rolling"] or set(before["members"]) & set(wanted["members"])):
             raise Failure(

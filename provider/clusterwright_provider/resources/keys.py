@@ -24,7 +24,7 @@ from clusterwright_provider.ownership.strays import RecordedKeys
 
 
 class Pki(Resource[PkiInputs, PkiOutputs, NoWork]):
-    """Makes the certificate authorities, once in a cluster's life."""
+    """Makes the certificate authorities and the key for Secrets, once in a cluster's life."""
 
     contract = PKI
     secrets = ("files",)
@@ -45,7 +45,10 @@ class Pki(Resource[PkiInputs, PkiOutputs, NoWork]):
         return self.apply(call, olds, news) if olds else news
 
     def apply(self, call: Call[NoWork], olds: PkiOutputs | None, news: PkiInputs) -> PkiOutputs:
-        return {**news, "files": olds["files"] if olds else pki.new_pki()}
+        files = olds["files"] if olds else pki.new_pki()
+        # A key that exists is never replaced, because etcd may hold Secrets that only it can open.
+        new_key = {pki.ENCRYPTION_KEY: pki.new_encryption_key()} if news.get("encrypts") else {}
+        return {**news, "files": new_key | files}
 
 
 def _machines_with_keys(scope: Scope) -> list[CloudObject]:

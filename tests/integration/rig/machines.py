@@ -20,6 +20,7 @@ from tests.integration.rig.loopback import ADDRESS, eventually
 from tests.support.payloads import files_of
 
 _BOOT_FOLDER = "/etc/clusterwright"
+_STATIC_PODS = ("kube-scheduler", "kube-controller-manager", "kube-apiserver")
 _READY = {"conditions": [{"type": "Ready", "status": "True"}]}
 
 
@@ -50,6 +51,7 @@ class Machines:
         self.etcd = self._kubelets = None  # until a machine has initialised the cluster
         self.known = {}  # by id, oldest first, with those that are gone
         self.never_ready = set()  # such as "general-0#2"
+        self.crashing = {}  # by such a label, the static pod that never starts
 
     def __getitem__(self, label):
         return next(machine for machine in self.known.values() if str(machine) == label)
@@ -99,7 +101,7 @@ class Machines:
             while not (machine.initialises or self.etcd.add_learner(machine.node)):
                 yield
             self._kubelets.ports[f"etcd-{machine.node}"] = self.etcd.members[machine.node].tls_port
-            for component in ("etcd", "kube-apiserver"):
+            for component in ("etcd", *_STATIC_PODS):
                 self._mirror_pod(component, node)
         yield
         while str(machine) in self.never_ready:
@@ -112,7 +114,20 @@ class Machines:
             while not (machine.initialises or self.etcd.promote(machine.node)):
                 yield
             yield
-            self._api.set_status(f"{SYSTEM_PODS}/kube-apiserver-{machine.node}", phase="Running", **_READY)
+            for component in _STATIC_PODS:
+                pod, restarts = f"{SYSTEM_PODS}/{component}-{machine.node}", 0
+                while self.crashing.get(str(machine)) == component:
+                    restarts += 1
+                    container = {
+                        "name": "main",
+                        "image": "main",
+                        "imageID": "",
+                        "ready": False,
+                        "restartCount": restarts,
+                    }
+                    self._api.set_status(pod, phase="Running", containerStatuses=[container])
+                    yield
+                self._api.set_status(pod, phase="Running", **_READY)
 
     def _initialise(self, machine):
         assert not self.etcd, f"{machine} would initialise a second cluster."

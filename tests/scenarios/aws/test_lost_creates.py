@@ -127,3 +127,21 @@ def test_a_first_up_that_targets_all_but_the_founder_and_the_payloads_can_go_on(
     assert payloads(account) == {}
     project.up()
     assert_one_of_each_and_then_none(account, project, before)
+
+
+@pytest.mark.slow
+def test_a_founder_that_never_got_its_payload_can_be_rolled(account, project, before):
+    account.fault("CreateSecret", "hold")
+    assert kill_at_next_held_reply(account, project)
+    first = {r["id"] for r in project.resources() if r["type"].endswith(":Instance")}
+    assert project.urn("Founder", "cluster")
+    assert "without a drain" not in project.configure(spec(controlPlane={"revision": 1})).up()
+    assert project.outputs()["machines"]["control-plane-0"]["id"] not in first
+    assert_one_of_each_and_then_none(account, project, before)
+
+
+@pytest.mark.slow
+def test_a_founder_whose_payload_was_written_but_not_recorded_is_never_taken_for_unbooted(account, project, before):
+    account.fault("PutSecretValue", "hold")
+    assert kill_at_next_held_reply(account, project)
+    assert "needs a roll" in project.configure(spec(controlPlane={"revision": 1})).preview(fails=True)

@@ -1,0 +1,67 @@
+"""A stack whose runs are only planned, with no engine and no cloud."""
+
+from itertools import count
+from pathlib import Path
+
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.record import MachineInstance
+from clusterwright.changes.stored import write_record
+from clusterwright.clouds.plan import make_plan
+from clusterwright.common.history import step_name, with_history
+from clusterwright.contract.base import type_token
+from clusterwright.engine.state import Recorded
+from clusterwright.spec import parse_spec
+from tests.support.specs import merged
+
+WAITING = {"kubernetes": {"waitForReady": True}}
+
+
+class Stack:
+    """Keeps what the engine would record."""
+
+    def __init__(self, first, secrets=None):
+        self.spec, self.records, self.machines, self._ids = merged(first, WAITING), {}, {}, count()
+        self.zones, self.secrets = {}, dict(secrets or {})
+        self.up()
+
+    def plan(self, edit=None):
+        self.spec = merged(self.spec, edit or {})
+        groups = {name: one.group for name, one in self.machines.items()}
+        zones = {name: self.zones[name] for name in self.machines}
+        bare = Existing(zones, dict(self.machines), groups, initialised=bool(self.records))
+        existing = with_history(bare, Recorded(self.records), "c")
+        return make_plan(parse_spec(self.spec), Path(), existing, self.secrets, {"sa.key": "the cluster's own key"})
+
+    def up(self, edit=None, fails_at=None):
+        plan = self.plan(edit)
+        roll = plan.roll
+        self._record("Settings", "c", write_record(plan.record()))
+        for index in range(-1, len(roll.steps)):
+            if index == fails_at:
+                return plan
+            if index >= 0:
+                retired = [one.key for one in roll.steps[index].retired]
+                self._record("Step", step_name("c", index), {"change": roll.change.number, "retired": retired})
+            for name in (
+                name for name in (*plan.changes.added, *plan.changes.rolled) if roll.holds.get(name, -1) == index
+            ):
+                key, self.zones[name] = f"i-{next(self._ids)}", plan.layout.machines[name]
+                node = name if "metal" in self.spec else f"node-{key}"
+                self.machines[name] = MachineInstance(name, plan.layout.membership[name], key, node)
+        self.machines = {name: self.machines[name] for name in plan.layout.machines}
+        self._record(
+            "Gate", "c", {"change": roll.change.number, "nodes": {n: m.node for n, m in self.machines.items()}}
+        )
+        return plan
+
+    def _record(self, kind, name, outputs):
+        self.records[type_token(kind), name] = [outputs]
+
+    @property
+    def stored(self):
+        return self.records[type_token("Settings"), "c"][0]
+
+    def is_settled(self):
+        plan = self.plan()
+        same = write_record(plan.record()) == self.stored
+        return same and not (plan.roll.steps or plan.changes.rolled)
