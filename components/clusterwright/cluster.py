@@ -10,6 +10,7 @@ import pulumi
 
 from clusterwright.boot.pki import Pki
 from clusterwright.changes.plan import Plan
+from clusterwright.changes.secret_digests import secrets_in_cluster
 from clusterwright.changes.stored import write_record
 from clusterwright.clouds.builders import builder_for
 from clusterwright.clouds.plan import make_plan
@@ -61,7 +62,7 @@ class Cluster(pulumi.ComponentResource):
         after_identity = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
         initialisation = Initialisation(name, plan, after_identity, ledger)
         record = write_record(plan.record())
-        if secrets and initialisation.keys is not None and not recorded_keys:
+        if secrets_in_cluster(spec) and initialisation.keys is not None and not recorded_keys:
             # The digests of secrets need the cluster's keys, which this run has yet to make.
             final = detached(initialisation.keys).apply(lambda keys: write_record(plan_with(keys).record()))
             record["cluster"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["cluster"])))
@@ -129,7 +130,7 @@ def _planner(
     """Returns a function that makes the plan. Give it the cluster's keys, if they exist."""
     existing = with_history(builder.existing(), builder.ledger.recorded, name)
     refuse_lost_records(name, builder.ledger.recorded, initialised=existing.initialised)
-    values = {key: wait_for_value(secrets[key]) for _, key in spec.secret_references()}
+    values = {key: wait_for_value(secrets[key]) for key in secrets_in_cluster(spec)}
     if existing.initialised and (unknown := [key for key, value in values.items() if value is None]):
         pulumi.warn(f"The secret {', '.join(unknown)} is not known yet. If it changes, the machines that hold it roll.")
     return partial(make_plan, spec, project, existing, {key: text for key, text in values.items() if text is not None})

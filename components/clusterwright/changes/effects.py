@@ -104,7 +104,7 @@ TABLE: dict[str, Row] = {
         SENSITIVE,
         Stored.ELSEWHERE,
         ("secret",),
-        "Adding or removing it is refused once the cluster has a control plane",
+        "A new key is applied in place. Adding or removing it is refused once the cluster has a control plane",
     ),
     "powervs.workspace": _OWNED_OR_BORROWED,
     "powervs.workspace.id": _BORROWED,

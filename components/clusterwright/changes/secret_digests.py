@@ -22,6 +22,11 @@ def keyed_digest(pki: Pki, value: str) -> str:
     return digest(hmac.digest(pki["sa.key"].encode(), b"secret digest:" + value.encode(), "sha256").hex())
 
 
+def secrets_in_cluster(spec: ClusterSpec[Any]) -> list[str]:
+    """Returns the name of each secret that ends up on a machine or in Kubernetes. The others only log in to a cloud."""
+    return [name for field, name in spec.secret_references() if field.endswith((".content", ".controllerApiKey"))]
+
+
 def with_digests(settings: Settings, spec: ClusterSpec[Any], digests: Mapping[str, str], earlier: Settings) -> Settings:
     """Adds the digest of each secret to the groups that hold it, and that of the controller's key to the cluster.
 

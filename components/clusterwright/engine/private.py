@@ -42,7 +42,8 @@ def wait_until_exists(resource: pulumi.CustomResource) -> bool:
 
 def wait_for_value(given: pulumi.Input[str]) -> str | None:
     """Blocks until an Output has its value. Returns None if that is unknown, as it can be in a preview."""
-    return given if isinstance(given, str) else _sync_await(pulumi.Output.from_input(given).future())
+    output: pulumi.Output[str] = pulumi.Output.from_input(given)
+    return _sync_await(output.future())
 
 
 async def value_of(output: pulumi.Output[_T]) -> _T | None:

@@ -49,7 +49,8 @@ def run_checks(
             partial(check, spec)
             for check in (_pods_and_services, _room_for_nodes, _workers_need_a_control_plane, _public_api_is_reachable)
         ),
-        *(partial(check, spec) for check in (flag_problems, *cloud_checks)),
+        partial(flag_problems, spec),
+        *(partial(check, spec) for check in cloud_checks),
     ]
     # Reading an invalid field raises Unreadable. That field's mistake has already been reported.
     with suppress(Unreadable):
