@@ -132,18 +132,21 @@ def test_a_bad_flag_costs_no_quorum_and_then_a_mounted_file_and_new_secrets_reac
     )
 
     text = cluster.edit(kubernetes={"apiServerArgs": {"no-such-flag": "1"}}).up(fails=True)
-    assert ("keeps crashing" in text, "unknown flag: --no-such-flag" in text) == (True, True)
+    assert ("the API server does not start" in text, "unknown flag: --no-such-flag" in text) == (True, True)
     assert cluster.etcd_members(first) == [first]
     for node, process in cluster.running().items():
         if node != first:
             process.kill()
     assert cluster.kubectl("create", "configmap", "still-writable")
 
-    set_secret("tokens", "second-token,robot,1\n")
-    assert (
-        "the secret tokens changes"
-        in cluster.edit(kubernetes={"apiServerArgs": {"no-such-flag": None}}).preview_and_up()
+    text = cluster.edit(kubernetes={"apiServerArgs": {"no-such-flag": None}, "schedulerArgs": {"typo": "1"}}).up(
+        fails=True
     )
+    assert ("the scheduler keeps crashing" in text, "unknown flag: --typo" in text) == (True, True)
+    assert cluster.etcd_members(first) == [first]
+
+    set_secret("tokens", "second-token,robot,1\n")
+    assert "the secret tokens changes" in cluster.edit(kubernetes={"schedulerArgs": None}).preview_and_up()
     cluster.assert_whole()
     assert cluster.get("secret/kept")["data"] == {"a": "Yg=="}
     review = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": "second-token"}}

@@ -117,6 +117,8 @@ def _content(content: str | SecretRef, secrets: Mapping[str, str]) -> str:
 def _joiner_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Iterator[WrittenFile]:
     server = f"https://{cluster.hosts[0]}:{cluster.spec.api.port}"
     yield written_file(f"{BOOT_FOLDER}/kubeadm.yaml", kubeadm.join_configuration(group, node))
+    if group.is_control_plane:
+        yield script_file("failed-join.sh")
     yield written_file(JOIN_KUBECONFIG, join_kubeconfig(cluster.pki, server, node.name, cluster.join_life))
 
 

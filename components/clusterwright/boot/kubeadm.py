@@ -80,8 +80,8 @@ def join_configuration(group: Group[Any], node: Node) -> str:
     }
     if group.is_control_plane:
         join["controlPlane"] = {"localAPIEndpoint": _local_endpoint(node)}
-        # If the API server did not start, this phase would fail, and the reset that follows would stop an etcd member
-        # that already votes. `up` waits for the API server instead, and takes the member out safely.
+        # If a static pod did not start, this phase would fail, and the machine would be reset and join etcd again and
+        # again. `up` waits for those pods instead, and can show their logs.
         if group.version.minor >= _FIRST_MINOR_THAT_WAITS:
             join["skipPhases"] = ["wait-control-plane"]
     return to_yaml([join])

@@ -14,7 +14,7 @@ from clusterwright_provider.kubernetes.cloud_controller import controller_remedy
 from clusterwright_provider.kubernetes.configuration import bind_kubelet_client
 from clusterwright_provider.kubernetes.drain import drain
 from clusterwright_provider.kubernetes.etcd import Etcd
-from clusterwright_provider.kubernetes.static_pods import Broken, StaticPods
+from clusterwright_provider.kubernetes.static_pods import Broken, StaticPods, forget_failed_join, require_no_failed_join
 from clusterwright_provider.kubernetes.volumes import check_volumes
 
 _T = TypeVar("_T")
@@ -84,6 +84,9 @@ class Membership:
             nodes = {node["metadata"]["name"]: node for node in self._api.list_all("/api/v1/nodes")}
             late = [m for m in machines if m.node not in nodes or (require_ready and not is_ready(nodes[m.node]))]
             remedy = _LATE
+            for machine in late:
+                if machine.control_plane:
+                    require_no_failed_join(self._api, machine)
             # If an old control plane dies meanwhile, its dead etcd member would keep its replacement from joining.
             if late and old_control_planes:
                 with suppress(NotYet):
@@ -96,6 +99,8 @@ class Membership:
 
         try:
             poll_until(attempt, Wait(self._progress, self._seconds, remedy=""))
+        except Broken as broken:
+            raise Failure(f"{broken}\n{_BROKEN}") from None
         except Failure as failure:
             self._progress.stop_if_cancelled()
             consoles = map(self._end_of_console, late[:_MOST_CONSOLES])
@@ -132,9 +137,9 @@ class Membership:
             raise self._withdraw(broken, pods) from None
         except Failure:
             self._progress.stop_if_cancelled()
-            if pods.not_started is None:
+            if (stuck := pods.not_started()) is None:
                 raise
-            raise self._withdraw(pods.not_started, pods) from None
+            raise self._withdraw(stuck, pods) from None
         self._cloud.add_to_balancers(control_planes)
         self._cloud.await_healthy(control_planes)
 
@@ -176,5 +181,7 @@ class Membership:
         # The machines go before their nodes, because a kubelet that restarts would register its node again.
         self._cloud.terminate(machines)
         for machine in nodes:
+            if machine.control_plane:
+                self._poll(partial(forget_failed_join, self._api, machine))
             self._poll(partial(self._api.find, f"/api/v1/nodes/{machine.node}", "DELETE"))
             self._progress.note(f"retired {machine}")

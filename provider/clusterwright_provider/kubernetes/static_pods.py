@@ -1,5 +1,7 @@
 """Watches a new control plane's own pods, so that one which cannot start is reported early, with its cause."""
 
+from contextlib import suppress
+
 from clusterwright_provider.base.progress import NotYet
 from clusterwright_provider.interface.machine_operations import Machine
 from clusterwright_provider.kubernetes.api import Item, Kubernetes, is_ready
@@ -11,6 +13,8 @@ _COMPONENTS = {
 }
 # An API server crashes as a matter of course while its etcd member starts, so only later crashes count.
 _CRASHES_UNTIL_BROKEN = 3
+_PODS = "/api/v1/namespaces/kube-system/pods"
+_FAILED_JOIN = "/api/v1/namespaces/kube-system/configmaps/clusterwright-failed."  # see boot/scripts/failed-join.sh
 _LOG_LINES = 5
 _WITHDRAWN = "clusterwright/removed-from-etcd"
 
@@ -23,27 +27,55 @@ class Broken(Exception):
         self.machine = machine
 
 
+def require_no_failed_join(api: Kubernetes, machine: Machine) -> None:
+    """A control plane whose API server does not start never becomes a node. It reports that in a ConfigMap."""
+    if report := api.find(_FAILED_JOIN + machine.node):
+        log = _shown(report.get("data", {}).get("log", ""))
+        raise Broken(machine, f"On {machine}, the API server does not start, so the machine has left etcd. {log}")
+
+
+def forget_failed_join(api: Kubernetes, machine: Machine) -> None:
+    """A bare-metal host keeps its node's name when it is rebuilt."""
+    if api.find(_FAILED_JOIN + machine.node):
+        api.find(_FAILED_JOIN + machine.node, "DELETE")
+
+
 class StaticPods:
     def __init__(self, api: Kubernetes) -> None:
         self._api = api
         self._earlier_restarts: dict[str, int] = {}
-        self.not_started: Broken | None = None  # what to report if the wait ends before the last pod has ever started
+        self._stuck: list[tuple[Machine, str, Item]] = []  # each component that was not running, with its status
 
     def require_ready(self, machine: Machine) -> None:
         """Call this only while the machine's etcd member is healthy. Raises NotYet or Broken."""
-        self.not_started = None
-        for component, label in _COMPONENTS.items():
-            name = f"{component}-{machine.node}"
-            if is_ready(pod := self._api.find(f"/api/v1/namespaces/kube-system/pods/{name}")):
-                continue
-            container: Item = next(iter((pod or {}).get("status", {}).get("containerStatuses", ())), {})
-            restarts = container.get("restartCount", 0)
-            if restarts - self._earlier_restarts.setdefault(name, restarts) >= _CRASHES_UNTIL_BROKEN:
-                raise Broken(machine, f"On {machine}, {label} keeps crashing. {self._end_of_log(name)}")
-            if waiting := container.get("state", {}).get("waiting"):
-                cause = self._end_of_log(name) if restarts else f"{waiting.get('reason')}. {self._last_warning(name)}"
-                self.not_started = Broken(machine, f"On {machine}, {label} does not start. {cause}")
-            raise NotYet(f"{label} on {machine}")
+        pods = {component: self._api.find(f"{_PODS}/{component}-{machine.node}") or {} for component in _COMPONENTS}
+        late = {
+            component: next(iter(pod.get("status", {}).get("containerStatuses", ())), {})
+            for component, pod in pods.items()
+            if not is_ready(pod)
+        }
+        crashes = {component: self._new_crashes(machine, component, status) for component, status in late.items()}
+        if max(crashes.values(), default=0) >= _CRASHES_UNTIL_BROKEN:
+            # The others may crash only because the API server does, so we report the first that does.
+            crashing = next(component for component in crashes if crashes[component])
+            log = self._end_of_log(f"{crashing}-{machine.node}")
+            raise Broken(machine, f"On {machine}, {_COMPONENTS[crashing]} keeps crashing. {log}")
+        self._stuck = [(machine, component, status) for component, status in late.items() if _is_waiting(status)]
+        if late:
+            raise NotYet(f"{_COMPONENTS[next(iter(late))]} on {machine}")
+
+    def _new_crashes(self, machine: Machine, component: str, container: Item) -> int:
+        restarts: int = container.get("restartCount", 0)
+        return restarts - self._earlier_restarts.setdefault(f"{component}-{machine.node}", restarts)
+
+    def not_started(self) -> Broken | None:
+        """Returns what to report at the deadline, if a pod was then not even running."""
+        if not self._stuck:
+            return None
+        machine, component, container = self._stuck[0]
+        pod = f"{component}-{machine.node}"
+        cause = self._end_of_log(pod) if container.get("restartCount") else self._last_warning(pod)
+        return Broken(machine, f"On {machine}, {_COMPONENTS[component]} does not start. {cause}")
 
     def require_not_withdrawn(self, machine: Machine) -> None:
         node = self._api.find(f"/api/v1/nodes/{machine.node}") or {}
@@ -55,12 +87,21 @@ class StaticPods:
 
     def _end_of_log(self, pod: str) -> str:
         try:
-            lines = self._api.log(pod, _LOG_LINES).splitlines()
+            return _shown(self._api.log(pod, _LOG_LINES))
         except NotYet:
             return f"See `kubectl -n kube-system logs {pod}`."
-        return "\n".join(["Its log ends:", *("  | " + "".join(filter(str.isprintable, line)) for line in lines)])
 
     def _last_warning(self, pod: str) -> str:
         selector = f"involvedObject.name={pod},type=Warning"
-        events = self._api.list_all("/api/v1/namespaces/kube-system/events", field_selector=selector)
-        return str(events[-1].get("message", "")) if events else ""
+        with suppress(NotYet):
+            if events := self._api.list_all("/api/v1/namespaces/kube-system/events", field_selector=selector):
+                return str(events[-1].get("message", ""))
+        return f"See `kubectl -n kube-system describe pod {pod}`."
+
+
+def _shown(log: str) -> str:
+    return "\n".join(["Its log ends:", *("  | " + "".join(filter(str.isprintable, line)) for line in log.splitlines())])
+
+
+def _is_waiting(container: Item) -> bool:
+    return "waiting" in container.get("state", {})

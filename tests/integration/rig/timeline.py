@@ -62,7 +62,7 @@ def _done_by_the_product(entry, by_node):
     target = entry["objectRef"]
     name = target.get("name", "")
     match entry["verb"], target["resource"], target.get("subresource"):
-        case "patch", "nodes", None:
+        case "patch", "nodes", None if "spec" in entry["requestObject"]:
             cordons = entry["requestObject"]["spec"]["unschedulable"]
             return f"{by_node[name]} is {'cordoned' if cordons else 'uncordoned'}"
         case "create", "pods", "eviction" if name.startswith("web-"):

@@ -39,6 +39,7 @@ place_kube_vip() {
 # A join can fail, as etcd adds one member at a time. Reset then, or leftover files fail the next preflight.
 join_cluster() {
   place_keys && kubeadm join --config "$cw_boot/kubeadm.yaml" && return
+  [[ ! -e /etc/kubernetes/manifests/etcd.yaml ]] || { . "$cw_boot/failed-join.sh" && after_failed_join; }
   kubeadm reset --force
   return 1
 }
