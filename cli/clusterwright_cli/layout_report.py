@@ -120,6 +120,8 @@ def _doubts(layout: PowerVsLayout) -> Iterator[str]:
     zone = layout.spec.powervs.zone
     if zone not in SYSTEMS_BY_ZONE:
         yield f"powervs.zone {zone} is unknown here; did you mean {closest_zone(zone)}? `pulumi preview` asks IBM."
+    elif not SYSTEMS_BY_ZONE[zone]:
+        return
     elif unknown := sorted({group.machine.type for group in layout.groups.values()} - set(SYSTEMS_BY_ZONE[zone])):
         known = ", ".join(SYSTEMS_BY_ZONE[zone])
         yield f"{zone} is known to offer {known}, and not {', '.join(unknown)}. `pulumi preview` asks IBM."

@@ -88,7 +88,7 @@ SMALLEST_POWERVS_CLUSTER = {
     "machine": 1,
     "member": 2,
     "network": 1,
-    "rule": 4,
+    "rule": 6,  # two of them are those of the VPC's default group
     "security-group": 3,
     "ssh-key": 1,
     "subnet": 3,

@@ -2,6 +2,8 @@
 
 import base64
 import json
+from ipaddress import ip_address, ip_network
+from string import digits
 
 import requests
 
@@ -12,6 +14,7 @@ ZONE, REGION = "wdc06", "us-east"
 STOCK_IMAGE = "6a1c4e58-0000-4000-8000-000000000010"
 RSA_KEY = "ssh-rsa AAAAB3NzaC1yc2EAAAADAQABAAAAAQC7 ops@example.com"
 ED25519_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA== ops@example.com"
+FIT_FOR_A_CLUSTER = {"dnsServers": ["161.26.0.10"], "arpBroadcast": "enable"}
 
 
 class IbmError(Exception):
@@ -61,24 +64,29 @@ class IbmAccount(Observed):
     def gone(self, *keys):
         wait_until(lambda: not set(keys) & {key for ids in self.inventory().values() for key in ids})
 
-    def group(self, name="default"):
+    def group(self, name=""):
+        """Without a name, returns the account's default group."""
         groups = self.ask("GET", "/resource/v2/resource_groups")["resources"]
-        return next(group["id"] for group in groups if group["name"] == name)
+        return next(group["id"] for group in groups if (group["name"] == name if name else group.get("default")))
 
     def new_group(self, name):
         return self.ask("POST", "/resource/v2/resource_groups", {"name": name})["id"]
 
-    def workspace(self, name="shared", ready=True, zone=ZONE, group="default"):
+    def workspace(self, name="shared", ready=True, zone=ZONE, group=""):
         plan = "f165dd34-3a40-423b-9d95-e90a23f724dd"
         wanted = {"name": name, "target": zone, "resource_group": self.group(group), "resource_plan_id": plan}
         key = self.ask("POST", "/resource/v2/resource_instances", wanted)["guid"]
         wait_until(lambda: self.ask("GET", f"/resource/v2/resource_instances/{key}")["state"] == "active")
-        details = f"/power/{zone[:3]}/v1/workspaces/{key}"
+        details = f"/power/{zone.rstrip(digits)}/v1/workspaces/{key}"
         wait_until(lambda: not ready or self.ask("GET", details)["details"]["powerEdgeRouter"]["state"] == "active")
         return key
 
-    def network(self, workspace, name="machines", cidr="172.30.0.0/24"):
-        return self.power("POST", workspace, "~/networks", {"type": "vlan", "name": name, "cidr": cidr})["networkID"]
+    def network(self, workspace, name="machines", cidr="172.30.0.0/24", settings=FIT_FOR_A_CLUSTER):
+        wanted = {"type": "vlan", "name": name, "cidr": cidr, **settings}
+        return self.power("POST", workspace, "~/networks", wanted)["networkID"]
+
+    def reserve(self, workspace, network, address):
+        self.power("POST", workspace, f"/v1/networks/{network}/network-interfaces", {"ipAddress": address})
 
     def dhcp(self, workspace, name="dev", cidr="172.31.0.0/24"):
         key = self.power("POST", workspace, "~/services/dhcp", {"name": name, "cidr": cidr})["id"]
@@ -119,6 +127,19 @@ class IbmAccount(Observed):
         ]
         wait_until(lambda: self.in_vpc("GET", f"/load_balancers/{key}")["provisioning_status"] == "active")
         return key
+
+    def admits(self, balancer, port, source="198.51.100.7"):
+        """Whether the balancer's security groups let this address connect to this TCP port."""
+        groups = self.in_vpc("GET", f"/load_balancers/{balancer}")["security_groups"]
+        return any(
+            rule["direction"] == "inbound"
+            and rule["protocol"] in ("tcp", "icmp_tcp_udp", "any")
+            and rule.get("port_min", 1) <= port <= rule.get("port_max", 65535)
+            and "cidr_block" in rule["remote"]
+            and ip_address(source) in ip_network(rule["remote"]["cidr_block"])
+            for group in groups
+            for rule in self.in_vpc("GET", f"/security_groups/{group['id']}")["rules"]
+        )
 
     def gateway(self, name="fleet", location=REGION):
         key = self.ask("POST", "/gateway/v1/transit_gateways", {"name": name, "location": location})["id"]

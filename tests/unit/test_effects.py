@@ -88,6 +88,7 @@ EDITS = {
     "powervs.controllerApiKey": (POWERVS, {"powervs": {"controllerApiKey": {"secret": "key"}}}),
     "powervs.workspace": (POWERVS, {"powervs": {"workspace": BY_ID}}),
     "powervs.network": (POWERVS, {"powervs": {"network": BY_ID}}),
+    "powervs.network.dhcp.dnsServer": (POWERVS, {"powervs": {"network": {"dhcp": {"dnsServer": "1.1.1.1"}}}}),
     "powervs.vpc": (POWERVS, {"powervs": {"vpc": BY_ID | {"subnetIds": ["a"]}}}),
     "powervs.transitGateway": (POWERVS, {"powervs": {"transitGateway": BY_ID}}),
     **{

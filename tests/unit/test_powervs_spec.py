@@ -1,5 +1,6 @@
 """The PowerVS spec, and the names that carry ownership."""
 
+import json
 import re
 
 import pytest
@@ -52,6 +53,12 @@ def problems(data):
         ({"api": VIP["api"]}, "needs a network in which you have reserved the address"),
         (merged(VIP, {"api": {"allowedCidrs": ["10.0.0.0/8"]}}), "api.allowedCidrs: would be ignored"),
         (merged(VIP, {"powervs": {"vpc": {}}}), "powervs.vpc: would be ignored"),
+        ({"powervs": {"accountId": "2837451"}}, 'powervs.accountId = "2837451": must be the 32 characters'),
+        ({"powervs": {"services": {"ports": [80]}}}, "only the cloud controller makes balancers"),
+        ({"powervs": {"services": {"ports": [0]}}}, "powervs.services.ports[0] = 0: must be a whole number"),
+        ({"powervs": {"services": {"ports": list(range(1, 202))}}}, "which makes 201; use at most 200"),
+        ({"powervs": {"services": {}, "vpc": {"id": "a", "subnetIds": ["b"]}}}, "a borrowed VPC is never changed"),
+        (merged(VIP, {"powervs": {"services": {}}}), "powervs.services: would be ignored, as with api.vip"),
         ({"aws": spec()["aws"]}, "keep one of aws, powervs and metal"),
         ({"powervs": None}, "names no cloud"),
     ],
@@ -87,6 +94,29 @@ def test_defaults_follow_from_the_zone():
     )
     pairs = [("dal12", "us-south"), ("dal12", "us-east"), ("mon01", "ca-tor")]
     assert [needs_global_routing(*pair) for pair in pairs] == [False, True, True]
+
+
+@pytest.mark.parametrize("zone", ["in-mum-1", "in-mum-2"])
+def test_mumbai_has_a_vpc_region_of_its_own(run, stack, zone):
+    data = powervs_spec(powervs={"zone": zone})
+    assert (parse_spec(data).powervs.vpc_region, needs_global_routing(zone, "in-mum")) == ("in-mum", False)
+    assert json.loads(run("validate", "--json", stack(data)).stdout)["warnings"] == []
+
+
+def test_a_controller_that_can_make_no_balancer_is_pointed_out_for_a_new_cluster():
+    parsed = parse_spec(merged(powervs_spec(), merged(VIP, {"powervs": {"controllerApiKey": {"secret": "key"}}})))
+    (caution,) = lay_out(parsed).cautions()
+    assert "can make no load balancer" in caution
+    assert lay_out(parsed, {"name": "dev"}).cautions() == []
+
+
+@pytest.mark.parametrize(
+    ("server", "is_doubted"), [("1.1.1.1", True), ("161.26.0.11", False), ("10.1.2.3", False), (None, False)]
+)
+def test_validate_only_warns_of_a_dns_server_that_needs_nat_because_the_cluster_may_exist(server, is_doubted):
+    dhcp = {"snat": False} | ({"dnsServer": server} if server else {})
+    cautions = lay_out(parse_spec(powervs_spec(0, powervs={"network": {"dhcp": dhcp}}))).cautions()
+    assert ["is on the internet" in caution for caution in cautions] == [True] * is_doubted
 
 
 names = st.from_regex(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", fullmatch=True)

@@ -99,6 +99,10 @@ TABLE: dict[str, Row] = {
     # PowerVS
     "powervs.zone": Row(Effect.FIXED, SENSITIVE),
     "powervs.resourceGroup": Row(Effect.FIXED, SENSITIVE),
+    "powervs.accountId": Row(Effect.IN_PLACE, SENSITIVE, note="Refused, unless it names the cluster's account"),
+    "powervs.services": Row(Effect.IN_PLACE, SAFE, older={"ports": []}),  # An upgrade must open no port.
+    "powervs.services.ports": Row(Effect.IN_PLACE, SAFE),
+    "powervs.services.allowedCidrs": Row(Effect.IN_PLACE, SAFE, note="Changes in place. Removing it is refused"),
     "powervs.controllerApiKey": Row(
         Effect.FIXED_ONCE_INITIALISED,
         SENSITIVE,
@@ -113,7 +117,7 @@ TABLE: dict[str, Row] = {
     "powervs.network.id": _BORROWED,
     "powervs.network.name": _BORROWED,
     "powervs.network.dhcp.cidr": Row(Effect.FIXED, SENSITIVE),
-    "powervs.network.dhcp.dnsServer": Row(Effect.FIXED, SENSITIVE),
+    "powervs.network.dhcp.dnsServer": Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE),
     "powervs.network.dhcp.snat": Row(Effect.FIXED, SENSITIVE),
     "powervs.vpc": _OWNED_OR_BORROWED,
     "powervs.vpc.id": _BORROWED,

@@ -38,4 +38,7 @@ def _is_unstated(block: Model, path: Sequence[str]) -> bool:
 
 def _with_value(block: _M, path: Sequence[str], value: Value) -> _M:
     name, *rest = path
-    return block.model_copy(update={name: _with_value(getattr(block, name), rest, value) if rest else value})
+    inner = getattr(block, name)
+    if rest:
+        return block.model_copy(update={name: _with_value(inner, rest, value)})
+    return block.model_copy(update={name: inner.model_validate(value) if isinstance(inner, Model) else value})

@@ -18,6 +18,7 @@ from clusterwright.metal import layout as metal_layout
 from clusterwright.metal import payload as metal_payload
 from clusterwright.powervs import layout as powervs_layout
 from clusterwright.powervs import payload as powervs_payload
+from clusterwright.powervs.services import opened_services
 from clusterwright.spec import AwsCluster, MetalCluster, Spec
 from clusterwright.spec.hardening import ENCRYPTION_FLAG
 
@@ -46,5 +47,6 @@ def make_plan(
     if isinstance(spec, MetalCluster):
         metal = metal_layout.lay_out(spec, metal_payload.read_network_data(spec, project))
         return plan(metal, manifests, existing, ())
-    powervs = powervs_layout.lay_out(spec)
-    return plan(powervs, manifests, existing, powervs_payload.size_problems(powervs, manifests, secrets))
+    powervs = powervs_layout.lay_out(spec, existing.record.settings.cluster)
+    problems = [*powervs_payload.size_problems(powervs, manifests, secrets), *opened_services(spec, powervs.recorded)]
+    return plan(powervs, manifests, existing, problems)

@@ -76,10 +76,12 @@ class ApiBalancer(pulumi.ComponentResource):
         }
         self._ledger = ledger
         self._balancer = ledger.own(marks.BALANCER, name, self, inputs)
+        self.balancer_id: pulumi.Output[str] = self._balancer.output(lambda out: out["key"])
+        self.crn: pulumi.Output[str] = self._balancer.output(lambda out: out["crn"])
         self.host: pulumi.Output[str] = self._balancer.output(lambda out: out["hostname"])
         self.pool = Pool(
             region=ledger.vpc_region,
-            balancerId=later(self._balancer.output(lambda out: out["key"])),
+            balancerId=later(self.balancer_id),
             poolId=later(self._balancer.output(lambda out: out["poolId"])),
         )
         self.register_outputs({})

@@ -10,10 +10,12 @@ from clusterwright.changes.record import MachineInstance
 from clusterwright.common.builder import Built, BuiltMachine
 from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
+from clusterwright.contract.record import SETTINGS
 from clusterwright.contract.steps import ApiBackends
 from clusterwright.engine.state import Recorded
 from clusterwright.powervs.contract.vpc import SECURITY_GROUP
-from clusterwright.powervs.contract.workspace import MACHINE
+from clusterwright.powervs.contract.workspace import DHCP_SERVER, MACHINE
+from clusterwright.powervs.dns import unreachable_dns_server
 from clusterwright.powervs.infrastructure import Infrastructure
 from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
@@ -22,7 +24,7 @@ from clusterwright.powervs.nodes import Nodes
 from clusterwright.spec import PowerVsCluster, Problem, SpecError
 from clusterwright.spec.groups import CONTROL_PLANE, machine_name
 from clusterwright.spec.machine import Reference
-from clusterwright.spec.powervs import deployers_api_key
+from clusterwright.spec.powervs import OwnedNetwork, deployers_api_key
 
 
 class PowerVsBuilder:
@@ -36,6 +38,7 @@ class PowerVsBuilder:
             vpc_region="" if spec.api.vip else powervs.vpc_region,
             workspace=powervs.workspace,
             network=powervs.network if isinstance(powervs.network, Reference) else None,
+            account_id=powervs.account_id,
             cluster_name=spec.name,
             teardown=spec.teardown,
             protect=spec.protect,
@@ -44,7 +47,11 @@ class PowerVsBuilder:
 
     def existing(self) -> Existing:
         name, recorded = self._name, self.ledger.recorded
-        cluster_id = recorded.cluster_id(name)
+        cluster_id, network = recorded.cluster_id(name), self._spec.powervs.network
+        # A cluster that exists cannot change its DNS server, so only a new one is refused.
+        is_new = recorded.get(SETTINGS, name) is None and recorded.get(DHCP_SERVER, name) is None
+        if is_new and isinstance(network, OwnedNetwork) and (problem := unreachable_dns_server(network.dhcp)):
+            raise SpecError([problem])
         # A machine that IBM failed to build never became a node, so it is left out and made again without a drain.
         machines = {
             resource.removeprefix(f"{name}-"): outputs
@@ -72,7 +79,7 @@ class PowerVsBuilder:
         if (key := self._spec.powervs.controller_api_key) and _is_deployers_key(secrets[key.secret]):
             message = "is the deployer's own key, which would end up in the cluster; make a service ID's key for it"
             raise SpecError([Problem("powervs.controllerApiKey", message)])
-        infrastructure = Infrastructure(self._name, self.ledger, self._spec, self._parent)
+        infrastructure = Infrastructure(self._name, self.ledger, layout, self._parent)
         servers = [pulumi.Output.concat("https://", host, f":{port}") for host in infrastructure.hosts]
         instances: dict[str, Instance] = {}
         boot = None

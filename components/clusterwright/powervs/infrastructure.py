@@ -8,11 +8,14 @@ import pulumi
 from clusterwright.engine.resources import later
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.powervs.balancer import ApiBalancer, SecurityGroup
-from clusterwright.powervs.contract.lookups import RANGE_CHECK, RangeCheckValues
+from clusterwright.powervs.contract.lookups import RANGE_CHECK, LookupWork, RangeCheckValues
+from clusterwright.powervs.contract.vpc import SERVICE_RULES
+from clusterwright.powervs.contract.workspace import DHCP_SERVER
+from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
+from clusterwright.powervs.services import service_rules
 from clusterwright.powervs.vpc import BorrowedVpc, TransitGateway, Vpc
 from clusterwright.powervs.workspace import DhcpNetwork, Workspace
-from clusterwright.spec import PowerVsCluster
 from clusterwright.spec.powervs import OwnedNetwork, OwnedVpc
 from clusterwright.spec.powervs_checks import own_ranges
 
@@ -20,8 +23,9 @@ from clusterwright.spec.powervs_checks import own_ranges
 class Infrastructure:
     """Wires the components together. It is not a component itself, so it adds nothing to URNs."""
 
-    def __init__(self, name: str, ledger: PowerVsLedger, spec: PowerVsCluster, parent: pulumi.Resource) -> None:
-        self._name, self._ledger, self._spec = name, ledger, spec
+    def __init__(self, name: str, ledger: PowerVsLedger, layout: PowerVsLayout, parent: pulumi.Resource) -> None:
+        spec = layout.spec
+        self._name, self._ledger, self._spec, self._layout = name, ledger, spec, layout
         self._opts = opts = pulumi.ResourceOptions(parent=parent)
         site, network = ledger.site, spec.powervs.network
         self.workspace_id: pulumi.Output[str] = site.output(lambda out: out["workspaceId"])
@@ -35,19 +39,28 @@ class Infrastructure:
         self.outputs: dict[str, Any] = {}
         if isinstance(network, OwnedNetwork):
             dhcp, self._cidr = network.dhcp, str(network.dhcp.cidr)
+            # A server that exists knows its own default, even if the state has lost the cluster's record.
+            keeps_default = dhcp.dns_server is None and ledger.recorded.get(DHCP_SERVER, name) is not None
             owned = DhcpNetwork(
                 name,
                 ledger,
                 workspace_id=self.workspace_id,
                 cidr=self._cidr,
-                dns_server=str(dhcp.dns_server),
+                dns_server=None if keeps_default else layout.dns_server(dhcp),
                 snat=dhcp.snat,
                 opts=opts,
             )
             self.network_id, self.outputs["dhcpServerId"] = owned.network_id, owned.server_id
         if spec.powervs.borrows_workspace:
             self._check_ranges(parent)
-        self.outputs |= {"workspaceId": self.workspace_id, "networkId": self.network_id, "cidr": self._cidr}
+        self.outputs |= {
+            "accountId": ledger.account,
+            "resourceGroupId": ledger.resource_group_id,
+            "workspaceId": self.workspace_id,
+            "workspaceCrn": self._workspace_crn,
+            "networkId": self.network_id,
+            "cidr": self._cidr,
+        }
 
         self.vpc: Vpc | BorrowedVpc | None = None
         self.balancers: list[ApiBalancer] = []
@@ -67,7 +80,8 @@ class Infrastructure:
             newRanges={field: str(cidr) for field, cidr in own_ranges(spec)},
             vip=str(spec.api.vip.address) if spec.api.vip else "",
         )
-        self._ledger.look_up(RANGE_CHECK, self._name, parent, wanted)
+        work = LookupWork(networkId=later(site.output(lambda out: out["networkId"])))
+        self._ledger.look_up(RANGE_CHECK, self._name, parent, wanted, work=work)
 
     def _declare_vpc_and_balancers(self) -> None:
         name, ledger, opts, spec = self._name, self._ledger, self._opts, self._spec
@@ -75,10 +89,20 @@ class Infrastructure:
         vpc: Vpc | BorrowedVpc
         if isinstance(wanted, OwnedVpc):
             self.vpc = vpc = Vpc(name, ledger, cidr=str(wanted.cidr), opts=opts)
+            rules = service_rules(spec)
+            # Deleting the resource leaves its rules, so it stays for as long as the VPC does.
+            if rules or ledger.recorded.get(SERVICE_RULES, name):
+                vpc.open_default_group(rules)
         else:
             ranges = {**spec.kubernetes.ranges(), "powervs.network": self._cidr}
             self.vpc = vpc = BorrowedVpc(
-                name, ledger, vpc=wanted, subnet_ids=wanted.subnet_ids, keep_clear_of=ranges, opts=opts
+                name,
+                ledger,
+                vpc=wanted,
+                subnet_ids=wanted.subnet_ids,
+                keep_clear_of=ranges,
+                has_controller=spec.powervs.controller_api_key is not None,
+                opts=opts,
             )
         gateway = TransitGateway(
             name,
@@ -89,7 +113,15 @@ class Infrastructure:
             new_ranges={field: str(cidr) for field, cidr in own_ranges(spec)},
             opts=opts,
         )
-        self.outputs |= {"vpcId": vpc.vpc_id, "subnetIds": vpc.subnet_ids, "transitGatewayId": gateway.gateway_id}
+        self.outputs |= {
+            "vpcRegion": ledger.vpc_region,
+            "vpcId": vpc.vpc_id,
+            "vpcCrn": vpc.crn,
+            "subnetIds": vpc.subnet_ids,
+            "transitGatewayId": gateway.gateway_id,
+            "transitGatewayCrn": gateway.crn,
+            "balancers": {},
+        }
 
         allowed = None if api.allowed_cidrs is None else [str(cidr) for cidr in api.allowed_cidrs]
         private_clients: pulumi.Input[Sequence[str]] = (
@@ -121,3 +153,5 @@ class Infrastructure:
                 opts=opts,
             )
             self.balancers.append(balancer)
+            ids = {"id": balancer.balancer_id, "crn": balancer.crn, "securityGroupId": group.group_id}
+            self.outputs["balancers"][side] = ids

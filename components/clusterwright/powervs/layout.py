@@ -6,9 +6,11 @@ from ipaddress import IPv4Network
 from clusterwright.changes.values import UNSET
 from clusterwright.contract.record import Value, Values
 from clusterwright.layout.cluster import Layout, groups_of
+from clusterwright.powervs.dns import DNS_KEY, default_dns_server, unreachable_dns_server
+from clusterwright.powervs.services import SERVICES_KEY, service_access
 from clusterwright.spec import PowerVsCluster
 from clusterwright.spec.machine import Reference
-from clusterwright.spec.powervs import BorrowedVpc, OwnedNetwork, OwnedVpc, PowerVsMachine
+from clusterwright.spec.powervs import BorrowedVpc, Dhcp, OwnedNetwork, OwnedVpc, PowerVsMachine
 from clusterwright.spec.values import shown
 
 _VPC_ZONES = 3
@@ -17,6 +19,7 @@ _VPC_ZONES = 3
 @dataclass(frozen=True)
 class PowerVsLayout(Layout[PowerVsMachine]):
     spec: PowerVsCluster
+    recorded: Values  # the cluster's own keys as the last run recorded them. It is empty for a new cluster
 
     def worked_out(self) -> Values:
         powervs = self.spec.powervs
@@ -28,18 +31,33 @@ class PowerVsLayout(Layout[PowerVsMachine]):
             "powervs.vpc.region": powervs.vpc_region,
             "powervs.controllerApiKey": "set" if powervs.controller_api_key else UNSET,
         }
+        values[SERVICES_KEY] = service_access(self.spec)
+        if isinstance(powervs.network, OwnedNetwork):
+            values[DNS_KEY] = self.dns_server(powervs.network.dhcp)
         if isinstance(powervs.vpc, BorrowedVpc):
             values["powervs.vpc.subnetIds"] = sorted(map(shown, powervs.vpc.subnet_ids))
         return values
 
+    def dns_server(self, dhcp: Dhcp) -> str:
+        return str(dhcp.dns_server or default_dns_server(snat=dhcp.snat, recorded=self.recorded.get(DNS_KEY)))
+
     def cautions(self) -> list[str]:
-        network = self.spec.powervs.network
-        if self.machines and isinstance(network, OwnedNetwork) and not network.dhcp.snat:
-            return [
-                "powervs.network.dhcp.snat is false, so the machines cannot reach the internet. "
-                "They become Ready only once you give them a proxy or mirrors in preKubeadm."
-            ]
-        return []
+        powervs, is_new, found = self.spec.powervs, not self.recorded, list[str]()
+        if isinstance(powervs.network, OwnedNetwork):
+            if self.machines and not powervs.network.dhcp.snat:
+                found.append(
+                    "powervs.network.dhcp.snat is false, so the machines cannot reach the internet. "
+                    "They become Ready only once you give them a proxy or mirrors in preKubeadm."
+                )
+            # `validate` cannot refuse this, because it does not know whether the cluster already has that server.
+            if is_new and (problem := unreachable_dns_server(powervs.network.dhcp)):
+                found.append(f"{problem}. `pulumi preview` stops at it, unless the cluster already exists.")
+        if is_new and self.spec.api.vip and powervs.controller_api_key:
+            found.append(
+                "With api.vip there is no VPC, so the cloud controller of powervs.controllerApiKey can make no load "
+                "balancer. A Service of type LoadBalancer stays pending until you install a balancer of your own."
+            )
+        return found
 
     @property
     def subnets(self) -> dict[str, IPv4Network]:
@@ -49,8 +67,8 @@ class PowerVsLayout(Layout[PowerVsMachine]):
         return vpc_subnets(powervs.vpc_region, powervs.vpc.cidr)
 
 
-def lay_out(spec: PowerVsCluster) -> PowerVsLayout:
-    return PowerVsLayout(spec=spec, groups=groups_of(spec, [spec.powervs.zone], {}))
+def lay_out(spec: PowerVsCluster, recorded: Values | None = None) -> PowerVsLayout:
+    return PowerVsLayout(spec=spec, recorded=recorded or {}, groups=groups_of(spec, [spec.powervs.zone], {}))
 
 
 def vpc_subnets(region: str, cidr: IPv4Network) -> dict[str, IPv4Network]:

@@ -8,6 +8,7 @@ import pulumi
 from clusterwright.common.ledger import Ledger
 from clusterwright.contract.base import Inputs, Outputs, ResourceType
 from clusterwright.contract.ownership import IdentityInputs, Where
+from clusterwright.engine.private import stack_config
 from clusterwright.engine.resources import PluginResource, later
 from clusterwright.powervs import marks
 from clusterwright.powervs.contract.lookups import SITE, LookupWork, SiteInputs
@@ -22,6 +23,8 @@ from clusterwright.powervs.contract.objects import (
 )
 from clusterwright.powervs.contract.vpc import SecurityGroupDetails
 from clusterwright.powervs.contract.workspace import DHCP_SERVER, DhcpServerDetails, DhcpServerOutputs
+from clusterwright.powervs.login import disagreement
+from clusterwright.powervs.references import id_or_name
 from clusterwright.spec.cluster import SlowTeardown, Teardown
 from clusterwright.spec.machine import Reference
 from clusterwright.spec.powervs_zones import NEAREST_VPC_REGION, region_of
@@ -45,22 +48,28 @@ class PowerVsLedger(Ledger):
         vpc_region: str | None = None,
         workspace: Reference | None = None,
         network: Reference | None = None,
+        account_id: pulumi.Input[str] | None = None,
         cluster_name: str | None = None,
         teardown: Teardown | None = None,
         protect: bool = False,
         parent: pulumi.Resource | None = None,
     ) -> None:
         """`vpc_region` defaults to the region nearest the zone. Give an empty one if no VPC or gateway is used."""
+        if error := disagreement(stack_config()[0], account_is_stated=account_id is not None):
+            raise pulumi.RunError(error)
         self.zone, self.cluster_name = zone, cluster_name or name
+        self.borrows_workspace = workspace is not None or network is not None
         self.vpc_region = (NEAREST_VPC_REGION.get(region_of(zone)) or "") if vpc_region is None else vpc_region
         site = SiteInputs(
             zone=zone,
             resourceGroup=later(resource_group),
             needsRouter=bool(self.vpc_region),
-            workspace=workspace.as_input() if workspace else {},
-            network=network.as_input() if network else {},
+            workspace=id_or_name(workspace),
+            network=id_or_name(network),
         )
-        self.site = PluginResource(SITE, name, site, pulumi.ResourceOptions(parent=parent))
+        # The site checks the account, because in a wrong one its look-ups would fail before the identity is reached.
+        work = LookupWork() if account_id is None else LookupWork(expectedAccount=later(account_id))
+        self.site = PluginResource(SITE, name, site, pulumi.ResourceOptions(parent=parent), work=work)
         self.resource_group_id: pulumi.Output[str] = self.site.output(lambda out: out["resourceGroupId"])
         where = Where(vpcRegion=self.vpc_region, workspace=later(self.site.output(lambda out: out["workspaceId"])))
         super().__init__(
@@ -105,13 +114,27 @@ class PowerVsLedger(Ledger):
         return resource
 
     def look_up(
-        self, contract: ResourceType[Inputs, Outputs, LookupWork], name: str, parent: pulumi.Resource, inputs: Inputs
+        self,
+        contract: ResourceType[Inputs, Outputs, LookupWork],
+        name: str,
+        parent: pulumi.Resource,
+        inputs: Inputs,
+        *,
+        work: LookupWork | None = None,
+        layer: str = "",
     ) -> PluginResource[Outputs]:
-        """Declares a look-up. No cloud object is created until it has passed."""
-        opts = pulumi.ResourceOptions(parent=parent, depends_on=[self.identity])
+        """Declares a look-up. No cloud object is created until it has passed.
+
+        A look-up that needs one of the ledger's own objects must give a `layer`. It then holds up only the later ones.
+        """
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=[self.guard_before(layer) if layer else self.identity])
         recorded: pulumi.Output[dict[str, object]] = pulumi.Output.secret(dict(self.recorded.get(contract, name) or {}))
-        work = LookupWork(recorded=later(recorded), recordedClusterId=self.recorded.cluster_id(self._name) or "")
-        self.require(lookup := PluginResource(contract, name, inputs, opts, work=work))
+        state = LookupWork(recorded=later(recorded), recordedClusterId=self.recorded.cluster_id(self._name) or "")
+        lookup = PluginResource(contract, name, inputs, opts, work=state | (work or LookupWork()))
+        if layer:
+            self.enter(layer, lookup)
+        else:
+            self.require(lookup)
         return lookup
 
     def inside(self, workspace_id: pulumi.Input[str]) -> pulumi.Output[str]:

@@ -8,7 +8,13 @@ import pulumi
 from clusterwright.engine.private import detached
 from clusterwright.engine.resources import later
 from clusterwright.powervs import marks
-from clusterwright.powervs.contract.lookups import LAUNCH_LOOKUP, LaunchLookupInputs
+from clusterwright.powervs.contract.lookups import (
+    KEY_CHECK,
+    LAUNCH_LOOKUP,
+    KeyCheckValues,
+    LaunchLookupInputs,
+    LookupWork,
+)
 from clusterwright.powervs.contract.workspace import (
     MACHINE,
     ImageInputs,
@@ -17,7 +23,9 @@ from clusterwright.powervs.contract.workspace import (
     MachineWork,
     SshKeyInputs,
 )
+from clusterwright.powervs.image_changes import unplanned_image_change
 from clusterwright.powervs.ledger import PowerVsLedger
+from clusterwright.powervs.references import id_or_name
 from clusterwright.spec.powervs import BorrowedImage, BucketImage, PowerVsMachine
 
 
@@ -102,10 +110,11 @@ class Machines(pulumi.ComponentResource):
         only if it has the same digest. `field` is how errors refer to `machine`.
 
         `replacing` gives the id of each machine to replace, and `holds` what its replacement must wait for. Both are by
-        resource name. With `control_planes`, `--replace` is allowed for one machine at a time, if it has peers.
+        resource name. If `replacing` is given, a change of image that would replace any other machine is refused. With
+        `control_planes`, `--replace` is allowed for one machine at a time, if it has peers.
         """
         super().__init__("clusterwright:powervs:Machines", name, None, opts)
-        borrowed = machine.image.as_input() if isinstance(machine.image, BorrowedImage) else {}
+        borrowed = id_or_name(machine.image) if isinstance(machine.image, BorrowedImage) else {}
         if bool(borrowed) == (image is not None):
             raise pulumi.RunError(f"{name}: give either an imported image, or {field}.image as an id or a name.")
         wanted = LaunchLookupInputs(
@@ -116,11 +125,19 @@ class Machines(pulumi.ComponentResource):
             image=borrowed,
             keyName="" if machine.key_name is None else machine.key_name,
         )
-        found = ledger.look_up(LAUNCH_LOOKUP, name, self, wanted)
+        is_rolled, replacing = replacing is not None, replacing or {}
+        kept_ids = {member: "" if member in replacing else _recorded_id(ledger, member) for member in user_data}
+        kept_images = _recorded_images(ledger, [member for member, key in kept_ids.items() if key])
+        if is_rolled and image and set(kept_images) - {image.source}:
+            raise pulumi.RunError(unplanned_image_change(field, image.source, kept_images))
+        launch = LookupWork(launches=not all(kept_ids.values()), keptImages=kept_images, isRolled=is_rolled)
+        found = ledger.look_up(LAUNCH_LOOKUP, name, self, wanted, work=launch)
+        if machine.key_name is not None and not ledger.borrows_workspace:
+            # IBM shows the account's keys only through a workspace, so this check has to wait until ours exists.
+            key = KeyCheckValues(field=field, place=later(ledger.inside(workspace_id)), keyName=machine.key_name)
+            ledger.look_up(KEY_CHECK, name, self, key, work=launch, layer=marks.SSH_KEY.layer)
         image_id = later(image.image_id if image else found.output(lambda out: out["imageId"]))
         borrowed_network = later(detached(ledger.site.output(lambda out: out["networkId"])))
-        replacing = replacing or {}
-        kept_ids = {member: "" if member in replacing else _recorded_id(ledger, member) for member in user_data}
         self.instances: dict[str, Instance] = {}  # by resource name
         for member, cloud_config in user_data.items():
             inputs: MachineInputs = {
@@ -162,3 +179,9 @@ def _recorded_id(ledger: PowerVsLedger, name: str) -> str:
     """Returns a machine's id, or an empty string if the state lacks the machine or IBM failed to build it."""
     recorded = ledger.recorded.get(MACHINE, name)
     return "" if not recorded or recorded.get("failed") else recorded["key"]
+
+
+def _recorded_images(ledger: PowerVsLedger, names: Sequence[str]) -> list[str]:
+    """A machine that was imported has no image in the state until its first update."""
+    machines = (ledger.recorded.get(MACHINE, name) for name in names)
+    return sorted({recorded["image"] for recorded in machines if recorded and "image" in recorded})

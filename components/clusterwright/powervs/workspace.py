@@ -4,7 +4,8 @@ import pulumi
 
 from clusterwright.engine.resources import later
 from clusterwright.powervs import marks
-from clusterwright.powervs.contract.workspace import DhcpServerInputs, WorkspaceInputs
+from clusterwright.powervs.contract.workspace import DHCP_SERVER, DhcpServerInputs, WorkspaceInputs
+from clusterwright.powervs.dns import default_dns_server
 from clusterwright.powervs.ledger import PowerVsLedger
 
 
@@ -31,11 +32,14 @@ class DhcpNetwork(pulumi.ComponentResource):
         *,
         workspace_id: pulumi.Input[str],
         cidr: pulumi.Input[str],
-        dns_server: pulumi.Input[str] = "9.9.9.9",
+        dns_server: pulumi.Input[str] | None = None,
         snat: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("clusterwright:powervs:DhcpNetwork", name, None, opts)
+        if dns_server is None:
+            recorded = ledger.recorded.get(DHCP_SERVER, name)
+            dns_server = default_dns_server(snat=snat, recorded=recorded.get("dnsServer") if recorded else None)
         common = ledger.common_inputs(marks.DHCP_SERVER, name, ledger.inside(workspace_id))
         inputs: DhcpServerInputs = {**common, "cidr": later(cidr), "dnsServer": later(dns_server), "snat": snat}
         server = ledger.own(marks.DHCP_SERVER, name, self, inputs)

@@ -10,14 +10,25 @@ from clusterwright.spec.base import Model
 from clusterwright.spec.machine import BorrowedName, Machine, Reference
 from clusterwright.spec.node import SecretRef
 from clusterwright.spec.powervs_zones import NEAREST_VPC_REGION, VPC_REGIONS, closest_zone, region_of
-from clusterwright.spec.values import Address, Cidr, Distinct, Flag, matching, text, whole_number
+from clusterwright.spec.values import (
+    Address,
+    Cidr,
+    Distinct,
+    Flag,
+    ShownIfKnown,
+    borrowed,
+    matching,
+    text,
+    whole_number,
+)
 
+KEY_VARIABLES = ("IBMCLOUD_API_KEY", "IC_API_KEY")
 _MOST_PROCESSORS = 240
 
 
 def deployers_api_key() -> str | None:
     """Returns the deployer's IBM Cloud API key. It is read from the environment at each run, never from the spec."""
-    return (os.environ.get("IBMCLOUD_API_KEY") or os.environ.get("IC_API_KEY") or "").strip() or None
+    return next(filter(None, (os.environ.get(name, "").strip() for name in KEY_VARIABLES)), None)
 
 
 def _zone(value: Any) -> str:
@@ -60,8 +71,8 @@ VpcRegion = Annotated[str, PlainValidator(_vpc_region)]
 class Dhcp(Model):
     cidr: Cidr = Field(default="172.20.0.0/24", validate_default=True)
     """The range of the machines' network. Its size is from /16 to /28."""
-    dns_server: Address = Field(default="9.9.9.9", validate_default=True)
-    """The DNS server that machines are given with their DHCP lease."""
+    dns_server: Address | None = None
+    """The DNS server that machines are given. Defaults to 9.9.9.9, or to IBM's 161.26.0.10 if `snat` is false."""
     snat: Flag = True
     """Lets machines reach the internet through the DHCP server's VM."""
 
@@ -91,6 +102,13 @@ class BorrowedVpc(Reference):
     """The subnets of the borrowed VPC in which to put the load balancers. Required with `id` or `name`."""
 
 
+class Services(Model):
+    ports: Annotated[tuple[Annotated[int, PlainValidator(whole_number(1, 65535))], ...], Distinct] = (80, 443)
+    """The TCP ports on which Services of type LoadBalancer can be reached. Defaults to 80 and 443."""
+    allowed_cidrs: Annotated[tuple[Cidr, ...], Distinct] | None = None
+    """The ranges that may reach those ports. By default anyone may."""
+
+
 class Vip(Model):
     address: Address
     """The virtual IP, which you must have reserved in the borrowed network."""
@@ -102,7 +120,11 @@ class PowerVs(Model):
     zone: Annotated[str, PlainValidator(_zone)]
     """The PowerVS zone, such as `wdc06`. It must have a Power Edge Router, unless you use `api.vip`."""
     resource_group: BorrowedName
-    """The name or id of an existing IBM Cloud resource group."""
+    """The name or id of an existing resource group. `default` means the account's default group, whatever its name."""
+    account_id: Annotated[
+        Any, borrowed("[0-9a-f]{8,32}", "must be the id that `ibmcloud account show` prints, in quotes"), ShownIfKnown
+    ] = None
+    """The account's id. If set, even the first preview refuses a key of another account, as later runs always do."""
     workspace: Reference | None = None
     """A workspace to borrow, as `{id}` or `{name}`. Its resources must have CRNs. By default one is created."""
     network: Annotated[
@@ -119,6 +141,8 @@ class PowerVs(Model):
     """A gateway to borrow, as `{id}` or `{name}`. By default one is created, global if the VPC is in another region."""
     controller_api_key: SecretRef | None = None
     """The API key for IBM's cloud controller, as `{secret: key}`. Services of type LoadBalancer need it."""
+    services: Services = Field(default_factory=Services)
+    """Who may reach the Services of type LoadBalancer. It needs `controllerApiKey`, and a VPC that the cluster owns."""
 
     @property
     def vpc_region(self) -> str:

@@ -13,7 +13,7 @@ from clusterwright.spec.problems import Problem
 _Group = ControlPlane[PowerVsMachine] | Pool[PowerVsMachine]
 
 _NETWORK, _VPC = "powervs.network.dhcp.cidr", "powervs.vpc.cidr"
-_IBM_SERVICES = (IPv4Network("161.26.0.0/16"), IPv4Network("166.8.0.0/14"))
+IBM_SERVICES = (IPv4Network("161.26.0.0/16"), IPv4Network("166.8.0.0/14"))
 # These are the network and broadcast addresses, the gateway, the DHCP server, and one for a replacement machine.
 _RESERVED_ADDRESSES = 5
 _MOST_BALANCER_SUBNETS = 15
@@ -27,6 +27,7 @@ def problems_of(spec: PowerVsCluster) -> list[Problem]:
         _vpc_region,
         _borrowed_subnets,
         _vip,
+        _services,
         partial(allowed_cidrs_fit, most=_MOST_ALLOWED_CIDRS),
         _volumes,
     )
@@ -44,7 +45,7 @@ def _ranges(spec: PowerVsCluster) -> Problems:
     ranges = dict(own_ranges(spec))
     for field, cidr in ranges.items():
         yield from usable(field, cidr, 16, 28 if field == _NETWORK else 25)
-        for reserved in _IBM_SERVICES:
+        for reserved in IBM_SERVICES:
             yield from overlap(field, cidr, "IBM's own services", reserved)
     if len(ranges) > 1:
         yield from overlap(_NETWORK, ranges[_NETWORK], _VPC, ranges[_VPC])
@@ -84,6 +85,25 @@ def _vip(spec: PowerVsCluster) -> Problems:
         yield Problem(field, "would be ignored, as api.vip takes the place of the load balancer; remove one of the two")
     if api.internal and api.vip.public_address:
         yield Problem("api.internal", "contradicts api.vip.publicAddress; remove one of the two", True)
+
+
+def _services(spec: PowerVsCluster) -> Problems:
+    powervs, field = spec.powervs, "powervs.services"
+    if "services" not in powervs.model_fields_set:
+        return
+    if spec.api.vip:
+        yield Problem(field, "would be ignored, as with api.vip there is no VPC for a Service's balancer; remove it")
+    elif isinstance(powervs.vpc, BorrowedVpc):
+        message = (
+            "would be ignored, as a borrowed VPC is never changed; add rules to its default security group instead"
+        )
+        yield Problem(field, message)
+    elif powervs.controller_api_key is None:
+        yield Problem(field, "would be ignored, as only the cloud controller makes balancers; add controllerApiKey")
+    ports, cidrs = powervs.services.ports, powervs.services.allowed_cidrs
+    if (rules := len(ports) * (1 if cidrs is None else len(cidrs))) > _MOST_ALLOWED_CIDRS:
+        message = f"needs a rule for each port and range, which makes {rules}; use at most {_MOST_ALLOWED_CIDRS}"
+        yield Problem(field, message)
 
 
 def _volumes(spec: PowerVsCluster) -> Problems:

@@ -8,13 +8,14 @@ import re
 
 VPC_REGIONS = (
     *("au-syd", "br-sao", "ca-mon", "ca-tor", "eu-de", "eu-es", "eu-gb"),
-    *("in-che", "jp-osa", "jp-tok", "us-east", "us-south"),
+    *("in-che", "in-mum", "jp-osa", "jp-tok", "us-east", "us-south"),
 )
 # Maps a PowerVS region to its VPC region, or to None if a local transit gateway is not known to reach any.
 NEAREST_VPC_REGION = {
     "che": None,
     "dal": "us-south",
     "eu-de": "eu-de",
+    "in-mum": "in-mum",
     "lon": "eu-gb",
     "mad": "eu-es",
     "mon": None,
@@ -35,12 +36,14 @@ _SYSTEMS = {
     "dal12 eu-de-1 mad02 wdc06": "s922 e980 s1022 e1050 e1080 s1122",
     "dal14": "s1022 e1050 e1080 s1122",
     "eu-de-2 wdc07": "s922 e980 s1022 e1050 e1080",
+    "in-mum-1 in-mum-2": "",  # IBM's documentation does not say.
     "lon04 lon06 osa21 sao04 syd04 syd05 tok04 tor01 us-south": "s922 e980 s1022",
     "mad04": "e980 s1022 e1050 e1080",
     "sao01": "s922 e980 s1022 e1050",
     "sao05": "s1022 e1050 e1080",
 }
 SYSTEMS_BY_ZONE = {zone: systems.split() for zones, systems in _SYSTEMS.items() for zone in zones.split()}
+POWER9_SYSTEMS = ("s922", "e980")  # IBM has closed these to new machines.
 
 
 def region_of(zone: str) -> str:

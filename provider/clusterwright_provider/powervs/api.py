@@ -18,6 +18,7 @@ from ibm_platform_services import GlobalTaggingV1, ResourceControllerV2, Resourc
 from ibm_vpc import VpcV1
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
+from clusterwright.powervs.login import disagreement_in_environment
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright.spec.powervs_zones import region_of
 from clusterwright_provider.base.progress import Failure
@@ -159,6 +160,8 @@ class IbmApi:
     """The clients for one login, and what the run has learnt through them. `ibm_api` returns the shared instance."""
 
     def __init__(self) -> None:
+        if error := disagreement_in_environment():
+            raise Failure(error)
         if not (key := deployers_api_key()):
             raise Failure("No IBM Cloud API key was found. Set IBMCLOUD_API_KEY.")
         try:

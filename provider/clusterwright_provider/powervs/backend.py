@@ -14,17 +14,20 @@ from clusterwright_provider.ownership.objects import Cloud
 from clusterwright_provider.powervs.api import check_account, ibm_api
 from clusterwright_provider.powervs.cloud import PowerVsCloud
 from clusterwright_provider.powervs.kinds import RESOURCES
+from clusterwright_provider.powervs.launch_lookups import KeyCheck, LaunchLookup
 from clusterwright_provider.powervs.lifecycle import Lifecycle
-from clusterwright_provider.powervs.lookups import GatewayLookup, LaunchLookup, RangeCheck, Site, VpcLookup
+from clusterwright_provider.powervs.lookups import GatewayLookup, RangeCheck, Site, VpcLookup
 from clusterwright_provider.powervs.machine_operations import PowerVsMachineOperations
 from clusterwright_provider.powervs.members import BalancerMembers
 from clusterwright_provider.powervs.quotas import ibm_quotas
+from clusterwright_provider.powervs.service_rules import ServiceRules
 
 
 class PowerVsBackend(Backend):
     def resources(self, run: Run) -> Iterable[AnyResource]:
         objects = [Lifecycle(kind, run) for kind in RESOURCES.values()]
-        return [*objects, BalancerMembers(), Site(), RangeCheck(), VpcLookup(), GatewayLookup(), LaunchLookup()]
+        lookups: list[AnyResource] = [Site(), RangeCheck(), VpcLookup(), GatewayLookup(), LaunchLookup(), KeyCheck()]
+        return [*objects, BalancerMembers(), ServiceRules(), *lookups]
 
     def account(self, region: str) -> str:
         return ibm_api().account

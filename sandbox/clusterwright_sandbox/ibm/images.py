@@ -124,6 +124,7 @@ def delete_ssh_key(call: Call, key: str) -> Body:
 
 @route("GET /pcloud/v1/tenants/<tenant>/sshkeys")
 def list_account_ssh_keys(call: Call, tenant: str) -> Body:
+    entered(call)  # The path names no workspace, but IBM's own client sends the CRN of one.
     if tenant != call.account:
         raise Refusal(403, f"tenant {tenant} is not this token's account")
     return {"sshKeys": [_ACCOUNT_KEY]}

@@ -9,7 +9,7 @@ from clusterwright_sandbox.ibm.world import Body, Refusal, Thing, World, new_id
 
 route = routes("power", "/power/<region>")
 
-_NOT_IN_THE_LIST = ("cidr", "gateway", "dnsServers")
+_NOT_IN_THE_LIST = ("cidr", "gateway", "dnsServers", "arpBroadcast")
 
 
 def add_network(call: Call, workspace: Thing, name: str, cidr: str, **more: object) -> Thing:
@@ -21,17 +21,18 @@ def add_network(call: Call, workspace: Thing, name: str, cidr: str, **more: obje
         raise Refusal(409, f"a network named {name} already exists")
     key = new_id()
     shown = {"networkID": key, "name": name, "type": "vlan", "vlanID": 100, "href": f"/networks/{key}", "mtu": 1450}
-    shown |= {"crn": crn_in(workspace, "network", key), "cidr": cidr, "gateway": str(IPv4Network(cidr)[1]), **more}
+    shown |= {"crn": crn_in(workspace, "network", key), "cidr": cidr, "gateway": str(IPv4Network(cidr)[1])}
+    shown |= {"dnsServers": ["127.0.0.1"], "arpBroadcast": "disable", **more}
     return call.world.add("network", key, workspace.id, shown)
 
 
-def add_interface(world: World, network: Thing, instance: str = "") -> Thing:
+def add_interface(world: World, network: Thing, instance: str = "", wanted: str = "") -> Thing:
     taken = {interface.body["ipAddress"] for interface in interfaces_of(world, network.id)}
     free = (
         str(address) for address in list(IPv4Network(network.body["cidr"]).hosts())[1:] if str(address) not in taken
     )
-    if not (address := next(free, None)):
-        raise Refusal(409, f"no address is left in network {network.id}")
+    if not (address := next((address for address in free if wanted in ("", address)), None)):
+        raise Refusal(409, f"{f'{wanted} is not free' if wanted else 'no address is left'} in network {network.id}")
     key = new_id()
     shown = {"id": key, "name": "", "status": "ACTIVE", "ipAddress": address, "crn": f"{network.body['crn']}-{key}"}
     shown |= {"macAddress": f"fa:16:3e:{key[:2]}:{key[2:4]}:{key[4:6]}"}
@@ -46,8 +47,12 @@ def interfaces_of(world: World, network: str = "", instance: str = "") -> list[T
 
 @route("POST ~/networks", 201)
 def create_network(call: Call, workspace: str) -> Body:
-    body = call.fields("type name cidr", "gateway dnsServers mtu")
-    return add_network(call, entered(call, workspace), check_name(body["name"], r"[\w-]+", 128), body["cidr"]).body
+    body = call.fields("type name cidr", "gateway dnsServers mtu arpBroadcast")
+    if body.get("arpBroadcast") not in (None, "enable", "disable"):
+        raise Refusal(422, "arpBroadcast in body should be one of [enable disable]")
+    name = check_name(body["name"], r"[\w-]+", 128)
+    settings = {key: body[key] for key in ("dnsServers", "arpBroadcast") if key in body}
+    return add_network(call, entered(call, workspace), name, body["cidr"], **settings).body
 
 
 @route("GET ~/networks")
@@ -78,7 +83,8 @@ def list_interfaces(call: Call, key: str) -> Body:
 
 @route("POST /v1/networks/<key>/network-interfaces", 201)
 def create_interface(call: Call, key: str) -> Body:
-    return add_interface(call.world, call.world.need("network", key, entered(call).id)).body
+    network = call.world.need("network", key, entered(call).id)
+    return add_interface(call.world, network, wanted=call.fields("", "ipAddress name").get("ipAddress", "")).body
 
 
 @route("DELETE /v1/networks/<key>/network-interfaces/<interface>")

@@ -8,6 +8,7 @@ DEFAULT_TIME_SCALE = 0.002
 class Switch(StrEnum):
     WORKSPACE_RECLAMATION = "workspace-reclamation"
     WORKSPACE_DROPS_PARAMETERS = "workspace-drops-parameters"
+    CAPITAL_DEFAULT_GROUP = "capital-default-group"
     SHORT_DHCP_NAMES = "short-dhcp-names"
     DHCP_VM_LISTED = "dhcp-vm-listed"
     DHCP_GONE_IS_500 = "dhcp-gone-is-500"

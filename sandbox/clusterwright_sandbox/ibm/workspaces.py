@@ -19,6 +19,7 @@ ZONES = {
     "dal10": ("us-south", ["s922", "e980", "s1022", "e1080"]),
     "dal12": ("us-south", _ALL_SYSTEMS),
     "eu-de-1": ("eu-de", _ALL_SYSTEMS),
+    "in-mum-1": ("in-mum", ["s1022", "s1122"]),
     "lon06": ("eu-gb", ["s922", "e980", "s1022"]),
     "mad02": ("eu-es", _ALL_SYSTEMS),
     "mon01": ("", ["s922", "e980"]),
@@ -43,7 +44,8 @@ def group_of(call: Call, wanted: str | None = None) -> Body:
 
 def _groups(call: Call) -> list[Body]:
     if not call.world.all("resource-group", call.account):
-        _add_group(call, hashlib.sha256(call.account.encode()).hexdigest()[:32], "default")
+        name = "Default" if call.switched(Switch.CAPITAL_DEFAULT_GROUP) else "default"
+        _add_group(call, hashlib.sha256(call.account.encode()).hexdigest()[:32], name)["default"] = True
     return [group.body for group in call.world.all("resource-group", call.account)]
 
 

@@ -45,6 +45,37 @@ def test_a_stack_that_borrows_everything_leaves_it_exactly_as_it_was(account, pr
     assert account.inventory() == before | {"workspace": sorted([workspace, namesake])}
 
 
+@pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["workspace", "all"])
+def test_a_cluster_borrows_what_the_same_program_creates_and_is_destroyed_first(account, project, everything):
+    project.use_program("tests/programs/powervs_own_workspace.py")
+    settings = (f"group={account.group()}", f"everything={str(everything).lower()}")
+    project.pulumi("config", "set-all", "--plaintext", settings[0], "--plaintext", settings[1])
+    account.fault("CreateWorkspace", "list-late", seconds=3600)
+    text = project.preview_and_up()
+    assert "PowerVsMachine team-control-plane-0" in text.partition("Updating (dev)")[0], "the preview shows it all"
+    assert "warning" not in text
+    outputs = project.outputs()
+    workspace = outputs["workspace"]
+    assert account.inventory()["workspace"] == [workspace] == [outputs["network"]["workspaceId"]]
+    assert outputs["network"]["workspaceCrn"] == account.crn(workspace)
+    assert [call["parameters"]["workspace"] for call in account.called("CreateMachine")] == [workspace]
+
+    if everything:  # An update of the borrowed objects hides their ids from the preview again.
+        project.pulumi("config", "set", "note", "edited")
+        start, text = len(account.calls()), project.preview_and_up()
+        assert ("A borrowed id is not known yet" in text, "replace" in text) == (True, False)
+        assert account.writes(start) == []
+
+    start = len(account.calls())
+    assert "warning" not in project.destroy()
+    deletes = [call for call in account.writes(start) if call["status"] < 300]
+    before_workspace = deletes[: [call["operation"] for call in deletes].index("DeleteWorkspace")]
+    ours = {"DeleteMachine", "DeleteBalancer", "DeleteConnection", "DeleteSecurityGroup"}
+    assert ours <= {call["operation"] for call in before_workspace}
+    assert everything or before_workspace == deletes[:-1]
+    assert account.inventory() == {}
+
+
 @pytest.mark.parametrize("part", ["network", "vpc"])
 @pytest.mark.slow
 def test_a_part_can_be_borrowed_on_its_own(account, project, part):
@@ -87,7 +118,7 @@ def test_two_clusters_share_a_gateway_and_each_takes_only_its_own_connections(ac
 @pytest.mark.slow
 def test_a_virtual_ip_needs_no_vpc_gateway_or_balancer(account, project):
     workspace = account.workspace()
-    account.power("POST", workspace, f"/v1/networks/{account.network(workspace)}/network-interfaces")
+    account.reserve(workspace, account.network(workspace), "172.30.0.250")
     account.image(workspace, example("powervs-vip")["machineDefaults"]["image"]["name"])
     before, spec = account.inventory(), example("powervs-vip")
     assert project.configure(spec).previewed_urns() == pinned_urns("powervs-vip")

@@ -132,11 +132,12 @@ def test_look_ups_that_state_has_lost_do_not_count_the_clusters_own_ranges(accou
 
 
 def test_a_replaced_site_does_not_move_the_cluster_to_a_group_that_took_the_name(account, project):
-    project.configure(powervs_spec(0)).up()
-    account.ask("PATCH", f"/resource/v2/resource_groups/{account.group()}", {"name": "renamed"})
+    group = account.new_group("team")
+    project.configure(powervs_spec(0, powervs={"resourceGroup": "team"})).up()
+    account.ask("PATCH", f"/resource/v2/resource_groups/{group}", {"name": "renamed"})
     forced = replacing(of_kinds(project, "Site"))
     assert_refused(account, project, *forced, saying="was not found in account")
-    account.new_group("default")
+    account.new_group("team")
     start = len(account.calls())
     assert "powervs.resourceGroup now means" in project.up(*forced, fails=True)
     assert account.writes(start) == []

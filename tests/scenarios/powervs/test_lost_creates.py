@@ -105,6 +105,7 @@ def test_an_adopted_group_gets_the_rules_that_the_spec_has_now(account, project)
     project.kill(running)
     project.configure(powervs_spec(0, api={"allowedCidrs": ["203.0.113.0/24"]})).up()
     groups = [account.in_vpc("GET", f"/security_groups/{key}") for key in account.inventory()["security-group"]]
+    groups = [group for group in groups if group["name"].startswith("cw-")]
     assert {rule["remote"]["cidr_block"] for group in groups for rule in group["rules"]} == {
         "172.20.0.0/24",
         "203.0.113.0/24",

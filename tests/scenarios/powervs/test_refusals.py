@@ -23,7 +23,8 @@ def test_an_ambiguous_name_lists_the_ids(shared):
 
 
 def test_a_system_type_or_key_that_the_zone_lacks_is_refused(shared):
-    text = refusal(shared, powervs_spec(powervs={"zone": "us-east"}, machineDefaults={"keyName": "nobody"}))
+    block = {"zone": "us-east", "workspace": {"id": shared[0].workspace("old", zone="us-east")}}
+    text = refusal(shared, powervs_spec(powervs=block, machineDefaults={"keyName": "nobody"}))
     assert 'controlPlane.machine.type = "s1022": is not offered in us-east; use one of s922, e980' in text
     assert 'controlPlane.machine.keyName = "nobody": was not found' in text
 
@@ -57,6 +58,17 @@ def test_a_wrong_api_key_is_named_and_not_shown(shared, monkeypatch):
     text = refusal(shared, powervs_spec(0))
     assert "Provided API key could not be found). Check IBMCLOUD_API_KEY" in text
     assert "hunter2" not in text
+
+
+@pytest.mark.slow
+def test_another_key_for_pulumi_ibm_is_refused_and_not_shown(shared):
+    account, project = shared
+    project.run("pulumi", "config", "set", "--secret", "ibm:ibmcloudApiKey", typed="sandbox-elsewhere")
+    text = refusal(shared, powervs_spec(0))
+    project.pulumi("config", "rm", "ibm:ibmcloudApiKey")
+    assert "ibm:ibmcloudApiKey and IBMCLOUD_API_KEY hold different keys" in text
+    assert "sandbox-elsewhere" not in text
+    assert account.environment["IBMCLOUD_API_KEY"] not in text
 
 
 def test_the_deployers_key_is_not_given_to_the_controller(shared):

@@ -14,6 +14,7 @@ RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     vpc.VPC,
     vpc.SUBNET,
     vpc.SECURITY_GROUP,
+    vpc.SERVICE_RULES,
     vpc.BALANCER,
     vpc.BALANCER_MEMBERS,
     vpc.GATEWAY,
@@ -23,4 +24,5 @@ RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     lookups.VPC_LOOKUP,
     lookups.GATEWAY_LOOKUP,
     lookups.LAUNCH_LOOKUP,
+    lookups.KEY_CHECK,
 )

@@ -11,11 +11,20 @@ Ranges = Mapping[str, str]  # each range under the name of the spec's key that s
 
 
 class LookupWork(TypedDict, total=False):
-    """The site is given neither key, because it is declared before the state can be read."""
-
+    # The site is not given these two, because it is declared before the state can be read.
     # The look-up's own outputs in the state, or empty. The engine withholds them when it forces a replacement.
     recorded: Mapping[str, object]
     recordedClusterId: str  # empty for a new cluster
+    # Only the site is given this.
+    expectedAccount: str
+    # Only the range check is given this.
+    networkId: str  # the borrowed network, or empty
+    # Only the VPC's look-up is given this.
+    hasController: bool
+    # A launch's look-up is given these three, and a key check the first.
+    launches: bool  # this run creates a machine of the group
+    keptImages: list[str]  # the `image` of each machine that no roll replaces
+    isRolled: bool  # the machines are nodes, so nothing but a roll may replace them
 
 
 class SiteInputs(TypedDict):
@@ -76,6 +85,7 @@ class GatewayLookupInputs(Routing):
 
 class GatewayLookupOutputs(GatewayLookupInputs):
     gatewayId: str
+    crn: str
 
 
 GATEWAY_LOOKUP = ResourceType("PowerVsGatewayLookup", GatewayLookupInputs, GatewayLookupOutputs, LookupWork)
@@ -95,3 +105,12 @@ class LaunchLookupOutputs(LaunchLookupInputs):
 
 
 LAUNCH_LOOKUP = ResourceType("PowerVsLaunchLookup", LaunchLookupInputs, LaunchLookupOutputs, LookupWork)
+
+
+class KeyCheckValues(TypedDict):
+    field: str
+    place: str  # the workspace that the cluster creates, as `zone/id`
+    keyName: str
+
+
+KEY_CHECK = ResourceType("PowerVsKeyCheck", KeyCheckValues, KeyCheckValues, LookupWork)

@@ -62,6 +62,19 @@ SECURITY_GROUP = ResourceType(
 )
 
 
+class ServiceRulesInputs(TypedDict):
+    region: str
+    vpcId: str  # a VPC that the cluster owns. The rules go in its default security group
+    rules: list[Rule]  # sorted by range, then by port
+
+
+class ServiceRulesOutputs(ServiceRulesInputs):
+    account: str
+
+
+SERVICE_RULES = ResourceType("PowerVsServiceRules", ServiceRulesInputs, ServiceRulesOutputs, NoWork)
+
+
 class BalancerInputs(ObjectInputs):
     resourceGroupId: str
     subnetIds: list[str]  # sorted

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import replace
 from typing import Any, ClassVar, cast
 
@@ -31,6 +32,7 @@ from clusterwright_provider.powervs.kinds.gateway import Connection
 from clusterwright_provider.powervs.replies import Item
 
 _RULE_PREFIX = "clusterwright-"
+_OUR_RULE_NAME = re.compile(_RULE_PREFIX + "[0-9a-f]{12}")
 _RULE_ATTEMPTS = 3
 
 
@@ -75,6 +77,9 @@ class Vpc(_InVpcApi[VpcInputs, VpcOutputs]):
 
     def prefixes(self, region: str, vpc_id: str) -> list[str]:
         return [item["cidr"] for item in self._items(region, "list_vpc_address_prefixes", "address_prefixes", vpc_id)]
+
+    def default_group(self, vpc: IbmObject) -> IbmObject | None:
+        return SecurityGroup(self.api).get(vpc.place, vpc.item["default_security_group"]["id"])
 
     def holders(self, obj: IbmObject) -> list[IbmObject]:
         """Includes the VPC's security groups, because IBM would delete them along with it."""
@@ -129,21 +134,24 @@ class SecurityGroup(_InVpcApi[SecurityGroupInputs, SecurityGroupOutputs]):
         return {**group_of(obj), "vpcId": obj.item["vpc"]["id"]}
 
     def inspect(self, obj: IbmObject) -> IbmObject:
-        rules = sorted(_our_rules(obj.item).values(), key=lambda rule: (rule["direction"], rule["cidr"]))
+        rules = sorted(our_rules(obj.item).values(), key=lambda rule: (rule["direction"], rule["cidr"]))
         return replace(obj, outputs={"rules": rules})
 
     def update(self, obj: IbmObject, inputs: SecurityGroupInputs) -> None:
+        self.set_rules(obj, inputs["rules"])
+
+    def set_rules(self, obj: IbmObject, wanted: list[Rule]) -> None:
         """A failed call may have taken effect, so each attempt starts by reading the rules again."""
         for attempts_left in reversed(range(_RULE_ATTEMPTS)):
             try:
-                return self._set_rules(obj, inputs["rules"])
+                return self._set_rules(obj, wanted)
             except IbmError as error:
                 if not (attempts_left and error.is_transient):
                     raise
         return None
 
     def _set_rules(self, obj: IbmObject, wanted: list[Rule]) -> None:
-        present = _our_rules(self.fetch(obj.place, obj.key))
+        present = our_rules(self.fetch(obj.place, obj.key))
         for key in [key for key, rule in present.items() if rule not in wanted]:
             self._call(obj.place, "delete_security_group_rule", obj.key, key)
         for rule in [rule for rule in wanted if rule not in present.values()]:
@@ -208,12 +216,22 @@ def _prototype(rule: Rule) -> Item:
     }
 
 
-def _our_rules(group: Item) -> dict[str, Rule]:
+def our_rules(group: Item) -> dict[str, Rule]:
     """Returns the rules that Clusterwright made, by id."""
+    return {rule["id"]: _described(rule) for rule in group["rules"] if _is_ours(rule)}
 
-    def described(rule: Item) -> Rule:
-        remote = rule.get("remote") or {}
-        cidr = remote.get("cidr_block") or f"{remote.get('address')}/32"
-        return {"direction": rule["direction"], "port": rule.get("port_min", 0), "cidr": cidr}
 
-    return {rule["id"]: described(rule) for rule in group["rules"] if rule.get("name", "").startswith(_RULE_PREFIX)}
+def foreign_rules(group: Item) -> list[Rule]:
+    """Returns those of other people's rules that have the form of ours: TCP, one port, and a range."""
+    theirs = [rule for rule in group["rules"] if not _is_ours(rule) and rule.get("protocol") == "tcp"]
+    return [_described(rule) for rule in theirs if rule.get("port_min") == rule.get("port_max")]
+
+
+def _is_ours(rule: Item) -> bool:
+    return _OUR_RULE_NAME.fullmatch(rule.get("name", "")) is not None
+
+
+def _described(rule: Item) -> Rule:
+    remote = rule.get("remote") or {}
+    cidr = remote.get("cidr_block") or f"{remote.get('address')}/32"
+    return {"direction": rule["direction"], "port": rule.get("port_min", 0), "cidr": cidr}
