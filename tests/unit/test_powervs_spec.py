@@ -53,7 +53,7 @@ def problems(data):
         ({"api": VIP["api"]}, "needs a network in which you have reserved the address"),
         (merged(VIP, {"api": {"allowedCidrs": ["10.0.0.0/8"]}}), "api.allowedCidrs: would be ignored"),
         (merged(VIP, {"powervs": {"vpc": {}}}), "powervs.vpc: would be ignored"),
-        ({"powervs": {"accountId": "2837451"}}, 'powervs.accountId = "2837451": must be the 32 characters'),
+        ({"powervs": {"accountId": "2837451"}}, 'powervs.accountId = "2837451": must be the id that'),
         ({"powervs": {"services": {"ports": [80]}}}, "only the cloud controller makes balancers"),
         ({"powervs": {"services": {"ports": [0]}}}, "powervs.services.ports[0] = 0: must be a whole number"),
         ({"powervs": {"services": {"ports": list(range(1, 202))}}}, "which makes 201; use at most 200"),
