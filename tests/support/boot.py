@@ -2,6 +2,7 @@
 
 from clusterwright.aws import layout as aws
 from clusterwright.aws.cloud_controller import aws_cloud_controller
+from clusterwright.aws.ecr import with_ecr
 from clusterwright.boot.cloud_config import ClusterBoot, node_config, whole_user_data
 from clusterwright.boot.kubeadm import BOOT_FOLDER, Node
 from clusterwright.boot.pki import ENCRYPTION_KEY, new_encryption_key, new_pki
@@ -33,7 +34,7 @@ def cloud_config(role, **kubernetes):
     manifests = [aws_cloud_controller(parsed.kubernetes.version, name), *parsed.kubernetes.manifests]
     cluster = ClusterBoot(parsed, KEYS, ["api.elb.example.com"], name, {"manifests": manifests}, {})
     node = Node("ip-10-0-0-4.us-west-2.compute.internal", "10.0.0.4", "aws:///us-west-2a/i-0123")
-    return node_config(cluster, aws.lay_out(parsed).groups[ROLES[role]], node, founder=role == "founder")
+    return node_config(cluster, with_ecr(aws.lay_out(parsed).groups[ROLES[role]]), node, founder=role == "founder")
 
 
 def powervs_user_data(role, **overrides):

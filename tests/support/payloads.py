@@ -11,7 +11,8 @@ def unpack(secret):
 
 
 def files_of(cloud_config):
-    return {file["path"]: file["content"] for file in yaml.safe_load(cloud_config)["write_files"]}
+    files = yaml.safe_load(cloud_config)["write_files"]
+    return {file["path"]: unpack(file["content"]) if "encoding" in file else file["content"] for file in files}
 
 
 def payloads(account):

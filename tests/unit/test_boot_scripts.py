@@ -30,7 +30,7 @@ curl() {{ note curl "${{!#}}"; printf '{DOWNLOADED}' >"${{@: -2:1}}"; }}
 kubeadm() {{
   note kubeadm "$1" "$(ls root/etc/kubernetes/pki/ca.key 2>/dev/null)"
   cat root/etc/kubernetes/manifests/kube-vip.yaml >"vip-at-$1" 2>/dev/null || :
-  [[ $1 != reset ]] || rm -rf root/etc/kubernetes
+  [[ $1 != reset ]] || rm -rf root/etc/kubernetes root/var/lib/kubelet
   [[ $1 != join ]] || grep -q reset calls
 }}
 """
@@ -42,7 +42,7 @@ def boot(folder, text, action):
         if path.startswith(BOOT):
             target = folder / "root" / path.lstrip("/")
             target.parent.mkdir(parents=True, exist_ok=True)
-            moved = content.replace("/etc/", "root/etc/")
+            moved = content.replace("/etc/", "root/etc/").replace("/var/", "root/var/")
             target.write_text({"install.sh": "", "pre-kubeadm.sh": RECORDERS + content}.get(target.name, moved))
     command = ["bash", f"root{BOOT}/bootstrap.sh", action, "1.34.3", "http://packages.invalid"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60, check=False)
@@ -83,6 +83,56 @@ def test_a_control_plane_has_its_keys_again_after_a_failed_join(tmp_path):
     done, calls = boot(tmp_path, cloud_config("control plane"), "join")
     assert done.returncode == 0, done.stderr
     assert calls[1:] == [f"kubeadm {verb} {CA_KEY}" for verb in ("join", "reset", "join")]
+
+
+def test_the_users_files_outlive_the_reset_after_a_failed_join(tmp_path):
+    paths = ["etc/kubernetes/pki/oidc/ca.pem", "etc/kubernetes/manifests/own.yaml", "var/lib/kubelet/config.json"]
+    written = [tmp_path / "root" / path for path in paths]
+    for file in written:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(0o600)
+        file.write_text(file.name)
+    done, calls = boot(tmp_path, cloud_config("worker"), "join")
+    assert (done.returncode, "kubeadm reset" in calls) == (0, True), done.stderr
+    assert [(file.read_text(), file.stat().st_mode & 0o777) for file in written] == [(f.name, 0o600) for f in written]
+    assert not (tmp_path / f"root{BOOT}/kept").exists()
+
+
+def applied_cni(folder, manifest, **kubernetes):
+    """Returns what the founder applies, if the preset's download is `manifest`."""
+    (folder / "published.yaml").write_text(manifest)
+    commands = ["set -u", 'curl() { cp published.yaml "${@: -2:1}"; }', "sha256sum() { cat >/dev/null; }"]
+    text = powervs_user_data("founder", kubernetes=kubernetes, controlPlane={"preKubeadm": commands})
+    done, _ = boot(folder, text, "init")
+    assert done.returncode == 0, done.stderr
+    return yaml.safe_load((folder / f"root{BOOT}/download.yaml").read_text())
+
+
+@pytest.mark.parametrize("version", ["1.34.3", "1.36.1"])
+def test_calico_takes_its_nodes_own_address(tmp_path, version):
+    manifest = "env:\n    - name: IP\n      value: autodetect\n    - name: IP6\n      value: none\n"
+    assert applied_cni(tmp_path, manifest, version=version)["env"] == [
+        {"name": "IP_AUTODETECTION_METHOD", "value": "kubernetes-internal-ip"},
+        {"name": "IP", "value": "autodetect"},
+        {"name": "IP6", "value": "none"},
+    ]
+
+
+def test_flannel_gets_the_pod_range_and_tolerates_every_taint(tmp_path):
+    manifest = "range: 10.244.0.0/16\ntolerations:\n- operator: Exists\n  effect: NoSchedule\n"
+    applied = applied_cni(tmp_path, manifest, cni="flannel", podCidr="100.64.0.0/16")
+    assert applied == {"range": "100.64.0.0/16", "tolerations": [{"operator": "Exists"}]}
+
+
+def test_the_users_own_cni_is_applied_as_it_is(tmp_path):
+    manifest = "env:\n  - name: IP\n    effect: NoSchedule\n"
+    assert applied_cni(tmp_path, manifest, cni=download("https://example.com/cni")) == yaml.safe_load(manifest)
+
+
+def test_kube_vip_keeps_its_lease_through_a_pause_of_etcd():
+    pod = yaml.safe_load(files_of(powervs_user_data("founder"))[f"{BOOT}/kube-vip.yaml"])
+    settings = {item["name"]: item.get("value") for item in pod["spec"]["containers"][0]["env"]}
+    assert [settings[f"vip_{name}"] for name in ("leaseduration", "renewdeadline", "retryperiod")] == ["15", "10", "2"]
 
 
 def test_the_users_commands_run_before_and_after(tmp_path):

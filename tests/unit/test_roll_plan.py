@@ -170,6 +170,7 @@ def test_a_pool_that_comes_back_before_its_machines_have_gone_is_still_compared(
         ),
         (spec(), {"controlPlane": {"revision": 1, "rollout": {"surge": 0}}}, "would leave no etcd member"),
         (spec(), {"aws": {"zones": [B]}}, "no zone that has a control plane"),
+        (spec(), {"kubernetes": {"apiServerArgs": {"etcd-prefix": "/other"}}}, "would find an empty cluster"),
         (metal_spec(), UPGRADE, "name another host in its place"),
     ],
 )

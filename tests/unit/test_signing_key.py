@@ -28,7 +28,6 @@ PRELUDE = """
 set -eo pipefail
 say() { echo "$*"; }
 retry() { shift; "$@"; }
-apt-mark() { :; }
 """
 # apt itself checks the signature, and only pretends to unpack.
 APT = 'apt-get() { if [[ $* == *install* ]]; then command apt-get --simulate "$@"; else command apt-get "$@"; fi; }\n'

@@ -10,6 +10,7 @@ import pulumi_aws as aws
 from clusterwright.addons.manifests import AddOns, Manifest
 from clusterwright.aws.boot_payload import BootPayload
 from clusterwright.aws.cloud_controller import aws_cloud_controller
+from clusterwright.aws.ecr import with_ecr
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.infrastructure import Infrastructure
 from clusterwright.aws.layout import AwsLayout
@@ -105,7 +106,7 @@ class Nodes:
         def cloud_config(group: Group[Any], machine: str) -> pulumi.Output[str]:
             is_founder = pulumi.Output.all(founder_id, self.instances[machine].id).apply(lambda ids: ids[0] == ids[1])
             return pulumi.Output.all(cluster, self.node(machine), is_founder).apply(
-                lambda known: node_config(known[0], group, known[1], founder=known[2])
+                lambda known: node_config(known[0], with_ecr(group), known[1], founder=known[2])
             )
 
         for group in self._layout.groups.values():

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from importlib.resources import files
 from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +16,7 @@ from clusterwright.boot.hardening import hardening_files
 from clusterwright.boot.kube_vip import kube_vip_pod
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, Node
 from clusterwright.boot.pki import ENCRYPTION_KEY, JOIN_LIFE, Pki, join_kubeconfig
+from clusterwright.boot.script_text import compressed, script_text
 from clusterwright.layout.cluster import Group
 from clusterwright.spec import Spec
 from clusterwright.spec.node import SecretRef
@@ -50,7 +50,7 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
         *(written_file(file.path, (own | hardening)[file.path], file.permissions) for file in settings.files),
         *(written_file(path, text) for path, text in hardening.items() if path not in own),
         script_file("bootstrap.sh"),
-        script_file("install.sh"),
+        script_file("install.sh") if cluster.spec.cloud == "aws" else compressed(script_file("install.sh")),
         written_file(f"{BOOT_FOLDER}/pre-kubeadm.sh", "".join(f"{line}\n" for line in settings.pre_kubeadm)),
         written_file(f"{BOOT_FOLDER}/post-kubeadm.sh", "".join(f"{line}\n" for line in settings.post_kubeadm)),
         *(_founder_files if founder else _joiner_files)(cluster, group, node),
@@ -99,7 +99,7 @@ def written_file(path: str, content: str, permissions: str = "0600") -> WrittenF
 
 def script_file(name: str, package: str = "clusterwright.boot") -> WrittenFile:
     """Returns the entry that copies a file from the package's `scripts` folder to the machine."""
-    return written_file(f"{BOOT_FOLDER}/{name}", files(package).joinpath("scripts", name).read_text("utf-8"))
+    return written_file(f"{BOOT_FOLDER}/{name}", script_text(name, package))
 
 
 def _image_mirror(registry: str, url: str) -> WrittenFile:
@@ -128,8 +128,7 @@ def _founder_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Itera
     yield written_file(f"{BOOT_FOLDER}/kubeadm.yaml", configuration)
     steps = []
     if cni := cni_of(spec):
-        pod_range = [cni.shipped_pod_range, str(spec.kubernetes.pod_cidr)] if cni.shipped_pod_range else []
-        steps.append(["apply_download", cni.download.url, cni.download.sha256, *pod_range])
+        steps.append(["apply_download", cni.download.url, cni.download.sha256, cni.edits])
     for index, manifest in enumerate(chain.from_iterable(cluster.add_ons.values())):
         if isinstance(manifest, str):
             yield written_file(path := f"{BOOT_FOLDER}/manifests/{index}.yaml", manifest)

@@ -14,6 +14,10 @@ def kube_vip_pod(address: str, port: int) -> str:
         "vip_arp": "true",
         "vip_subnet": "32",
         "vip_leaderelection": "true",
+        # These are seconds. With the defaults of 5, 3 and 1, etcd's pause for a new member would drop the address.
+        "vip_leaseduration": "15",
+        "vip_renewdeadline": "10",
+        "vip_retryperiod": "2",
         "cp_enable": "true",
         "cp_namespace": "kube-system",
     }

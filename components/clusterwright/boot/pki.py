@@ -22,7 +22,8 @@ ADMIN_LIFE = timedelta(days=365)
 # A join certificate cannot be revoked, so it lasts only long enough to install packages and wait for the first control
 # plane.
 JOIN_LIFE = timedelta(hours=2)
-_CLOCK_SKEW = timedelta(minutes=5)
+# Certificates start this far back, because a new host's hardware clock may be set to the local time of any zone.
+_CLOCK_SKEW = timedelta(days=1)
 _AUTHORITIES = {"ca": "kubernetes", "front-proxy-ca": "front-proxy-ca", "etcd/ca": "etcd-ca"}
 _PEM = serialization.Encoding.PEM
 

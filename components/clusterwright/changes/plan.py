@@ -9,6 +9,7 @@ from clusterwright.boot.hardening import hardening_cautions
 from clusterwright.changes.differences import unequal
 from clusterwright.changes.edit import Edit
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.flannel import flannel_warnings
 from clusterwright.changes.notices import drain_notices, undrained_warnings
 from clusterwright.changes.record import Change, Record
 from clusterwright.changes.refusals import refusals
@@ -19,6 +20,7 @@ from clusterwright.changes.settings import Settings, settings_of
 from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout
 from clusterwright.spec import Problem, SpecError
+from clusterwright.spec.node_checks import node_warnings
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,14 @@ class Plan:
 
     @property
     def warnings(self) -> list[str]:
-        undrained = self.existing.initialised and not self._drains
-        cautions = [*self.layout.cautions(), *hardening_cautions(self.layout.spec)]
-        return [*cautions, *(undrained_warnings(self.layout, self.changes) if undrained else ())]
+        is_undrained = self.existing.initialised and not self._drains
+        return [
+            *self.layout.cautions(),
+            *hardening_cautions(self.layout.spec),
+            *node_warnings(self.layout.spec),
+            *flannel_warnings(self.existing, self.layout, self.changes),
+            *(undrained_warnings(self.layout, self.changes) if is_undrained else ()),
+        ]
 
     def record(self) -> Record:
         """Returns what this run records before it touches a machine.

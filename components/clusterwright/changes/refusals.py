@@ -1,6 +1,6 @@
 """The edits that are refused, because they would break the cluster or cannot be carried out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from clusterwright.changes.differences import Difference, differences
@@ -8,6 +8,7 @@ from clusterwright.changes.existing import Existing
 from clusterwright.changes.review import Review
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, version_in
+from clusterwright.changes.values import describe_change
 from clusterwright.layout.cluster import Layout
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.layout.names import listed
@@ -28,7 +29,7 @@ def refusals(old: Existing, layout: Layout[Any], new: Settings, changes: Review)
     lost = list(_lost_control_plane(old, layout))
     problems = [*_fixed_keys(old, new), *_opened_api(old, layout), *lost]
     if old.initialised and not lost:
-        problems += _version_skew(old, layout)
+        problems += [*_version_skew(old, layout), *_moved_data(changes)]
         if layout.spec.kubernetes.wait_for_ready:
             problems += _no_room_to_roll(old, layout, changes)
         else:
@@ -49,6 +50,19 @@ def _fixed_keys(old: Existing, new: Settings) -> Iterator[Problem]:
         edits.insert(0, Difference("cloud", before.cloud, new.cloud))
     remedy = "which would rebuild the cluster; change it back, or make a new cluster in another stack"
     return (Problem(edit.key, f"{edit.change}, {_REMEDIES.get(edit.key, remedy)}") for edit in edits)
+
+
+def _moved_data(changes: Review) -> Iterator[Problem]:
+    """A record of format 1 may hold only a digest of the flags, and then we cannot tell."""
+    for edit in (edit for edits in changes.edits.values() for edit in edits if edit.key == "kubernetes.apiServerArgs"):
+        if isinstance(edit.was, Mapping) and isinstance(edit.now, Mapping):
+            was, now = (flags.get("etcd-prefix", "/registry") for flags in (edit.was, edit.now))
+            if was != now:
+                message = (
+                    f"{describe_change(was, now)}, so a new API server would find an empty cluster; change it back"
+                )
+                yield Problem("kubernetes.apiServerArgs.etcd-prefix", message)
+                return
 
 
 def _opened_api(old: Existing, layout: Layout[Any]) -> Iterator[Problem]:

@@ -7,17 +7,18 @@ without a group joins the same one. So we open the web's two ports by default, a
 
 from collections.abc import Iterator
 
+from clusterwright.changes.values import UNSET
 from clusterwright.contract.record import Values
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.powervs.contract.vpc import Rule
 from clusterwright.spec import PowerVsCluster, Problem
 
 SERVICES_KEY = "powervs.services"
-_OPEN, _RESTRICTED = "open", "restricted"  # the record holds one of these under that key
+_RESTRICTED = "restricted"  # recorded under that key while part of the internet is kept out
 
 
 def service_access(spec: PowerVsCluster) -> str:
-    return _OPEN if ANYWHERE in _sources(spec) else _RESTRICTED
+    return UNSET if ANYWHERE in _sources(spec) else _RESTRICTED
 
 
 def service_rules(spec: PowerVsCluster) -> list[Rule]:

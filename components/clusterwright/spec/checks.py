@@ -15,6 +15,7 @@ from clusterwright.spec.base import Unreadable
 from clusterwright.spec.cluster import Spec, group_field
 from clusterwright.spec.flag_files import flag_problems
 from clusterwright.spec.groups import CONTROL_PLANE, MOST_MACHINES, ControlPlane, NamedHosts, Pool, machine_names
+from clusterwright.spec.pod_room import node_mask
 from clusterwright.spec.problems import Problem
 from clusterwright.spec.values import WIDEST_SKEW
 
@@ -91,8 +92,8 @@ def _room_for_nodes(spec: Spec) -> Problems:
     if machines > MOST_MACHINES:
         yield Problem("pools", f"{machines} machines are more than Kubernetes supports; use at most {MOST_MACHINES}")
     kubernetes = spec.kubernetes
-    mask = kubernetes.controller_manager_args.get("node-cidr-mask-size", "24")
-    if mask.isdecimal() and machines > (room := 2 ** max(min(int(mask), 32) - kubernetes.pod_cidr.prefixlen, 0)):
+    mask = node_mask(kubernetes)
+    if mask is not None and machines > (room := 2 ** max(mask - kubernetes.pod_cidr.prefixlen, 0)):
         message = f"has a /{mask} for each of {room} nodes, but the cluster has {machines}; choose a wider range"
         yield Problem("kubernetes.podCidr", message, str(kubernetes.pod_cidr))
 

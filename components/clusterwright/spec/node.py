@@ -1,6 +1,7 @@
 """What a node is told at boot: its files, commands, labels, taints and flags."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, PlainValidator, SerializeAsAny
@@ -9,10 +10,22 @@ from clusterwright.spec.base import Model
 from clusterwright.spec.values import Text, matching, text
 
 _LABEL_PART = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_PART}"
+_DNS_PART = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
+_LABEL_KEY = rf"((?=[^/]{{1,253}}/){_DNS_PART}(\.{_DNS_PART})*/)?{_LABEL_PART}"
 _LABEL_REMEDY = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
-_KUBELET_MAY_SET = ("node.kubernetes.io", "kubelet.kubernetes.io")
-_RESERVED_KUBELET_FLAGS = {
+# In Kubernetes' own domains, a kubelet may set these labels, and any label in or under the two domains after them.
+_KUBELET_LABELS = {
+    *(f"kubernetes.io/{name}" for name in ("hostname", "os", "arch")),
+    *(f"beta.kubernetes.io/{name}" for name in ("instance-type", "os", "arch")),
+    *(
+        f"{prefix}.kubernetes.io/{name}"
+        for prefix in ("topology", "failure-domain.beta")
+        for name in ("zone", "region")
+    ),
+}
+_KUBELET_DOMAINS = (".node.kubernetes.io", ".kubelet.kubernetes.io")
+_LONGEST_PATH, _LONGEST_NAME = 4095, 255
+RESERVED_KUBELET_FLAGS = {
     "node-labels": "use labels",
     "register-with-taints": "use taints",
     "cloud-provider": "remove it",
@@ -25,17 +38,21 @@ _RESERVED_KUBELET_FLAGS = {
 def _settable_by_kubelet(key: str) -> str:
     """Refuses labels in Kubernetes' own domains that a kubelet may not set, as they make it exit at start."""
     domain = "." + key.rpartition("/")[0]
-    if domain.endswith((".kubernetes.io", ".k8s.io")) and not domain.endswith(
-        tuple(f".{allowed}" for allowed in _KUBELET_MAY_SET)
-    ):
+    is_allowed = key in _KUBELET_LABELS or domain.endswith(_KUBELET_DOMAINS)
+    if domain.endswith((".kubernetes.io", ".k8s.io")) and not is_allowed:
         raise ValueError("a kubelet may not give itself this label; use your own prefix or node.kubernetes.io/")
     return key
 
 
 def _not_reserved(flag: str) -> str:
-    if flag in _RESERVED_KUBELET_FLAGS:
-        raise ValueError(f"Clusterwright sets this flag; {_RESERVED_KUBELET_FLAGS[flag]}")
+    if flag in RESERVED_KUBELET_FLAGS:
+        raise ValueError(f"Clusterwright sets this flag; {RESERVED_KUBELET_FLAGS[flag]}")
     return flag
+
+
+def as_read(flags: Mapping[str, str]) -> dict[str, str]:
+    """Returns the flags under the names that Kubernetes' programs know them by. They read '_' in a name as '-'."""
+    return {name.replace("_", "-"): value for name, value in flags.items()}
 
 
 def _mode(value: Any) -> str:
@@ -48,6 +65,8 @@ def _path(value: Any) -> str:
     path = text(value)
     if not re.fullmatch(r"(/[^/\n]+)+", path) or {".", ".."} & set(path.split("/")):
         raise ValueError("must be the absolute path of a file, such as /etc/sysctl.d/90-site.conf")
+    if len(path.encode()) > _LONGEST_PATH or any(len(name.encode()) > _LONGEST_NAME for name in path.split("/")):
+        raise ValueError(f"is too long for Linux; use at most {_LONGEST_PATH} bytes, and {_LONGEST_NAME} for each name")
     if path.startswith("/etc/clusterwright/"):
         raise ValueError("/etc/clusterwright holds the boot files; choose another folder")
     return path

@@ -8,6 +8,7 @@ from clusterwright.spec import aws_checks, metal_checks, powervs_checks
 from clusterwright.spec.base import Salvage, UnknownKey
 from clusterwright.spec.cluster import AwsCluster, MetalCluster, PowerVsCluster, Spec
 from clusterwright.spec.empty_keys import IS_EMPTY, empty_key_problems
+from clusterwright.spec.node_checks import node_problems
 from clusterwright.spec.problems import NO_VALUE, Problem, SpecError
 
 if TYPE_CHECKING:
@@ -49,6 +50,10 @@ def parse_spec(data: object, *, is_older: bool = False) -> Spec:
 
 
 def cross_check(spec: Spec, *, is_older: bool = False) -> list[Problem]:
+    return [*_cloud_problems(spec, is_older=is_older), *(() if is_older else node_problems(spec))]
+
+
+def _cloud_problems(spec: Spec, *, is_older: bool) -> list[Problem]:
     if isinstance(spec, MetalCluster):
         return [*metal_checks.problems_of(spec), *(() if is_older else metal_checks.unencrypted_addresses(spec))]
     return aws_checks.problems_of(spec) if isinstance(spec, AwsCluster) else powervs_checks.problems_of(spec)

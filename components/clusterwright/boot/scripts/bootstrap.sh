@@ -2,7 +2,7 @@
 # Runs on the machine, once: bootstrap.sh init|join VERSION REPOSITORIES [image-mirrors]
 # shellcheck source=/dev/null
 set -eo pipefail
-# The user's commands run in this shell, so the cw_ prefix avoids clashes with their variables.
+# The user's commands run in this shell, so the cw_ prefix avoids clashes with their variables. They may also `set -u`.
 readonly cw_action=$1 cw_version=$2 cw_packages=$3 cw_mirrors=$4
 cw_boot=$(dirname "$0")
 readonly cw_boot
@@ -37,10 +37,18 @@ place_kube_vip() {
 }
 
 # A join can fail, as etcd adds one member at a time. Reset then, or leftover files fail the next preflight.
+# A reset empties three folders, which may also hold the user's files. So those are copied first, and put back.
 join_cluster() {
+  local kept=$cw_boot/kept folder folders=(/etc/kubernetes/{pki,manifests} /var/lib/kubelet)
+  if mkdir "$kept" 2>/dev/null; then
+    for folder in "${folders[@]}"; do [[ ! -d $folder ]] || cp -a "$folder/" "$kept"; done
+  fi
   place_keys && kubeadm join --config "$cw_boot/kubeadm.yaml" && return
   [[ ! -e /etc/kubernetes/manifests/etcd.yaml ]] || { . "$cw_boot/failed-join.sh" && after_failed_join; }
   kubeadm reset --force
+  for folder in "${folders[@]}"; do
+    [[ -d $kept/${folder##*/} ]] && mkdir -p "$folder" && cp -a "$kept/${folder##*/}/." "$folder"
+  done
   return 1
 }
 
@@ -49,12 +57,12 @@ apply_file() {
   retry 20 timeout 120 kubectl --kubeconfig /etc/kubernetes/admin.conf apply --server-side -f "$1"
 }
 
-# apply_download URL SHA256 [SHIPPED_POD_RANGE POD_RANGE]
+# apply_download URL SHA256 [SED_SCRIPT]
 apply_download() {
   local file=$cw_boot/download.yaml
   retry 20 curl --fail --silent --show-error --location --globoff --max-time 120 --output "$file" "$1"
   echo "$2  $file" | sha256sum --check --quiet || { say "$1 does not have the expected checksum"; return 1; }
-  if (($# == 4)); then sed -i "s|$3|$4|" "$file"; fi
+  [[ -z ${3-} ]] || sed -i -E "$3" "$file"
   apply_file "$file"
 }
 
@@ -79,7 +87,7 @@ else
   place_kube_vip admin.conf
 fi
 
-rm -rf "${cw_boot:?}/pki" "$cw_boot/join.conf"
+rm -rf "${cw_boot:?}"/{pki,kept,join.conf}
 touch "$cw_boot/done"
 . "$cw_boot/post-kubeadm.sh"
 say "kubeadm $cw_action is done"
