@@ -15,6 +15,10 @@ class Mode(StrEnum):
     THROTTLE = "throttle"  # answers that the rate is exceeded, and does nothing
     LIST_LATE = "list-late"  # takes effect, but listings lag behind
     OFF = "off"  # disarms the operation's faults, and releases its held replies
+    EXPIRED = "expired"  # answers that the credentials have expired
+    DENIED = "denied"  # answers that the caller may not do this
+    NO_CAPACITY = "no-capacity"  # answers that the cloud has no room for the machine
+    SILENT = "silent"  # accepts the connection, and never answers
     # Only some operations support the following modes.
     FAIL_MIDWAY = "fail-midway"  # creates part of the object, then answers 500
     END_IN_ERROR = "end-in-error"  # is accepted, and fails later
@@ -24,6 +28,9 @@ class Mode(StrEnum):
     LOSE_DATABASE = "lose-database"  # Ironic restarts with an empty database
     ROTATE_PASSWORD = "rotate-password"  # a BMC's password changes
     SWAP_NAMES = "swap-names"  # a host's two disks have each other's device names
+    FLAT_BY_DEFAULT = "flat-by-default"  # Ironic gives new nodes a network interface that needs Neutron
+    FLAT_ONLY = "flat-only"  # Ironic has no other network interface than that one
+    OLD_RELEASE = "old-release"  # Ironic behaves as release 21.4 does
 
 
 EVERYWHERE = frozenset({Mode.FAIL_BEFORE, Mode.FAIL_AFTER, Mode.HOLD, Mode.THROTTLE, Mode.LIST_LATE, Mode.OFF})

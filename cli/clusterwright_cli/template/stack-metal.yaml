@@ -9,6 +9,7 @@ config:
     metal:
       # Ironic is at OS_ENDPOINT, and its login is OS_USERNAME and OS_PASSWORD.
       network: {cidr: 192.0.2.0/24, gateway: 192.0.2.1, dns: [192.0.2.2]}
+      ramdiskNetwork: host  # Ironic's ramdisk gets each host's address. On a provisioning network, use dhcp
       cleaning: metadata  # every disk of a host is wiped when it enters or leaves the cluster
       bmc:
         username: admin

@@ -67,7 +67,7 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
     return render({**modules, "write_files": written, "runcmd": [command]})
 
 
-def whole_user_data(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder: bool) -> str:
+def whole_user_data(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder: bool, **more: object) -> str:
     """Returns the user data for a cloud where machines cannot fetch a payload. A control plane's holds the CA keys."""
     keys = [key.strip() for key in group.machine.ssh_keys]
     # A cloud controller finds a machine by its node's name.
@@ -76,7 +76,7 @@ def whole_user_data(cluster: ClusterBoot, group: Group[Any], node: Node, *, foun
     node = replace(node, patience_minutes=SLOW_JOIN_LIFE // timedelta(minutes=1))
     if cluster.holds_vip:  # With no balancer to translate ports, the API server must listen on api.port itself.
         node = replace(node, api_server_port=cluster.spec.api.port)
-    return node_config(cluster, group, node, founder=founder, **modules)
+    return node_config(cluster, group, node, founder=founder, **modules, **more)
 
 
 def users_texts(spec: Spec, group: Group[Any], manifests: Sequence[Manifest], secrets: Mapping[str, str]) -> list[str]:

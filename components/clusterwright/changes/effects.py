@@ -132,6 +132,7 @@ TABLE: dict[str, Row] = {
     "metal.ironic.url": _BORROWED,
     "metal.allowHttp": Row(Effect.IN_PLACE, SENSITIVE),
     "metal.cleaning": Row(Effect.IN_PLACE, SAFE),
+    "metal.ramdiskNetwork": Row(Effect.IN_PLACE, SAFE),
     "metal.bmc": Row(Effect.IN_PLACE, SAFE, parts=_BMC),
     "metal.network.cidr": Row(Effect.FIXED, SAFE),
     "metal.network.gateway": _IN_NETWORK_DATA,

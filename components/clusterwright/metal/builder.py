@@ -50,6 +50,7 @@ class MetalBuilder:
         spec, layout = self._spec, plan.layout
         assert isinstance(layout, MetalLayout)
         self._existing_hosts.refuse_unsafe_rebuilds(plan)
+        self._existing_hosts.refuse_reused_addresses(layout)
         endpoint = pulumi.Output.from_input(f"https://{spec.api.endpoint_host}:{spec.api.port}")
         deployments: dict[str, Deployment] = {}
         founder, cluster, builds = self._founder(plan), None, self._builds(plan)
@@ -153,6 +154,7 @@ class MetalBuilder:
                 password=secrets[bmc.password.secret] if bmc and bmc.password else "",
                 deployment=deployments.get(name),
                 cleaning=metal.cleaning,
+                ramdisk_network=metal.ramdisk_network,
                 host_name=name,
                 opts=pulumi.ResourceOptions(parent=self._parent),
                 after=after,
@@ -172,14 +174,15 @@ def _deployment(
 ) -> Deployment:
     assert group.machine.image
     assert isinstance(plan.layout, MetalLayout)
+    network = plan.layout.network_data[host]
     role: Role = "control-plane" if group.name == CONTROL_PLANE else ""
     return Deployment(
         image=group.machine.image,
         # The user data holds a join credential that expires, so it is rendered only when the roll reaches this host.
         user_data=pulumi.Output.all(cluster, hold).apply(
-            lambda known: metal_payload.user_data(known[0], group, host, founder=is_founder)
+            lambda known: metal_payload.user_data(known[0], group, host, founder=is_founder, network=network)
         ),
-        network_data=plan.layout.network_data[host],
+        network_data=network,
         settings=build,
         pool=group.name,
         role="founder" if is_founder else role,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
 from clusterwright.contract.base import FunctionType, ResourceType
-from clusterwright.spec.metal import Cleaning
+from clusterwright.spec.metal import Cleaning, RamdiskNetwork
 
 # Root device hints, under the keys of the spec's `rootDevice`. The set of keys is open, because a hint that a node's
 # owner wrote in Ironic may have no equivalent in the spec.
@@ -69,6 +69,7 @@ class HostInputs(TypedDict):
     inspect: NotRequired[bool]
     wipeIfRunning: NotRequired[bool]  # a state from release 0.1.0 lacks it too
     cleaning: NotRequired[Cleaning]
+    ramdiskNetwork: NotRequired[RamdiskNetwork]  # a state from release 0.1.0 lacks it too
     timeoutSeconds: NotRequired[int]  # for the delete
     deployment: NotRequired[HostDeployment]
 

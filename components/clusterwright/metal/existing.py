@@ -6,8 +6,11 @@ from clusterwright.changes.existing import Existing
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.record import MachineInstance
 from clusterwright.contract.control_plane import PKI
+from clusterwright.engine.retention import retained
+from clusterwright.metal.addresses import reused_addresses
 from clusterwright.metal.contract import HOST
 from clusterwright.metal.disk_history import DiskHistory
+from clusterwright.metal.layout import MetalLayout
 from clusterwright.metal.ledger import MetalLedger
 from clusterwright.metal.root_disk import same_root
 from clusterwright.spec import MetalCluster, Problem, SpecError
@@ -62,6 +65,11 @@ class ExistingHosts:
         if problems:
             raise SpecError(problems)
 
+    def refuse_reused_addresses(self, layout: MetalLayout) -> None:
+        deployed = (outputs for host, outputs in self._recorded.items() if host in self.on_disk)
+        if problems := list(reused_addresses(layout, deployed)):
+            raise SpecError(problems)
+
     def _history(self, host: str) -> DiskHistory:
         history = DiskHistory.of_state(self._recorded.get(host))
         return history.updated(self._in_ironic[host]["history"]) if host in self._in_ironic else history
@@ -83,6 +91,12 @@ class ExistingHosts:
         used = {*self.on_disk, *(host for host, shown in self._in_ironic.items() if shown["used"])}
         used |= {host for host in dropped if self._history(host).held_keys}
         wiped = [host for host in dropped if host in used and self._recorded[host].get("cleaning") == "metadata"]
+        kept = self._retained_hosts() if wiped else set[str]()
+        for host in sorted((kept or set()).intersection(wiped)):
+            wiped.remove(host)
+            pulumi.info(
+                f"{host} has retain_on_delete, so it keeps running, with its disks and its claim.", self._parent
+            )
         if wiped and self._spec.metal.cleaning == "none":
             message = (
                 f"comes too late for {', '.join(wiped)}, which this edit drops and would still wipe; "
@@ -93,7 +107,15 @@ class ExistingHosts:
             disks = ", ".join(self._recorded[host].get("disks", ()))
             warning = f"`up` wipes every disk of {host}{disks and f' ({disks})'}, and releases the host."
             slow = " It has been a control plane, so it is fully erased, which can take hours."
-            pulumi.warn(warning + (slow if self._history(host).held_keys else ""), self._parent)
+            unsure = " None of this happens if it has retain_on_delete." if kept is None else ""
+            pulumi.warn(warning + (slow if self._history(host).held_keys else "") + unsure, self._parent)
+
+    def _retained_hosts(self) -> set[str] | None:
+        """Returns the hosts that Pulumi would never ask the plugin to delete, or None if that cannot be found out."""
+        if (found := retained(HOST)) is None:
+            return None
+        cluster_id = self._ledger.recorded.cluster_id(self._name)
+        return {outputs["host"] for outputs in found if outputs["clusterId"] == cluster_id}
 
 
 def is_replace_requested(plan: Plan, host: str) -> bool:

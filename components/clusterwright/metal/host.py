@@ -19,8 +19,9 @@ from clusterwright.metal.contract import (
     Role,
 )
 from clusterwright.metal.disk_history import DiskHistory
-from clusterwright.metal.layout import NetworkData, network_data
+from clusterwright.metal.layout import network_data
 from clusterwright.metal.ledger import MetalLedger
+from clusterwright.metal.network_data import NetworkData
 from clusterwright.spec import metal
 
 
@@ -49,6 +50,7 @@ class Host(pulumi.ComponentResource):
         password: pulumi.Input[str] = "",
         deployment: Deployment | None = None,
         cleaning: metal.Cleaning = "metadata",
+        ramdisk_network: metal.RamdiskNetwork = "host",
         host_name: str | None = None,
         after: pulumi.Input[Sequence[pulumi.Resource]] | None = None,
         opts: pulumi.ResourceOptions | None = None,
@@ -74,6 +76,7 @@ class Host(pulumi.ComponentResource):
             inspect=host.inspect,
             wipeIfRunning=host.wipe_if_running,
             cleaning=cleaning,
+            ramdiskNetwork=ramdisk_network,
             timeoutSeconds=ledger.teardown.timeout,
             deployment=_deployment_input(host, deployment) if deployment else {},
         )

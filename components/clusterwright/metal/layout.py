@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from clusterwright.changes.values import digest
 from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout, groups_of
+from clusterwright.metal.image_formats import why_unwritable
+from clusterwright.metal.network_data import Link, NetworkData
 from clusterwright.spec import MetalCluster
 from clusterwright.spec.metal import Host, MetalMachine, Network
-
-NetworkData = dict[str, Any]  # OpenStack's network_data.json
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,23 @@ class MetalLayout(Layout[MetalMachine]):
         return key.split(".")[2] if key.startswith("metal.hosts.") else None
 
     def cautions(self) -> list[str]:
+        return [*self._dns_cautions(), *self._image_cautions()]
+
+    def _dns_cautions(self) -> list[str]:
         network = self.spec.metal.network
         if network.cidr and not network.dns and any(not self.spec.metal.hosts[m].network_data for m in self.machines):
             return ["metal.network.dns is empty, so hosts resolve no names unless their image or preKubeadm sets DNS."]
         return []
+
+    def _image_cautions(self) -> list[str]:
+        """This is no refusal, because hosts that already run such an image must not have to roll."""
+        images = (group.machine.image for group in self.groups.values())
+        reasons = {image.url: why_unwritable(image.url, image.disk_format) for image in images if image}
+        return [
+            f"The image {url} {reason}. Preview refuses to write it to a host."
+            for url, reason in reasons.items()
+            if reason
+        ]
 
 
 def lay_out(spec: MetalCluster, own_network_data: Mapping[str, NetworkData]) -> MetalLayout:
@@ -46,14 +58,15 @@ def lay_out(spec: MetalCluster, own_network_data: Mapping[str, NetworkData]) -> 
 
 
 def network_data(network: Network, host: Host) -> NetworkData:
-    """Every link must state its MTU. Otherwise Ironic discards our network data and generates its own."""
-    links: list[dict[str, Any]] = [
-        {"id": "boot", "type": "phy", "ethernet_mac_address": host.boot_mac, "mtu": network.mtu}
-    ]
+    """Hosts' digests cover this result, so any change to it would roll them. Make corrections in `network_data.py`.
+
+    Every link must state its MTU. Otherwise Ironic discards our network data and generates its own.
+    """
+    links: list[Link] = [{"id": "boot", "type": "phy", "ethernet_mac_address": host.boot_mac, "mtu": network.mtu}]
     if network.vlan:
         tagged = {"vlan_link": "boot", "vlan_id": network.vlan, "vlan_mac_address": host.boot_mac}
         links.append({"id": "vlan", "type": "vlan", **tagged, "mtu": network.mtu})
-    addressing: dict[str, Any] = {"type": "ipv4_dhcp"}
+    addressing: dict[str, object] = {"type": "ipv4_dhcp"}
     if network.cidr:
         addressing = {
             "type": "ipv4",

@@ -1,12 +1,14 @@
 """What a host's config drive holds: its whole cloud-config, and its network data."""
 
 import json
+from importlib.resources import files
 from pathlib import Path
 
 from clusterwright.boot.cloud_config import ClusterBoot, whole_user_data
 from clusterwright.boot.kubeadm import Node
 from clusterwright.layout.cluster import Group
-from clusterwright.metal.layout import NetworkData
+from clusterwright.metal.layout import network_data
+from clusterwright.metal.network_data import NetworkData, check_vlans, links_without_address
 from clusterwright.spec import MetalCluster, Problem, SpecError
 from clusterwright.spec.metal import MetalMachine
 from clusterwright.spec.project_files import read_project_file
@@ -14,7 +16,10 @@ from clusterwright.spec.project_files import read_project_file
 _LARGEST_NETWORK_DATA = 256 * 1024
 
 
-def user_data(cluster: ClusterBoot, group: Group[MetalMachine], host: str, *, founder: bool) -> str:
+def user_data(
+    cluster: ClusterBoot, group: Group[MetalMachine], host: str, *, founder: bool, network: NetworkData | None = None
+) -> str:
+    """`network` is the host's network data. By default it follows from `metal.network`."""
     spec = cluster.spec
     assert isinstance(spec, MetalCluster)
     node = Node(
@@ -22,7 +27,17 @@ def user_data(cluster: ClusterBoot, group: Group[MetalMachine], host: str, *, fo
         address=str(spec.metal.hosts[host].address or ""),
         has_cloud_controller=False,
     )
-    return whole_user_data(cluster, group, node, founder=founder)
+    network = network or network_data(spec.metal.network, spec.metal.hosts[host])
+    modules = network_modules(network, spec.metal.hosts[host].boot_mac)
+    return whole_user_data(cluster, group, node, founder=founder, **modules)
+
+
+def network_modules(network: NetworkData, boot_mac: str) -> dict[str, object]:
+    """Returns the cloud-config keys that finish what network data cannot express."""
+    if not (names := links_without_address(network, boot_mac)):
+        return {}
+    script = files("clusterwright.metal").joinpath("vlan-parent.sh").read_text("utf-8")
+    return {"bootcmd": [["sh", "-c", script, "vlan-parent", *names]]}
 
 
 def read_network_data(spec: MetalCluster, project: Path) -> dict[str, NetworkData]:
@@ -54,4 +69,5 @@ def _network_data(text: str) -> NetworkData:
     if without_mtu := [str(link.get("id")) for link in data["links"] if link.get("mtu") is None]:
         links = ", ".join(without_mtu)
         raise ValueError(f"gives no mtu for {links}, so Ironic would discard the file; add one, such as 1500")
+    check_vlans(data)
     return dict(data)

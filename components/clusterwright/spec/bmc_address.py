@@ -88,6 +88,10 @@ class BmcAddress:
         """The prefix of this BMC's keys in `driver_info`."""
         return "ipmi" if self.driver == "ipmi" else "redfish"
 
+    @property
+    def has_virtual_media(self) -> bool:
+        return self.boot_interface.endswith("virtual-media")
+
     def driver_info(self) -> dict[str, Any]:
         if self.driver == "ipmi":
             return {"ipmi_address": self.host, "ipmi_port": self.port or _IPMI_PORT, "ipmi_priv_level": self.privilege}

@@ -14,6 +14,7 @@ from clusterwright.spec.node import SecretRef
 from clusterwright.spec.values import Address, Cidr, Distinct, Flag, Name, Text, matching, text, whole_number
 
 Cleaning = Literal["metadata", "none"]
+RamdiskNetwork = Literal["host", "dhcp"]
 _BOOT_MODES = {mode.lower(): mode for mode in ("uefi", "uefiSecureBoot", "legacy")}
 _FORMATS = ("raw", "qcow2", "vdi", "vmdk")
 
@@ -155,6 +156,8 @@ class Metal(Model):
     """The hosts' network. Without `cidr`, hosts use DHCP."""
     cleaning: Cleaning = "metadata"
     """How disks are erased when a host enters or leaves the cluster. `none` erases none, not even a control plane's."""
+    ramdisk_network: RamdiskNetwork = "host"
+    """With virtual media, Ironic's ramdisk gets the `host`'s static address. Set `dhcp` for a provisioning network."""
     bmc: BmcLogin = Field(default_factory=BmcLogin)
     """The BMC login for every host. A host's own `bmc` can override it."""
     hosts: dict[Name, Host] = {}
@@ -188,7 +191,7 @@ class DiskImage(Model):
     ]
     """The image's checksum: `sha256:` or `sha512:`, followed by the hex digits."""
     format: Literal["raw", "qcow2", "vdi", "vmdk"] | None = None
-    """The image's disk format. Required unless the URL ends in one of these suffixes."""
+    """The image's disk format, unless the URL's suffix gives it. Only `raw` and `qcow2` can be written to a host."""
 
     @property
     def disk_format(self) -> str | None:

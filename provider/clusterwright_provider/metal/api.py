@@ -1,27 +1,30 @@
 """Calls Ironic's API. A temporary error raises NotYet, and any other error raises Failure."""
 
 import json
-import os
+import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import openstack
-from keystoneauth1 import exceptions as auth_errors
-from openstack.exceptions import SDKException
-
 from clusterwright_provider.base.progress import KEEP_WAITING, Failure, NotYet, Progress, poll_until
+from clusterwright_provider.metal.outages import NoCapacity, Unavailable, giving_up_at
 from clusterwright_provider.metal.pacing import PacedWait, RateLimit
+from clusterwright_provider.metal.transport import Transport
 
-API_VERSION = "1.81"  # Ironic 21.4, the first with a node's inventory
+API_VERSION = "1.81"  # the first with a node's inventory
 _HEADERS = {"X-OpenStack-Ironic-API-Version": API_VERSION, "Accept": "application/json"}
 _LONGEST_POLL_SECONDS = 10
-_REQUEST_SECONDS = 60
 _READ_SECONDS = 30  # how long a preview, a guard or an audit waits for an Ironic that is down
 _LONGEST_REASON = 500
 _TEMPORARY_CONFLICTS = ("is locked", "state transition is in progress")
+# Ironic's words for each lack of capacity, and the settings in its [conductor] section that give it more.
+_CAPACITIES = {
+    "free conductor workers": "workers_pool_size",
+    "concurrent action limit": "max_concurrent_deploy or max_concurrent_clean",
+}
 
 Body = dict[str, Any]
 _T = TypeVar("_T")
@@ -35,27 +38,27 @@ class Rejected(Failure):
         self.status = status
 
 
+class Denied(Rejected):
+    """Ironic's policy does not let this login make the request. The message includes the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, 403)
+
+
 class Ironic:
     def __init__(self, url: str) -> None:
         self.url = url
-        self._session: Any = None
-        self._session_lock, self._rate_limit = threading.Lock(), RateLimit()
+        self.newest_version: int | None = None  # the minor number of its newest API version, once it has told us
+        self._transport, self._rate_limit = Transport(url), RateLimit()
 
     def call(self, method: str, path: str, body: object = None) -> Body:
         """Sends a plain request. The SDK's own methods retry permanent conflicts, and trust a cached power state."""
-        try:
-            # Follow no redirect: it could send the login and the body to an address that uses plain HTTP.
-            reply = self._connected().request(
-                f"{self.url}/v1{path}", method, json=body, headers=dict(_HEADERS), raise_exc=False, redirect=False
-            )
-        except auth_errors.SSLError as error:
-            raise Failure(f"Ironic at {self.url} is not trusted: {error}. Set OS_CACERT to its CA's file.") from None
-        except auth_errors.Unauthorized:
-            raise self._login_refused() from None
-        except (auth_errors.ConnectionError, auth_errors.DiscoveryFailure, auth_errors.HttpError, SDKException):
-            raise NotYet(f"Ironic at {self.url}, which does not answer") from None
+        asked_at = time.monotonic()
+        reply = self._transport.send(method, f"/v1{path}", _HEADERS, body)
+        if newest := re.fullmatch(r"1\.(\d+)", reply.headers.get("X-OpenStack-Ironic-API-Maximum-Version", "")):
+            self.newest_version = int(newest[1])
         if reply.status_code >= 300:
-            raise self._error(method, reply.status_code, _fault_text(reply.text))
+            raise self._error(method, reply.status_code, _fault_text(reply.text), asked_at)
         if method != "GET" and not reply.content and reply.status_code != 200:
             return {}
         try:
@@ -86,33 +89,43 @@ class Ironic:
         self, attempt: Callable[[], _T], progress: Progress, seconds: float, remedy: str = KEEP_WAITING
     ) -> _T:
         """Repeats `attempt` for as long as it raises NotYet. A full erase does not count against `seconds`."""
-        return poll_until(attempt, PacedWait(self._rate_limit, progress, seconds, remedy), _LONGEST_POLL_SECONDS)
+        wait = PacedWait(self._rate_limit, progress, seconds, remedy)
+
+        def timed_attempt() -> _T:
+            token = giving_up_at.set(min(wait.deadline, wait.outage.deadline))
+            try:
+                return attempt()
+            finally:
+                giving_up_at.reset(token)
+
+        return poll_until(timed_attempt, wait, _LONGEST_POLL_SECONDS)
 
     def poll_briefly(self, attempt: Callable[[], _T], progress: Progress | None = None) -> _T:
-        """For a single read or write. It outlasts a short outage of Ironic, and gives up on a long one."""
+        """For a single read or write. It outlasts a short outage of Ironic, and gives up on a long one.
+
+        No request is cut short, because a large Ironic may need longer than this wait to list its nodes.
+        """
         progress = progress or Progress(_discard, _discard, _discard)
-        return self.poll_until(attempt, progress, _READ_SECONDS, "Check its URL and the route to it, and run again.")
+        wait = PacedWait(self._rate_limit, progress, _READ_SECONDS, "Nothing is lost: run the same command again.")
+        return poll_until(attempt, wait, _LONGEST_POLL_SECONDS)
 
-    def _connected(self) -> Any:
-        with self._session_lock:
-            # The SDK's client for Ironic would first ask for its versions, and take any bad reply for an outage.
-            self._session = self._session or _connect(self.url).session
-            return self._session
-
-    def _error(self, method: str, status: int, reason: str | None) -> Exception:
-        if status == 401:
-            return self._login_refused()
+    def _error(self, method: str, status: int, reason: str | None, asked_at: float) -> Exception:
         if status == 406:
-            return Failure(f"Ironic at {self.url} lacks API version {API_VERSION}. Upgrade it to 21.4 or later.")
-        is_busy = status == 409 and any(phrase in (reason or "") for phrase in _TEMPORARY_CONFLICTS)
-        if status >= 500 or status == 429 or is_busy:
-            return NotYet(f"Ironic, which answers {status}" + (f": {reason}" if reason else ""))
+            return Failure(f"Ironic at {self.url} lacks API version {API_VERSION}. Upgrade it to 22.1 or later.")
+        if status == 409 and any(phrase in (reason or "") for phrase in _TEMPORARY_CONFLICTS):
+            return NotYet(f"Ironic, which answers {status}: {reason}")
+        if status >= 500 or status == 429:
+            answer = f"Ironic at {self.url}, which answers {status}" + (f": {reason}" if reason else "")
+            if setting := next((name for words, name in _CAPACITIES.items() if words in (reason or "")), ""):
+                advice = f"If this lasts, lower --parallel, or raise {setting} in ironic.conf."
+                return NoCapacity(answer, advice, asked_at)
+            return Unavailable(answer, "First look for the cause in the logs of Ironic and of any proxy.", asked_at)
         if reason is None:
             return self._not_ironic(status)
-        return Rejected(f"Ironic refused a {'read' if method == 'GET' else 'change'} ({status}): {reason}", status)
-
-    def _login_refused(self) -> Failure:
-        return Failure(f"Ironic at {self.url} refused the login. Set OS_USERNAME and OS_PASSWORD, or OS_CLOUD.")
+        refusal = f"Ironic refused a {'read' if method == 'GET' else 'change'} ({status}): {reason}"
+        if status == 403 and "Access was denied" in reason:
+            return Denied(f"{refusal}. Have this login given a role that Ironic's policy allows that, and run again.")
+        return Rejected(refusal, status)
 
     def _not_ironic(self, status: int) -> Failure:
         return Failure(f"{self.url} answers {status}, but not as Ironic does. Check metal.ironic.url or OS_ENDPOINT.")
@@ -140,23 +153,6 @@ def ironic_at(url: str) -> Ironic:
     """Returns the one client for this URL, so that all hosts share its session and its rate limit."""
     with _clients_lock:
         return _client_for(url)
-
-
-def _connect(url: str) -> Any:
-    environment, login = os.environ, dict[str, Any]()
-    if not any(environment.get(key) for key in ("OS_CLOUD", "OS_AUTH_TYPE", "OS_AUTH_URL")):
-        login = {"auth_type": "http_basic" if environment.get("OS_USERNAME") else "none"}
-    try:
-        connection = openstack.connect(
-            load_yaml_config=bool(environment.get("OS_CLOUD")),
-            baremetal_endpoint_override=f"{url}/v1",
-            api_timeout=_REQUEST_SECONDS,
-            app_name="clusterwright",
-            **login,
-        )
-    except (SDKException, auth_errors.ClientException, TypeError) as error:
-        raise Failure(f"The OS_ variables give no login for Ironic: {error}") from None
-    return connection
 
 
 def _fault_text(text: str) -> str | None:

@@ -4,11 +4,12 @@ Each `obstacle_to_` function returns the error for the user, or an empty text if
 calls Ironic, so preview and `up` share them and refuse the same things.
 """
 
-from clusterwright_provider.metal.declared import Host
+from clusterwright_provider.metal.declared import NO_NEUTRON, Host
 from clusterwright_provider.metal.nodes import OFF, ON, Node
 from clusterwright_provider.metal.survey import Survey
 
 _FREE = ("available", "manageable")
+_FIRST_WITH_BMC_INVENTORY = 86  # the API version of Ironic 22.1
 _UNTOUCHED = "Nothing was done to it."
 
 
@@ -75,17 +76,29 @@ def obstacle_to_enrolling(host: Host, survey: Survey) -> str:
                 f"The BMC of {host.name}, {host.bmc}, belongs to {node}, which has no port {host.mac}. "
                 f"{_UNTOUCHED} Correct bmc.address or bootMac."
             )
+    if not survey.drivers:
+        return f"Ironic has no running conductor, so it cannot take {host.name}. Start one, and run again."
     remedy = "Choose another scheme in bmc.address, or enable it in ironic.conf."
     if (driver := survey.drivers.get(address.driver)) is None:
         return f"The BMC of {host.name} needs the hardware type {address.driver}, which Ironic lacks. {remedy}"
     for kind, needed in {"boot": address.boot_interface, "deploy": "direct"}.items():
         if needed not in driver[f"enabled_{kind}_interfaces"]:
             return f"The BMC of {host.name} needs the {kind} interface {needed}, which Ironic lacks. {remedy}"
-    if (
-        host.inspect
-        and address.family == "redfish"
-        and not any("redfish" in name for name in driver["enabled_inspect_interfaces"])
-    ):
+    if host.deployment and NO_NEUTRON not in driver["enabled_network_interfaces"]:
+        return (
+            f"{host.name} needs the network interface {NO_NEUTRON}, which Ironic lacks, as Clusterwright makes no "
+            f"Neutron ports. Add {NO_NEUTRON} to enabled_network_interfaces in ironic.conf."
+        )
+    return _obstacle_to_inspecting(host, survey) if host.inspect and address.family == "redfish" else ""
+
+
+def _obstacle_to_inspecting(host: Host, survey: Survey) -> str:
+    if survey.newest_version is not None and survey.newest_version < _FIRST_WITH_BMC_INVENTORY:
+        return (
+            f"Ironic is older than 22.1 (its API is 1.{survey.newest_version}), so it cannot show that {host.bmc} is "
+            f"the BMC of {host.name}. Upgrade Ironic, or set the host's inspect: false."
+        )
+    if not any("redfish" in name for name in survey.drivers[host.address.driver]["enabled_inspect_interfaces"]):
         return (
             f"Ironic lacks the inspect interface redfish, which is needed to check that {host.bmc} is "
             f"the BMC of {host.name}. Enable it in ironic.conf, or set the host's inspect: false."

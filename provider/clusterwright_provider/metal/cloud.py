@@ -1,5 +1,7 @@
 """Lists and releases one cluster's nodes in Ironic, for the guards and for `audit`. Neither ever wipes a disk."""
 
+import time
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import partial
 
@@ -9,6 +11,8 @@ from clusterwright_provider.base.progress import Failure, NotYet
 from clusterwright_provider.metal.api import Ironic, ironic_at
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.nodes import mark_with
+from clusterwright_provider.metal.outages import Outage, Unavailable
+from clusterwright_provider.metal.pacing import AtWork
 from clusterwright_provider.metal.removal import Removal
 from clusterwright_provider.metal.survey import nodes_of_cluster, survey_of
 from clusterwright_provider.ownership.audit import Found, Unread
@@ -23,6 +27,8 @@ class MetalCloud:
         self.cluster_id, self.region, self._ironic = cluster_id, url, ironic_at(url)
         self.receipts = _Receipts(self._ironic, cluster_id)
         self._removals: dict[str, Removal] = {}
+        self._outages: dict[str, Outage] = defaultdict(Outage)
+        self._last_work = float("-inf")
 
     def marked(self) -> list[CloudObject]:
         return [
@@ -60,7 +66,12 @@ class MetalCloud:
         removal = self._removals.setdefault(target.key, Removal(self._ironic, Host.of(state), state))
         try:
             removal.advance()
-        except NotYet:
+        except NotYet as cause:
+            if isinstance(cause, AtWork):
+                self._last_work = time.monotonic()
+            is_hopeless = self._outages[target.key].has_lasted_too_long(cause, self._last_work)
+            if isinstance(cause, Unavailable):
+                raise Refused(f"it needs {cause}. {cause.advice}", may_pass=not is_hopeless) from None
             return []
         except Failure as failure:
             raise Refused(str(failure), may_pass=False) from None

@@ -5,12 +5,18 @@ import json
 from dataclasses import dataclass, field
 from typing import Self
 
+from clusterwright.changes.values import digest
 from clusterwright.metal.contract import Hints, HostDeployment, HostInputs, OnDisk
 from clusterwright.metal.disk_history import DiskHistory
 from clusterwright.metal.marks import MARK, claim_id, node_name
+from clusterwright.metal.network_data import NetworkData, for_cloud_init
 from clusterwright.spec.bmc_address import BmcAddress
 from clusterwright_provider.metal.api import Body
 from clusterwright_provider.metal.hints import hints_for_ironic
+from clusterwright_provider.metal.ramdisk_network import for_ramdisk
+
+NO_NEUTRON = "noop"  # the network interface with which Ironic leaves the host's network alone
+RAMDISK_MARK = "ramdiskNetwork"  # in a node's mark: the digest of the `network_data` that we last gave the node
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Host:
     wipe_if_running: bool = False
     erases: bool = False  # `cleaning` allows its disks to be wiped
     deployment: HostDeployment = field(default_factory=HostDeployment)  # empty for a spare
+    ramdisk_uses_dhcp: bool = False
+    earlier_network: str = ""  # the network data of the deployment that a spare is giving up
 
     @classmethod
     def of(cls, values: HostInputs) -> Self:
@@ -46,6 +54,7 @@ class Host:
             wipe_if_running=values.get("wipeIfRunning", False),
             erases=values.get("cleaning") == "metadata",
             deployment=values.get("deployment", {}),
+            ramdisk_uses_dhcp=values.get("ramdiskNetwork") == "dhcp",
         )
 
     @property
@@ -73,8 +82,8 @@ class Host:
             wanted["settings"],
             wanted["pool"],
         ]
-        digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
-        return OnDisk(digest=digest, settings=wanted["settings"], pool=wanted["pool"], role=wanted["role"])
+        hashed = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+        return OnDisk(digest=hashed, settings=wanted["settings"], pool=wanted["pool"], role=wanted["role"])
 
     def matches(self, on_disk: OnDisk) -> bool:
         """Returns whether the disk holds the wanted deployment. A spare matches an empty disk."""
@@ -92,6 +101,13 @@ class Host:
         secure = {"secure_boot": "true"} if self.boot_mode == "uefiSecureBoot" else {}
         return {"boot_mode": "bios" if self.boot_mode == "legacy" else "uefi", **secure}
 
+    def ramdisk_network(self) -> NetworkData | None:
+        """Returns the node's `network_data`, which is empty for DHCP, or None if we know no network for the host."""
+        if self.ramdisk_uses_dhcp or (self.bmc and not self.address.has_virtual_media):
+            return {}
+        declared = self.deployment.get("networkData") or self.earlier_network
+        return for_ramdisk(json.loads(declared)) if declared and self.bmc else None
+
     def new_node(self, driver: Body) -> Body:
         """Returns the fields of a node that Ironic needs in order to control the host."""
         address = self.address
@@ -101,6 +117,7 @@ class Host:
             "driver_info": address.driver_info() | self.login(),
             "boot_interface": address.boot_interface,
             "deploy_interface": "direct",
+            **({"network_interface": NO_NEUTRON} if NO_NEUTRON in driver["enabled_network_interfaces"] else {}),
             **({"inspect_interface": through_bmc[0]} if through_bmc else {}),
             "automated_clean": self.erases,
             "properties": {"capabilities": f"boot_mode:{self.capabilities()['boot_mode']}"},
@@ -108,21 +125,24 @@ class Host:
 
     def enrolment(self, driver: Body, on_disk: OnDisk, history: DiskHistory, *, recorded: bool) -> Body:
         """Returns the request that creates the host's node, already with our claim and the record of its disks."""
+        network = self.ramdisk_network() or {}
+        own = {"bmc": self.bmc, "recorded": recorded, "history": history.record(), RAMDISK_MARK: digest(network)}
         return self.new_node(driver) | {
+            **({"network_data": network} if network else {}),
             "uuid": self.claim_id,
             "instance_uuid": self.claim_id,
             "name": node_name(self.cluster_id, self.name),
-            "extra": {MARK: self.mark() | {"bmc": self.bmc, "recorded": recorded, "history": history.record()}},
+            "extra": {MARK: self.mark() | own},
             "instance_info": {MARK: on_disk} if on_disk else {},
         }
 
     def instance_info(self, root: Hints) -> Body:
         image, hints = self.deployment["image"], hints_for_ironic(root)
-        algorithm, _, digest = image["checksum"].partition(":")
+        algorithm, _, checksum = image["checksum"].partition(":")
         return {
             "image_source": image["url"],
             "image_os_hash_algo": algorithm,
-            "image_os_hash_value": digest,
+            "image_os_hash_value": checksum,
             "image_disk_format": image["format"],
             "capabilities": self.capabilities(),
             **({"root_device": hints} if hints else {}),
@@ -133,5 +153,5 @@ class Host:
         return {
             "user_data": user_data,
             "meta_data": {"name": self.name, "hostname": self.name},
-            "network_data": json.loads(self.deployment["networkData"]),
+            "network_data": for_cloud_init(json.loads(self.deployment["networkData"]), self.mac),
         }

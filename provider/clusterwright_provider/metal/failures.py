@@ -17,6 +17,17 @@ _DISK_FAILURE = (
     "No disk was written. Give rootDevice the serialNumber or wwn that `lsblk` shows for the root disk, which can "
     f"differ from the BMC's, and {RUN_AGAIN}. If the host was being rebuilt, also raise its number under `replace`.",
 )
+_NO_CALLBACK = ("Timeout reached while cleaning", "Timeout reached while waiting for callback")
+_RAMDISK_ADVICE = (
+    "Ironic's ramdisk has not called back, so look at the host's console. The ramdisk must reach Ironic: by DHCP on an "
+    "untagged port, or with the host's static address, which needs virtual media and a ramdisk built with Glean. If "
+    "the hosts' own network does not reach Ironic, set metal.ramdiskNetwork: dhcp"
+)
+
+
+def with_advice(cause: str) -> str:
+    """Adds to Ironic's own message where that alone would send the user to repair a host that is sound."""
+    return f"{cause}. {_RAMDISK_ADVICE}" if any(words in cause for words in _NO_CALLBACK) else cause
 
 
 def provisioning_failure(host_name: str, node_state: str, cause: str) -> Failure:
@@ -24,4 +35,6 @@ def provisioning_failure(host_name: str, node_state: str, cause: str) -> Failure
     what, remedy = _LOGIN_FAILURE if "code 401" in cause else _BY_STATE.get(node_state, _BMC_FAILURE)
     if "No suitable device" in cause:
         what, remedy = _DISK_FAILURE
-    return Failure(f"{what.format(host_name)}: {cause}. {remedy}")
+    if (explained := with_advice(cause)) != cause:
+        remedy = f"Then {RUN_AGAIN}."
+    return Failure(f"{what.format(host_name)}: {explained}. {remedy}")

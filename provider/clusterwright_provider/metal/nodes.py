@@ -24,7 +24,8 @@ _AT_REST = frozenset({"enroll", "manageable", "available", "active", "rescue", "
 FIELDS = (
     "uuid,name,provision_state,power_state,target_power_state,reservation,maintenance,maintenance_reason,fault,"
     "last_error,instance_uuid,instance_info,extra,driver_info,inspect_interface,inspection_finished_at,"
-    "automated_clean,protected,retired,retired_reason,properties,provision_updated_at,secure_boot"
+    "automated_clean,protected,retired,retired_reason,properties,provision_updated_at,secure_boot,"
+    "driver,deploy_interface,network_interface,network_data"
 )
 
 

@@ -12,6 +12,7 @@ from clusterwright_provider.metal.nodes import Node, read_node
 from clusterwright_provider.metal.survey import survey_of
 
 _MASKED = "******"
+_NO_WORKER = "No free conductor workers"
 
 
 class PowerProbe:
@@ -26,7 +27,8 @@ class PowerProbe:
         """
         if self._answer is None:
             probe = self._at_rest() or self._enrol(node)
-            if probe.state == "enroll" and not probe["last_error"]:
+            # Ironic also notes as an error that it had no worker for our last request, and never asked the BMC.
+            if probe.state == "enroll" and (probe["last_error"] or _NO_WORKER).startswith(_NO_WORKER):
                 self._ironic.call("PUT", f"/nodes/{self._id}/states/provision", {"target": "manage"})
                 raise self._waiting()
             self._answer = probe

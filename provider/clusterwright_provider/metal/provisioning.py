@@ -40,6 +40,8 @@ class Provisioning(Task):
     """A request that fails is not tried again in the same run, as a second wrong login may lock the BMC's account."""
 
     def __init__(self, ironic: Ironic, host: Host, state: HostOutputs | None, work: HostWork) -> None:
+        # A host that leaves its pool needs its address once more, for the wipe.
+        host = replace(host, earlier_network=state.get("deployment", {}).get("networkData", "") if state else "")
         super().__init__(ironic, host, state, is_leaving=not host.deployment)
         self._work, self._recorded = work, bool(state)
         self._login_sent = self._power_is_fresh = self._secure_boot_is_off = False

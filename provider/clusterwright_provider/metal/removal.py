@@ -11,6 +11,7 @@ from clusterwright_provider.metal.api import Ironic
 from clusterwright_provider.metal.claims import obstacle_to_enrolling
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.erasing import retirement
+from clusterwright_provider.metal.failures import with_advice
 from clusterwright_provider.metal.nodes import OFF, ON, Node, set_to
 from clusterwright_provider.metal.power_off import ATTEMPTS, NextAction, at_power_off
 from clusterwright_provider.metal.survey import survey_of
@@ -130,7 +131,7 @@ class Removal(Task):
         if not (failed := self._failed_request(node)):
             self._is_off = self._is_off or sent == OFF
             return
-        self._last_cause = self._cause(node)
+        self._last_cause = with_advice(self._cause(node))
         if failed in ("deleted", "provide", "clean"):
             self._undeploy_failures += 1
         else:

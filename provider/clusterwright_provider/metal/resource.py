@@ -23,6 +23,7 @@ from clusterwright_provider.base.unknown import is_known
 from clusterwright_provider.metal.api import Ironic, ironic_at
 from clusterwright_provider.metal.claims import obstacle_to_claiming, obstacle_to_enrolling, obstacle_to_starting
 from clusterwright_provider.metal.declared import Host
+from clusterwright_provider.metal.deployable import obstacle_to_deploying
 from clusterwright_provider.metal.host_plan import danger_to_cluster, next_request, plan_for_host
 from clusterwright_provider.metal.nodes import ON, RUNNING, Node, read_inventory
 from clusterwright_provider.metal.notices import leftover_keys_notice, plan_notice
@@ -69,7 +70,10 @@ class MetalHost(Resource[HostInputs, HostOutputs, HostWork]):
             obstacle = obstacle_to_enrolling(host, survey) if host.has_credentials or host.deployment or on_disk else ""
         if obstacle := obstacle or danger_to_cluster(host, node, on_disk, survey.of_cluster(host.cluster_id)):
             raise Failure(obstacle)
-        if plan_for_host(host, node, on_disk, history).rebuilds:
+        plan = plan_for_host(host, node, on_disk, history)
+        if plan.writes and (obstacle := obstacle_to_deploying(host, node, survey)):
+            raise Failure(obstacle)
+        if plan.rebuilds:
             _checked_root(call, news, node, history)
         return news
 
@@ -83,7 +87,9 @@ class MetalHost(Resource[HostInputs, HostOutputs, HostWork]):
 
     def diff(self, call: Call[HostWork], olds: HostOutputs, news: HostInputs) -> list[str]:
         before = olds.copy()
-        before.setdefault("wipeIfRunning", False)  # release 0.1.0 did not have this input
+        # Release 0.1.0 did not have these inputs.
+        before.setdefault("wipeIfRunning", False)
+        before.setdefault("ramdiskNetwork", "host")
         # The deployment is compared with what is on the disk, and not with what the last run asked for.
         changed = [key for key in changed_keys(before, news) if key != "deployment"]
         if not _can_plan(news):

@@ -17,6 +17,7 @@ class Survey:
     holders: dict[str, Node]  # by the MAC of each of their ports
     by_bmc_host: dict[str, list[Node]]
     drivers: dict[str, Body]
+    newest_version: int | None  # the minor number of Ironic's newest API version, unless a proxy hides it
     taken_at: float
 
     def of_cluster(self, cluster_id: str) -> list[Node]:
@@ -50,4 +51,4 @@ def _take(ironic: Ironic) -> Survey:
         for address in BmcAddress.of_node(node["driver_info"] or {}):
             by_bmc_host.setdefault(address.host, []).append(node)
     drivers = {driver["name"]: driver for driver in ironic.pages("drivers", "detail=true")}
-    return Survey(nodes, holders, by_bmc_host, drivers, time.monotonic())
+    return Survey(nodes, holders, by_bmc_host, drivers, ironic.newest_version, time.monotonic())

@@ -10,9 +10,10 @@ from dataclasses import replace
 from clusterwright.metal.contract import HostOutputs, OnDisk
 from clusterwright.metal.disk_history import DiskHistory
 from clusterwright_provider.base.progress import Failure, NotYet
-from clusterwright_provider.metal.api import Body, Ironic, Rejected, shortened
+from clusterwright_provider.metal.api import Body, Denied, Ironic, Rejected, shortened
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.erasing import FULL_ERASE, has_been_erased, note_of_erase, retirement
+from clusterwright_provider.metal.node_network import network_changes
 from clusterwright_provider.metal.nodes import (
     OFF,
     ON,
@@ -24,7 +25,7 @@ from clusterwright_provider.metal.nodes import (
     read_node,
     set_to,
 )
-from clusterwright_provider.metal.pacing import Erasing
+from clusterwright_provider.metal.pacing import AtWork, Erasing
 from clusterwright_provider.metal.probe import PowerProbe
 from clusterwright_provider.metal.survey import survey_of
 
@@ -66,6 +67,8 @@ class Task(ABC):
         try:
             while not self._step():
                 pass
+        except Denied as denial:
+            raise Failure(f"{self.host.name}: {denial}") from None
         except Rejected as rejection:
             # The node may have changed since we read it, so a refusal is final only when we get it a second time.
             if rejection.status == 403 or str(rejection) in self._rejections:
@@ -106,7 +109,7 @@ class Task(ABC):
         if node.mark.get("eraseAfter") and node.state in ("cleaning", "clean wait") and not node["maintenance"]:
             raise Erasing(f"the full erase of {self.host.name}, which has been a control plane")
         if node.is_busy:
-            raise NotYet(f"{self.host.name} ({node['target_power_state'] or node.state})")
+            raise AtWork(f"{self.host.name} ({node['target_power_state'] or node.state})")
 
     def _maintenance_failure(self, node: Node) -> Failure:
         return Failure(
@@ -166,6 +169,7 @@ class Task(ABC):
             changes.append(mark_with("wipeOwed", node.owes_wipe))
         if history != DiskHistory().updated(node.mark.get("history", {})):
             changes.append(mark_with("history", history.record()))
+        changes += network_changes(self.host, node)
         return changes + retirement(node, holds_keys=self._protects_keys and history.held_keys)
 
     def _record_of_erase(self, node: Node) -> list[Body]:

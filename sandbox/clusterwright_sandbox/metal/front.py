@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import threading
 import time
 from typing import Any
 
@@ -39,18 +40,39 @@ _STOPPED_BY = {
     Mode.FAIL_BEFORE: (500, "An internal error has occurred (sandbox fault)"),
     Mode.REFUSE: (409, "Node is locked by host localhost, please retry after the current operation is completed."),
 }
+# A conductor gives each of these to one of its workers.
+_NEED_A_WORKER = ("SetPower", *_VERBS.values())
+_POLICY_RULES = {
+    "ListNodes": "node:list",
+    "ListPorts": "port:list",
+    "GetNode": "node:get",
+    "CreateNode": "node:create",
+    "CreatePort": "port:create",
+    "UpdateNode": "node:update",
+    "DeleteNode": "node:delete",
+    "SetPower": "node:set_power_state",
+    "SetMaintenance": "node:set_maintenance",
+    **dict.fromkeys(_VERBS.values(), "node:set_provision_state"),
+}
 
 
 class Front:
     def __init__(self, ironic: Ironic, faults: Faults) -> None:
         self._ironic, self._faults = ironic, faults
         self.calls: list[dict[str, Any]] = []
+        self.has_workers = True
+        self.denied: set[str] = set()  # the operations that Ironic's policy forbids
+        self.answers = threading.Event()  # while this is clear, connections are accepted and never answered
+        self.answers.set()
 
     def answer(self, request: Request) -> Response:
         operation = _operation(request)
+        if not self.answers.is_set():
+            self.answers.wait()
+            return Response(status=503)  # The client may have left long ago, so its request must have no effect.
         faults = self._faults.fire(operation)
         stopped = next((_error(*error) for mode, error in _STOPPED_BY.items() if mode in faults), None)
-        response = stopped or self._forward(request)
+        response = stopped or self._lasting_refusal(operation) or self._forward(request)
         self.calls.append(
             {
                 "service": "ironic",
@@ -65,6 +87,13 @@ class Front:
         if hold := faults.get(Mode.HOLD):
             hold.released.wait(hold.seconds)
         return _error(*_STOPPED_BY[Mode.FAIL_BEFORE]) if Mode.FAIL_AFTER in faults else response
+
+    def _lasting_refusal(self, operation: str) -> Response | None:
+        if operation in self.denied:
+            return _error(403, f"Access was denied to the following resource: baremetal:{_POLICY_RULES[operation]}")
+        if operation in _NEED_A_WORKER and not self.has_workers:
+            return _error(*_STOPPED_BY[Mode.THROTTLE])
+        return None
 
     def _forward(self, request: Request) -> Response:
         try:

@@ -43,13 +43,25 @@ class Ironic:
             (folder / name).mkdir(parents=True)
         settings = Template(files(__package__).joinpath("ironic.conf").read_text("utf-8"))
         (folder / "ironic.conf").write_text(settings.substitute(folder=folder, url=url))
-        password = bcrypt.hashpw(rack.IRONIC_PASSWORD.encode(), bcrypt.gensalt(4)).decode()
-        (folder / "users").write_text(f"{rack.IRONIC_USER}:{password}\n")
+        (folder / "overrides.conf").touch()
+        self.set_password(rack.IRONIC_PASSWORD)
         (folder / "http" / "boot").write_bytes(bytes(2048))  # the kernel, ramdisk and boot loader, which never run
         iso_tool = shlex.join([sys.executable, "-m", f"{__package__}.iso_tool"])
         for name in ("genisoimage", "mkisofs"):
             (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {iso_tool} "$@"\n')
             (folder / "bin" / name).chmod(0o755)
+
+    def set_password(self, password: str) -> None:
+        """Ironic reads its users' file at each request, so this takes effect at once."""
+        hashed = bcrypt.hashpw(password.encode(), bcrypt.gensalt(4)).decode()
+        (new := self.folder / "users.new").write_text(f"{rack.IRONIC_USER}:{hashed}\n")
+        new.replace(self.folder / "users")
+
+    def override_settings(self, settings: str) -> None:
+        """`settings` has the form of ironic.conf. If they differ from the last ones, Ironic restarts."""
+        if (file := self.folder / "overrides.conf").read_text() != settings:
+            file.write_text(settings)
+            self.stop()
 
     def stop(self, *, lose_database: bool = False) -> None:
         with self._lock:
@@ -68,9 +80,10 @@ class Ironic:
                 return
             (self.folder / "database").mkdir(exist_ok=True)
             module, log = f"{__package__}.ironic_main", self.folder / "ironic.log"
+            settings = [f"--config-file={self.folder / name}" for name in ("ironic.conf", "overrides.conf")]
             with log.open("ab") as output:
                 process = subprocess.Popen(
-                    [sys.executable, "-m", module, "--config-file", str(self.folder / "ironic.conf")],
+                    [sys.executable, "-m", module, *settings],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=output,

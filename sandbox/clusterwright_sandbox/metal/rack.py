@@ -4,6 +4,7 @@ import hashlib
 
 HOSTS = 24
 IRONIC_USER, IRONIC_PASSWORD = "sandbox", "sandbox-ironic-password"
+ROTATED_IRONIC_PASSWORD = "sandbox-rotated-ironic-password"
 BMC_USER, BMC_PASSWORD, ROTATED_BMC_PASSWORD = "admin", "sandbox-bmc-password", "sandbox-rotated-password"
 DISKS = ("disk-0", "disk-1")  # as the BMC calls them
 DISK_GIB = 480

@@ -25,6 +25,7 @@ from clusterwright_sandbox.metal.ironic import Ironic
 PATH = "/ramdisk/"
 OPERATIONS = ERASE, ERASE_FULLY, WRITE = "EraseDisks", "EraseDisksFully", "WriteImage"
 _HEARTBEATS_A_SECOND = 4  # for all hosts together, because Ironic's API is a single Python process
+_PERMITTED_FORMATS = ("raw", "gpt", "qcow2", "iso")  # the default of Ironic's [conductor] permitted_image_formats
 _STEPS = {
     "clean": [
         {"step": "erase_devices", "priority": 10, "interface": "deploy", "abortable": True},
@@ -44,8 +45,12 @@ class Ramdisks:
     def __init__(self, ironic: Ironic, faults: Faults) -> None:
         self._ironic, self._faults = ironic, faults
         self._running: dict[str, tuple[Host, list[Body]]] = {}  # each boot's host, and the commands that it was given
+        self.has_dhcp = True
 
     def run(self, host: Host, power_lost: threading.Event) -> None:
+        if not (self.has_dhcp or _has_static_address(host)):
+            host.events.append("ramdisk has no address")
+            return
         self._running[boot := uuid.uuid4().hex] = (host, [])
         # Ironic builds the agent token into a virtual CD. Without a CD, it returns the token to the first lookup.
         built_in = re.search(rb"ipa-agent-token=([\w-]+)", host.medium)
@@ -96,6 +101,15 @@ class Ramdisks:
         command["command_status"] = "SUCCEEDED"
 
 
+def _has_static_address(host: Host) -> bool:
+    """Returns whether the virtual CD that the host has booted holds network data with an address for it."""
+    if host.boot_device != "Cd" or not (start := re.search(rb'\{\s*"(links|networks|services)":', host.medium)):
+        return False
+    data, _ = json.JSONDecoder().raw_decode(host.medium[start.start() :].decode(errors="replace"))
+    is_for_host = any(link.get("ethernet_mac_address") == host.mac for link in data["links"])
+    return is_for_host and any("ip_address" in network for network in data["networks"])
+
+
 def _erase(host: Host, parameters: Body) -> None:
     for disk in host.disks:
         disk.erase_metadata()
@@ -116,6 +130,8 @@ def _write(host: Host, parameters: Body) -> None:
         found = hashlib.new(image["os_hash_algo"], reply.read()).hexdigest()
     if found != image["os_hash_value"]:
         raise _StepFailed(f"The image {url} has the checksum {found}, not {image['os_hash_value']}")
+    if image.get("disk_format", "raw") not in _PERMITTED_FORMATS:
+        raise _StepFailed("The requested image is not valid for use")
     drive = _read_config_drive(arguments["configdrive"])
     node = parameters["node"]
     hints = node["instance_info"].get("root_device") or node["properties"].get("root_device")

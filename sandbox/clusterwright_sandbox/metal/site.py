@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -13,11 +13,11 @@ from werkzeug.utils import send_from_directory
 from werkzeug.wrappers import Request, Response
 
 from clusterwright_sandbox.control import CONTROL_PATH
-from clusterwright_sandbox.faults import Faults, Mode
-from clusterwright_sandbox.metal import front, rack, ramdisk
+from clusterwright_sandbox.metal import rack, ramdisk
 from clusterwright_sandbox.metal.bmc import Bmcs
 from clusterwright_sandbox.metal.hardware import Host
 from clusterwright_sandbox.metal.ironic import Ironic
+from clusterwright_sandbox.metal.site_faults import SiteFaults
 from clusterwright_sandbox.serving import answer_control
 from clusterwright_sandbox.wanted import Wanted
 
@@ -29,47 +29,11 @@ _ROWS = {
 }
 
 
-class _SiteFaults(Faults):
-    """Adds the faults of Ironic itself, of BMCs and of disks.
-
-    These do not wait for a call: they take effect as soon as they are armed, and last until `off`.
-    """
-
-    def __init__(self, ironic: Ironic) -> None:
-        super().__init__(self._modes)
-        self._ironic = ironic
-        self.bmcs: dict[str, list[Host]] = {}
-        self.disks: dict[str, list[Host]] = {}
-
-    def _modes(self) -> dict[str, Collection[Mode]]:
-        return {
-            **dict.fromkeys(front.OPERATIONS, front.MODES),
-            **dict.fromkeys(ramdisk.OPERATIONS, (Mode.END_IN_ERROR, Mode.HOLD, Mode.OFF)),
-            **dict.fromkeys(self.disks, (Mode.SWAP_NAMES, Mode.OFF)),
-            **dict.fromkeys(self.bmcs, (Mode.DOWN, Mode.ROTATE_PASSWORD, Mode.OFF)),
-            "Ironic": (Mode.DOWN, Mode.LOSE_DATABASE, Mode.OFF),
-        }
-
-    def arm(self, operation: str, mode: str, times: int, seconds: float | None, skip: int = 0) -> None:
-        super().arm(operation, mode, times, seconds, skip)
-        if operation == "Ironic":
-            self._ironic.is_down = mode == Mode.DOWN
-            if mode != Mode.OFF:
-                self._ironic.stop(lose_database=mode == Mode.LOSE_DATABASE)
-        for host in self.disks.get(operation, ()):
-            host.name_disks(swapped=mode == Mode.SWAP_NAMES)
-        for host in self.bmcs.get(operation, ()):
-            host.bmc_answers = mode != Mode.DOWN
-            if mode != Mode.DOWN:
-                host.password = rack.BMC_PASSWORD if mode == Mode.OFF else rack.ROTATED_BMC_PASSWORD
-
-
 class Site:
     def __init__(self, folder: Path) -> None:
         self._ironic = Ironic(folder)
-        self._faults = _SiteFaults(self._ironic)
-        self._front = front.Front(self._ironic, self._faults)
-        self._ramdisks = ramdisk.Ramdisks(self._ironic, self._faults)
+        self._faults = SiteFaults(self._ironic)
+        self._front, self._ramdisks = self._faults.front, self._faults.ramdisks
         self._hosts = [Host(number, self._ramdisks.run) for number in range(1, rack.HOSTS + 1)]
         self._faults.bmcs = {"Bmc": self._hosts} | {f"Bmc/{host.name}": [host] for host in self._hosts}
         self._faults.disks = {"Disks": self._hosts} | {f"Disks/{host.name}": [host] for host in self._hosts}
