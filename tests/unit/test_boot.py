@@ -96,7 +96,7 @@ def test_the_kubeconfig_falls_due_at_half_its_life():
 
 
 def test_our_own_files_stay_within_their_share_of_the_limits():
-    assert len(aws_payload.pack(cloud_config("founder"))) < aws_payload._OUR_SHARE_OF_SECRET
+    assert len(aws_payload.pack(cloud_config("founder"))) < aws_payload._OUR_SHARE_OF_CONTROL_PLANE
     assert (
         len(aws_payload.user_data("us-west-2", "clusterwright/0123456789ab/", [])) < aws_payload._OUR_SHARE_OF_USER_DATA
     )

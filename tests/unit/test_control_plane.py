@@ -92,3 +92,10 @@ def test_expiry_is_announced_90_days_ahead_and_a_roll_puts_it_off(monkeypatch):
     assert "certificates of b expire on" in up(first, 300, {"a": "i-3", "b": "i-2"})["condition"]["message"]
     assert up(first, 300, {"a": "i-3", "b": "i-4"})["condition"]["reason"] == "Valid"
     assert "certificate authorities expire" in up(first, 3600, {"a": "i-3", "b": "i-4"})["condition"]["message"]
+
+
+def test_a_control_plane_that_reports_a_failed_join_ends_the_wait_with_its_log(api, monkeypatch):
+    report = {"metadata": {"name": "report"}, "data": {"log": "Error: unknown flag: --typo"}}
+    api.objects["/api/v1/namespaces/kube-system/configmaps/clusterwright-failed.new"] = report
+    with pytest.raises(Failure, match=r"API server does not start.*\n  \| Error: unknown flag: --typo"):
+        Plugin(api, monkeypatch).gate([machine("control-plane-0", node="new", controlPlane=True)])

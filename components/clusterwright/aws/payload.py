@@ -17,7 +17,8 @@ from clusterwright.spec.cluster import group_field
 
 SECRET_LIMIT = 65_536
 USER_DATA_LIMIT = 16_384
-_OUR_SHARE_OF_SECRET = 20_000  # keys, scripts and kubeadm's configuration, packed
+# The bytes that are reserved for our keys, scripts and configuration, once they are packed.
+_OUR_SHARE_OF_CONTROL_PLANE, _OUR_SHARE_OF_WORKER = 22_000, 20_000
 _OUR_SHARE_OF_USER_DATA = 6_000
 
 
@@ -33,8 +34,8 @@ def user_data(region: str, secret_prefix: str, ssh_keys: Sequence[str]) -> str:
 
 def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Mapping[str, str]) -> Iterator[Problem]:
     """Checks the sizes in advance, because a payload is written only after its machine has been launched."""
-    room = SECRET_LIMIT - _OUR_SHARE_OF_SECRET
     for name, group in layout.groups.items():
+        room = SECRET_LIMIT - (_OUR_SHARE_OF_CONTROL_PLANE if group.is_control_plane else _OUR_SHARE_OF_WORKER)
         if (size := len(pack(json.dumps(users_texts(layout.spec, group, manifests, secrets))))) > room:
             yield Problem(
                 group_field(name),
