@@ -84,6 +84,17 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
     print("\nNext:", *steps, sep="\n  ")
 
 
+def prepare_clone(directory: Path) -> None:
+    """Gives an existing project the one thing that git does not hold, its `venv/`."""
+    if not (directory / "Pulumi.yaml").exists():
+        raise UsageError(f"{directory} holds no project yet. To write one, add --cloud aws, powervs or metal.")
+    try:
+        _refuse_another_project(directory)
+        _link_installation(directory / "venv")
+    except OSError as error:
+        raise UsageError(f"Cannot write {error.filename or directory}: {error.strerror}.") from None
+
+
 def _version(cloud: str, *, for_sandbox: bool) -> str:
     if cloud == "powervs":
         return _POWERVS_SANDBOX_VERSION if for_sandbox else _POWERVS_SUPPORTED_VERSION
@@ -126,10 +137,18 @@ def _link_installation(folder: Path) -> None:
     The project's own files then need no path that is specific to this machine.
     """
     packages = Path(sysconfig.get_path("purelib", "venv", vars={"base": str(folder)}))
-    if folder.exists() and not (packages / _LINK).exists():
-        print(f"kept    {folder}")
+    has_python = (folder / "bin" / "python").exists()
+    if has_python and any(folder.glob("lib/*/site-packages/clusterwright-*.dist-info")):
+        print(f"kept    {folder}, which has a Clusterwright of its own")
         return
-    venv.create(folder, symlinks=True, with_pip=find_spec("pip") is None)  # Pulumi lists packages with pip
+    # `pulumi install` leaves an environment without Clusterwright, unless requirements.txt says where to get it.
+    if not (has_python and packages.is_dir()):
+        if folder.exists() and any(folder.iterdir()):
+            raise UsageError(
+                f"{folder} is not a working environment of Python {sysconfig.get_python_version()}, so it cannot use "
+                "this installation. Delete it, and run this command again."
+            )
+        venv.create(folder, symlinks=True, with_pip=find_spec("pip") is None)  # Pulumi lists packages with pip
     sources = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
     lines = [f"import site; site.addsitedir({source!a})\n" for source in sources if Path(source) != packages.absolute()]
     (packages / _LINK).write_text("".join(lines))

@@ -57,13 +57,18 @@ def _options(
 @app.command()
 def init(
     directory: Annotated[Path, typer.Argument(metavar="DIR")],
-    cloud: Annotated[Cloud, typer.Option(help="Where the cluster will run.")],
+    cloud: Annotated[
+        Cloud | None, typer.Option(help="Where the cluster will run. Leave it out in a clone of a project.")
+    ] = None,
     for_sandbox: Annotated[bool, typer.Option("--sandbox", help="Fill in settings that suit the sandbox.")] = False,
 ) -> None:
     """Write a Pulumi project with stacks/Pulumi.dev.yaml. Files that exist are kept."""
-    from clusterwright_cli.init import write_project
+    from clusterwright_cli.init import prepare_clone, write_project
 
-    write_project(directory, cloud, for_sandbox=for_sandbox)
+    if cloud:
+        write_project(directory, cloud, for_sandbox=for_sandbox)
+    else:
+        prepare_clone(directory)
 
 
 @app.command()
@@ -93,7 +98,7 @@ def schema() -> None:
 def convert(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Cluster API manifests.")],
     cluster: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The cluster to convert, if the files hold several.")
+        str | None, typer.Option(metavar="[NAMESPACE/]NAME", help="The cluster to convert, if the files hold several.")
     ] = None,
     as_is: Annotated[
         bool, typer.Option("--no-variables", help="Do not expand ${NAME}: the files are already filled in.")

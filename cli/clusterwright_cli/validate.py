@@ -3,9 +3,8 @@
 import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
-
-import yaml
 
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.changes.existing import Existing
@@ -18,7 +17,9 @@ from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import Problem, SpecError, parse_spec
 from clusterwright.spec.config_keys import secret_problems, stack_problems
 from clusterwright.spec.placeholders import placeholders_in
+from clusterwright.spec.spelling import parse_as_written
 from clusterwright.spec.stack_file import read_stack_file
+from clusterwright.spec.yaml_text import load_yaml, read_limited
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.layout_report import edited_keys, report_of
 from clusterwright_cli.markdown_report import markdown_of, markdown_of_refusal
@@ -74,10 +75,10 @@ def _doubts_about_age(old: Plan, new: Plan) -> list[str]:
 def _project_of(file: Path) -> tuple[Path, str]:
     """Returns the folder that manifests are read from, and the project's name, which prefixes bare config keys."""
     for folder in [*file.absolute().parents, Path.cwd()]:
-        try:
-            return folder, str(yaml.safe_load((folder / "Pulumi.yaml").read_bytes())["name"])
-        except (OSError, yaml.YAMLError, LookupError, TypeError):
-            continue
+        with suppress(SpecError):
+            project = load_yaml(read_limited(folder / "Pulumi.yaml"), "Pulumi.yaml")
+            if isinstance(project, dict) and "name" in project:
+                return folder, str(project["name"])
     return file.parent, "clusterwright"
 
 
@@ -88,7 +89,9 @@ def _plan(file: Path, existing: Existing | None, *, is_older: bool = False) -> t
     problems = list(stack_problems(stack.plain_keys, stack.secret_keys, project))
     try:
         if stack.is_readable:
-            spec = parse_spec(stack.cluster, is_older=is_older)
+            spec = (
+                parse_spec(stack.cluster, is_older=True) if is_older else parse_as_written(stack.cluster, stack.written)
+            )
             if not is_older:  # the edit under review may be the one that sets a missing secret
                 problems += secret_problems(spec, project, stack.plain_keys, stack.secret_keys)
             plan = make_plan(spec, folder, existing)

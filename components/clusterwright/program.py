@@ -9,11 +9,12 @@ import pulumi
 
 from clusterwright.cluster import Cluster
 from clusterwright.engine.private import stack_config
-from clusterwright.spec import Problem, Spec, SpecError, parse_spec
+from clusterwright.spec import Problem, Spec, SpecError
 from clusterwright.spec.config_keys import find_key, margin_problems, secret_problems, stack_problems
 from clusterwright.spec.parse import CONFIG_KEY
+from clusterwright.spec.spelling import parse_as_written
 from clusterwright.spec.stack_file import decode_cluster
-from clusterwright.spec.yaml_text import load_yaml, read_limited
+from clusterwright.spec.yaml_text import load_as_written, read_limited
 
 _ALREADY_REPORTED = 32  # the exit status to which Pulumi adds no error of its own
 
@@ -40,7 +41,7 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
     project = pulumi.get_project()
     if problems := [*stack_problems(plain, secret, project), *margin_problems(document)]:
         raise SpecError(problems)
-    spec = parse_spec(decode_cluster(values[CONFIG_KEY]))
+    spec = parse_as_written(decode_cluster(values[CONFIG_KEY]), document)
     if problems := list(secret_problems(spec, project, plain, secret)):
         raise SpecError(problems)
     names = [name for _, name in spec.secret_references()]
@@ -48,12 +49,5 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
 
 
 def _as_written(stack: Path) -> object:
-    """Reads the stack file itself, because the engine hides how a value was written: it passes `010` on as 8.
-
-    A file that cannot be read is only a warning, because `--config-file` may have named another file.
-    """
-    try:
-        return load_yaml(read_limited(stack), str(stack)) if stack.exists() else None
-    except SpecError as error:
-        pulumi.warn(str(error.problems[0]))
-        return None
+    """Reads the stack file itself, because the engine hides how a value was written: it passes `010` on as 8."""
+    return load_as_written(read_limited(stack), str(stack)) if stack.exists() else None

@@ -1,17 +1,30 @@
 """The engine reads the stack file itself, so preview must agree with `validate` on each way of saving it."""
 
+import json
+
 import pytest
 import yaml
 
 from clusterwright_sandbox.session import running
 from tests.support.project import Project
-from tests.support.saved import KEY, WAYS, anchors, config_paths, from_windows, quoted_numbers, version_with_v
+from tests.support.saved import (
+    KEY,
+    REWRITTEN,
+    UNCHANGED,
+    WAYS,
+    anchors,
+    config_paths,
+    from_windows,
+    quoted_numbers,
+    version_with_v,
+    with_tabs,
+)
 from tests.support.site import Site
 from tests.support.specs import example
 
 
 def all_at_once(text):
-    return from_windows(anchors(version_with_v(quoted_numbers(text))))
+    return from_windows(with_tabs(anchors(version_with_v(quoted_numbers(text)))))
 
 
 class Forms:
@@ -44,7 +57,7 @@ def test_a_file_with_many_quirks_means_the_same_and_an_ambiguous_one_is_named(fo
 
     line = forms.clean[: forms.clean.index("count: 2")].count("\n") + 1
     forms.save(forms.clean.replace("count: 2", "count: 010"))
-    assert f"line {line}: YAML reads 010 as a number and drops its zero" in forms.project.preview()
+    assert f"line {line}, YAML reads 010 as a number and drops its zero" in forms.project.preview(fails=True)
     forms.save(forms.clean.replace("count: 2", "count: 2\n        count: 3"))
     assert f'"count" already defined at line {line}' in forms.project.preview(fails=True)
 
@@ -60,6 +73,35 @@ def test_preview_refuses_what_the_engine_would_pass_over(forms):
     text = forms.project.preview(fails=True)
     assert f"{KEY}.pools.general.count: would be ignored" in text
     assert "fleet:cluster: would be ignored" in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("forms", ["aws"], indirect=True)
+def test_validate_and_preview_refuse_the_same_text(forms):
+    def refusals():
+        validate = forms.project.run("clusterwright", "validate", str(forms.project.stack_file), fails=True)
+        texts = (validate.replace(f"{forms.project.folder}/", ""), forms.project.preview(fails=True))
+        ours, engines = (
+            [line.strip() for line in text.splitlines() if line.strip().startswith("- ")] for text in texts
+        )
+        assert ours == engines
+        return ours
+
+    stack = yaml.safe_load(forms.clean)
+    scalars = {f"s{index}": text for index, text in enumerate([*REWRITTEN, *UNCHANGED])}
+    stack["config"][KEY]["aws"]["tags"] = {"Until": "DATE"}
+    stack["config"]["fleet:scalars"] = "SCALARS"
+    text = yaml.safe_dump(stack).replace("SCALARS", "".join(f"\n    {key}: {text}" for key, text in scalars.items()))
+    forms.save(text.replace("DATE", "2027-01-31"))
+    passed = json.loads(forms.project.json("pulumi", "config", "--json")["fleet:scalars"]["value"])
+    assert passed == {key: REWRITTEN.get(text, text) for key, text in scalars.items()}
+    assert "YAML reads 2027-01-31 as a date" in refusals()[0]
+    forms.project.pulumi("config", "set", "note", "This command rewrites the file.")
+    assert "aws.tags.Until" in refusals()[0]
+    forms.save(text.replace("DATE", "True"))
+    assert "YAML reads True as true" in refusals()[0]
+    forms.save(f"{forms.clean}\N{NO-BREAK SPACE}\N{NO-BREAK SPACE}protect: true\n")
+    assert "a key holds a no-break space" in refusals()[0]
 
 
 @pytest.mark.slow

@@ -53,7 +53,31 @@ def from_windows(text):
     return "\ufeff" + text.replace("\n", "\r\n")
 
 
+def with_tabs(text):
+    """Tabs end each line, and indent a comment that follows another. PyYAML's own parser cannot read this."""
+    return "# One comment,\n\t# and another.\n" + re.sub(r"(?m)(?<=\S)$", "\t", text)
+
+
 WAYS = (quoted_numbers, anchors, json_string, version_with_v, upper_case_macs, from_windows)
+
+# What the engine makes of a scalar without quotes.
+REWRITTEN = {
+    "2027-01-31": "2027-01-31 00:00:00 +0000 UTC",
+    "2027-1-3": "2027-01-03 00:00:00 +0000 UTC",
+    "2027-01-31 10:00:00.50": "2027-01-31 10:00:00.5 +0000 UTC",
+    "2027-01-31T10:00:00+02:00": "2027-01-31 10:00:00 +0200 +0200",
+    "True": True,
+    "1.0": 1,
+    "1.10": 1.1,
+    "1234e5": 123400000,
+    "010": 8,
+    "089": 89,
+    "0X1F": 31,
+    "1_000": 1000,
+    "-0": 0,
+    "99999999999999999999999": 1e23,
+}
+UNCHANGED = ("2027-02-30", "2027-01-31T10:00:00", "no", "on", "1:30", "1e999", "1.2.3", "=")
 
 
 def config_paths(value, path=KEY):

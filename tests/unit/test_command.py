@@ -68,7 +68,7 @@ def test_init_in_a_clone_brings_back_nothing_that_the_team_deleted(run, tmp_path
 
 @pytest.mark.parametrize("key", ["clusterwright:cluster.pools.general.count", "my.fleet:cluster", "cluster.protect"])
 def test_a_key_that_config_set_put_beside_the_spec_is_refused(run, stack, tmp_path, key):
-    (tmp_path / "Pulumi.yaml").write_text("name: my.fleet")
+    (tmp_path / "Pulumi.yaml").write_text("name: my.fleet\t\n")
     run("validate", stack(spec(), **{"other:cluster": "a", "my.fleet:clusterOwner": "b"}))
     assert f"{key}: would be ignored" in run("validate", stack(spec(), **{key: "5"}), status=2).stderr
 

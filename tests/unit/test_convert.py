@@ -124,7 +124,7 @@ def test_metal_names_free_hosts_that_fit(convert, run, tmp_path):
         },
     }
     assert converted["metal"]["hosts"] == {
-        "small": {"bootMac": "52:54:00:00:00:02"},
+        "small": {"bootMac": "52:54:00:00:00:02", "rootDevice": {"deviceName": "/dev/sda"}},
         "big": {
             "bootMac": "52:54:00:00:00:03",
             "bootMode": "uefiSecureBoot",
@@ -198,13 +198,15 @@ def test_a_host_that_is_in_use_in_other_words_is_left_out_too(convert):
 def test_a_flag_goes_with_the_volume_that_it_needs(convert):
     audited = "extraVolumes: [{mountPath: /etc/audit}], extraArgs: {audit-policy-file: /etc/audit/policy, "
     converted, remarks = convert(AWS.replace("extraArgs: {", audited))
-    assert converted["kubernetes"]["apiServerArgs"] == {"audit-log-maxage": "030"}
-    assert "audit-policy-file: it needs extraVolumes" in remarks
+    assert "apiServerArgs" not in converted["kubernetes"]
+    assert "audit-policy-file: it names a file that nothing writes" in remarks
+    assert "audit-log-maxage: it goes with audit-policy-file" in remarks
 
 
 def test_windows_text_and_one_of_several_clusters(convert):
     both = "\ufeff" + (AWS + "---\n" + AWS.split("---")[0].replace("${NAME}", "other")).replace("\n", "\r\n")
     assert convert(both, cluster="shop")[0] == convert("aws")[0]
+    assert convert(AWS.replace("\n", "\r") + "\n")[0] == convert("aws")[0]
     with pytest.raises(UsageError, match="shop, other; choose one with --cluster"):
         convert(both)
 

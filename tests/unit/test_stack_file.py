@@ -8,7 +8,7 @@ import yaml
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.stack_file import read_stack_file
 from tests.support.project import REPOSITORY
-from tests.support.saved import WAYS
+from tests.support.saved import WAYS, with_tabs
 from tests.support.specs import EXAMPLES, spec
 
 PLAIN = yaml.safe_dump({"config": {"clusterwright:cluster": spec()}})
@@ -31,16 +31,27 @@ def read(tmp_path):
         PLAIN.encode("utf-8-sig"),
         PLAIN.encode("utf-16"),
         f"---\n# ours\nencryptionsalt: v1:abc\n{PLAIN}...\n",
+        f"{PLAIN}---\n",
+        f"a: &same 1\nb: &same 2\n{PLAIN}",
         json.dumps({"config": {"clusterwright:cluster": spec()}}),
         yaml.safe_dump({"config": {"clusterwright:cluster": json.dumps(spec())}}),
     ],
-    ids=["crlf", "bom", "utf-16", "markers", "json", "json in a string"],
+    ids=[
+        "crlf",
+        "bom",
+        "utf-16",
+        "markers",
+        "an empty second document",
+        "an anchor used twice",
+        "json",
+        "json in a string",
+    ],
 )
 def test_the_same_spec_is_read_from_any_form(read, content):
     assert read(content).cluster == spec()
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", [*WAYS, with_tabs])
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_each_example_means_the_same_however_it_is_saved(read, name, way):
     clean = (REPOSITORY / "stacks" / f"Pulumi.{name}.yaml").read_text()
@@ -51,7 +62,7 @@ def test_scalars_are_typed_as_the_engine_types_them(read):
     cluster = read(
         "config:\n  clusterwright:cluster: {a: no, b: 1:30, c: 2026-01-02, d: 1e3, e: 1.30, f: True}"
     ).cluster
-    assert cluster == {"a": "no", "b": "1:30", "c": "2026-01-02", "d": 1000.0, "e": 1.3, "f": True}
+    assert cluster == {"a": "no", "b": "1:30", "c": "2026-01-02 00:00:00 +0000 UTC", "d": 1000, "e": 1.3, "f": True}
 
 
 def test_a_top_key_may_hold_an_anchor_under_a_blocks_name(read):
@@ -73,9 +84,6 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]
         ("", "is it a stack file?"),
         ("config:\n\tname: x", "line 2"),
         (f"{PLAIN}    name: again\n", "name is already set on line"),
-        ("config:\n  clusterwright:cluster: {accountId: 012345678901}", "drops its zero"),
-        ("config:\n  clusterwright:cluster: {phone: +4915}", "line 2: YAML reads +4915 as the number 4915"),
-        ("config:\n  clusterwright:cluster: {code: 12_34}", "YAML reads 12_34 as the number 1234"),
         (f"{PLAIN}protect: true\n", "protect: would be ignored; indent it"),
         (f"[{'a,' * 1_000_001}]", "line 1: has more than 1000000 keys and values"),
         ("[" * 2_000_000, "line 1: is nested more than 64 levels deep"),

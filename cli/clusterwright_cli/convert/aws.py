@@ -1,6 +1,9 @@
 """Converts the kinds of Cluster API's AWS provider."""
 
-from clusterwright_cli.convert.draft import Block, Draft, Group, Verbatim
+from clusterwright.spec.cluster import group_field
+from clusterwright_cli.convert import lacks
+from clusterwright_cli.convert.draft import Draft, Group
+from clusterwright_cli.convert.entries import Block
 from clusterwright_cli.convert.fields import Fields
 
 _OWNED_TAG = "sigs.k8s.io/cluster-api-provider-aws/cluster/"
@@ -12,18 +15,23 @@ _ZONE_LETTERS = {"us-west-1": "ac", "ap-northeast-1": "acd", "ca-central-1": "ab
 def convert(draft: Draft, manifest: Fields) -> None:
     cluster = manifest.at("spec")
     region, network = cluster.at("region").take(), cluster.at("network")
-    tags = Verbatim({key: value.take() for key, value in cluster.at("additionalTags").entries().items()})
-    for group in draft.groups.values():
-        group.block["machine"] |= _machine(group, cluster)
-        zones = [zone.take() for zone in (group.failure_domain, *group.template.at("spec.availabilityZones").each())]
-        group.block["zones"] = list(filter(None, zones))
+    is_borrowed = _is_borrowed(network.at("vpc"))
+    for name, group in draft.groups.items():
+        group.block["machine"] |= _machine(draft, name, group, cluster)
+        _security_groups(draft, group, in_borrowed_vpc=is_borrowed)
+        _note_what_machines_lack(draft, group)
+        zones = [zone.take() for zone in (*group.failure_domains, *group.template.at("spec.availabilityZones").each())]
+        group.block["zones"] = list(dict.fromkeys(filter(None, zones)))
+    if all(group.machine.at("sshKeyName").value is not None for group in draft.groups.values()):
+        cluster.at("sshKeyName").drop("each machine template names its own key")
     subnets = network.at("subnets").each()
     draft.spec["aws"] = {
         "region": region,
         "zones": _zones(draft, region, network),
-        "network": _borrowed(network, subnets) if _is_borrowed(network.at("vpc")) else _owned(network, subnets),
-        "tags": tags,
+        "network": _borrowed(network, subnets) if is_borrowed else _owned(network, subnets),
     }
+    for key, value in cluster.at("additionalTags").entries().items():
+        draft.offer(draft.spec["aws"], "tags", key, value.take(), value)
     _api(draft, cluster.at("controlPlaneLoadBalancer"))
 
 
@@ -62,9 +70,13 @@ def _borrowed(network: Fields, subnets: list[Fields]) -> Block:
             "Clusterwright leaves no placement to AWS; give each subnet's id, availabilityZone and isPublic, "
             "as `kubectl get awscluster -o yaml` shows them"
         )
+    first: dict[tuple[str, str], Fields] = {}
     for subnet in subnets:
-        subnet.at("isPublic").take()
-        block[f"{_tier(subnet)}SubnetIds"].append(subnet.at("resourceID", "id").take())
+        if first.setdefault((subnet.at("availabilityZone").peek(), _tier(subnet)), subnet) is subnet:
+            subnet.at("isPublic").take()
+            block[f"{_tier(subnet)}SubnetIds"].append(subnet.at("resourceID", "id").take())
+        else:
+            subnet.drop(f"a cluster has one {_tier(subnet)} subnet in each zone, and the first was kept")
     return block
 
 
@@ -86,7 +98,8 @@ def _api(draft: Draft, balancer: Fields) -> None:
     api = draft.spec["api"]
     balancer.at("loadBalancerType").take_if("nlb")
     balancer.at("healthCheckProtocol").take_if("HTTPS")
-    api["internal"] = balancer.at("scheme").take().lower() == "internal" or None
+    balancer.at("scheme").take_if("internal", "Internal", "internet-facing", "Internet-facing")
+    api["internal"] = balancer.at("scheme").peek().lower() == "internal" or None
     if rules := balancer.at("ingressRules").each():
         api["allowedCidrs"] = list(
             dict.fromkeys(cidr for rule in rules for cidr in _allowed_ranges(rule, api["port"] or 6443))
@@ -100,26 +113,48 @@ def _allowed_ranges(rule: Fields, port: int) -> list[str]:
     covers = low.isdecimal() and high.isdecimal() and int(low) <= port <= int(high)
     if (protocol := rule.at("protocol").peek()) != "-1" and not (protocol in ("tcp", "6") and covers):
         return []
-    for key in ("protocol", "fromPort", "toPort"):
-        rule.at(key).take_if("tcp", "6", str(port))
+    rule.at("protocol").take_if("tcp", "6")
+    for end in ("fromPort", "toPort"):
+        rule.at(end).take_if(str(port))
     return [cidr.take() for cidr in rule.at("cidrBlocks").each()]
 
 
-def _machine(group: Group, cluster: Fields) -> Block:
+def _machine(draft: Draft, name: str, group: Group, cluster: Fields) -> Block:
     given = group.machine
     profile, volume, key = given.at("iamInstanceProfile"), given.at("rootVolume"), given.at("sshKeyName")
     if is_stock := profile.peek().endswith(_STOCK_PROFILES):
         profile.drop("Clusterwright makes its own")
+    elif profile:
+        field = f"{group_field(name)}.machine.instanceProfile"
+        draft.tasks.append(f"{field}: give its role the permissions in docs/security.md, or remove the key")
     volume.at("type").take_if("gp3")
     volume.at("encrypted").take_if("true")
-    inherited = cluster.at("sshKeyName").take()
+    given.at("spotMarketOptions").drop("the machines are on demand, which costs more")
     return {
         "type": given.at("instanceType").take(),
         "image": {"id": given.at("ami.id").take()},
-        "keyName": inherited if key.value is None else key.take(),
+        "keyName": (cluster.at("sshKeyName") if key.value is None else key).take(),  # An empty name means no key.
         "rootDisk": {"sizeGiB": volume.at("size").take_number(), "kmsKeyId": volume.at("encryptionKey").take()},
-        "securityGroupIds": [
-            ref.at("id").take() for ref in given.at("additionalSecurityGroups").each() if ref.at("id")
-        ],
         "instanceProfile": None if is_stock else {"name": profile.take()},
     }
+
+
+def _security_groups(draft: Draft, group: Group, *, in_borrowed_vpc: bool) -> None:
+    for reference in group.machine.at("additionalSecurityGroups").each():
+        if stated := reference.at("id"):
+            entry = draft.offer(group.block["machine"], "securityGroupIds", "", stated.take(), stated)
+            if not in_borrowed_vpc:
+                entry.drop("a security group works only in its own VPC, and the cluster makes a new one")
+
+
+def _note_what_machines_lack(draft: Draft, group: Group) -> None:
+    group.lacks.append(lacks.METADATA_WITHOUT_A_TOKEN)
+    if group.machine.at("nonRootVolumes"):
+        group.lacks.append(lacks.EXTRA_DISKS)
+    if group.machine.at("ami.id"):
+        return
+    draft.assume("machine.image", "Ubuntu 24.04, not Cluster API's image; kubeadm is installed after preKubeadm")
+    group.has_stock_image = True
+    group.lacks = [lack for lack in group.lacks if lack != lacks.user("ubuntu")] + lacks.NOT_IN_UBUNTUS_IMAGE
+    if not any(file.name == lacks.CONTAINERDS_FILE for file in draft.offered(group.block, "files")):
+        group.lacks.append(lacks.CONTAINERDS_SETTINGS)

@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping
 
+from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.convert import aws, metal, powervs
+from clusterwright_cli.convert.admission import drop_what_is_refused
 from clusterwright_cli.convert.draft import Draft, as_name
+from clusterwright_cli.convert.entries import kept, place
 from clusterwright_cli.convert.fields import Fields
+from clusterwright_cli.convert.flags import files_that_need_a_volume
 from clusterwright_cli.convert.groups import read_control_plane, read_pools
-from clusterwright_cli.convert.manifests import Manifests, name_of
+from clusterwright_cli.convert.manifests import Manifests, full_name_of, name_of
+from clusterwright_cli.convert.needs import Needs
 from clusterwright_cli.errors import UsageError
 
 _CONVERTERS = {"AWSCluster": aws.convert, "IBMPowerVSCluster": powervs.convert, "Metal3Cluster": metal.convert}
@@ -37,22 +42,51 @@ def convert_cluster(manifests: Manifests, name: str | None, environment: Mapping
     read_control_plane(draft)
     read_pools(draft)
     _CONVERTERS[infrastructure.at("kind").peek()](draft, infrastructure)
-    _share_machine_settings(draft)
     _fit_nodes_in_pod_range(draft)
-    draft.assume("kubernetes.cni", "calico, as Cluster API leaves that to you; it is fixed once the cluster exists")
+    _settle_entries(draft)
+    _share_machine_settings(draft)
+    _state_our_defaults(draft)
     return draft
+
+
+def _settle_entries(draft: Draft) -> None:
+    """Drops the entries that cannot work, writes the others into the spec, and reports on both."""
+    needs, before = [Needs(draft, name, group) for name, group in draft.groups.items()], None
+    while before != (before := len(kept(draft.entries))):
+        for group in needs:
+            group.drop_unmet()
+        drop_what_is_refused(draft)
+    place(draft.entries, kept(draft.entries))
+    for entry in draft.entries:
+        entry.report()
+    draft.tasks += [task for group in needs for task in group.doubts()]
+    plane = draft.groups[CONTROL_PLANE]
+    files = draft.offered(plane.block, "files")
+    draft.tasks += files_that_need_a_volume(draft, plane.kubeadm.at("clusterConfiguration"), files)
+
+
+def _state_our_defaults(draft: Draft) -> None:
+    if draft.spec["name"] != name_of(draft.cluster):
+        draft.assume("name", f"{draft.spec['name']}, as it must be a DNS label")
+    if any(entry.key.endswith("Kubeadm") for entry in kept(draft.entries)):
+        draft.assume("preKubeadm, postKubeadm", "each command succeeds; here one that fails stops the boot")
+    draft.assume("kubernetes.cni", "calico, as Cluster API leaves that to you; it is fixed once the cluster exists")
+    if "admission-control-config-file" not in draft.spec["kubernetes"].get("apiServerArgs", ()):
+        draft.assume("kubernetes.podSecurity", "baseline, which refuses privileged pods that the old cluster may run")
 
 
 def _choose_cluster(manifests: Manifests, name: str | None) -> Fields:
     clusters = manifests.all("Cluster")
-    if len(found := [cluster for cluster in clusters if name in (None, name_of(cluster))]) == 1:
+    if len(found := [cluster for cluster in clusters if name in (None, name_of(cluster), full_name_of(cluster))]) == 1:
         return found[0]
     if not clusters:
         hint = f" {_WHAT_IS_SUPPORTED}, and cannot convert a ClusterClass." if manifests.all("ClusterClass") else ""
         raise UsageError(f"These files hold no Cluster; add the file that does.{hint}")
-    if found and len({name_of(cluster) for cluster in found}) == 1:
+    if found and len({full_name_of(cluster) for cluster in found}) == 1:
         raise UsageError(f"{found[0]} is given more than once; keep one.")
-    raise UsageError(f"These files hold {', '.join(map(name_of, clusters))}; choose one with --cluster NAME.")
+    is_ambiguous = len({*map(name_of, clusters)}) < len(clusters) or "/" in (name or "")
+    names, form = (full_name_of, "NAMESPACE/NAME") if is_ambiguous else (name_of, "NAME")
+    raise UsageError(f"These files hold {', '.join(map(names, clusters))}; choose one with --cluster {form}.")
 
 
 def _refuse_unsupported(cluster: Fields) -> None:
@@ -94,6 +128,7 @@ def _fit_nodes_in_pod_range(draft: Draft) -> None:
     machines = sum(group.block.get("count") or len(group.block.get("hosts", ())) for group in draft.groups.values())
     if (prefix := kubernetes["podCidr"].partition("/")[2]).isdecimal():
         mask = int(prefix[:2]) + machines.bit_length()  # This leaves room for one extra machine during a roll.
-        if 24 < mask <= 28 and _MASK_FLAG not in kubernetes["controllerManagerArgs"]:
-            kubernetes["controllerManagerArgs"][_MASK_FLAG] = str(mask)
+        given = {flag.name.removesuffix("-ipv4") for flag in draft.offered(kubernetes, "controllerManagerArgs")}
+        if 24 < mask <= 28 and _MASK_FLAG not in given:
+            draft.offer(kubernetes, "controllerManagerArgs", _MASK_FLAG, str(mask), Fields("", None))
             draft.assume(_MASK_FLAG, f"{mask}, as podCidr has no /24 for each node; a wider podCidr is better")

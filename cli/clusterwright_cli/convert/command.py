@@ -1,19 +1,20 @@
 """Prints the stack file, and lists on standard error everything that was not converted."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
-from clusterwright.clouds.plan import make_plan
-from clusterwright.spec import SpecError, parse_spec, placeholders
+from clusterwright.spec import SpecError, placeholders
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import holds_ciphertext
+from clusterwright.spec.yaml_scalars import engines_value
+from clusterwright_cli.convert.admission import checked
 from clusterwright_cli.convert.cluster import convert_cluster
-from clusterwright_cli.convert.draft import Verbatim, pruned
+from clusterwright_cli.convert.draft import pruned
+from clusterwright_cli.convert.entries import Verbatim
 from clusterwright_cli.convert.manifests import Manifests
 from clusterwright_cli.errors import UsageError
 
@@ -26,7 +27,7 @@ def convert_files(files: Sequence[Path], cluster: str | None, *, expand: bool = 
     draft = convert_cluster(manifests, cluster, os.environ)
     block = pruned(draft.spec)
     try:
-        make_plan(spec := parse_spec(block), Path.cwd())
+        spec, plan = checked(draft)
     except SpecError as error:
         raise UsageError(
             f"These manifests describe what cannot be built; correct them. There would be {error}"
@@ -37,7 +38,9 @@ def convert_files(files: Sequence[Path], cluster: str | None, *, expand: bool = 
             "Pulumi would take a map whose only key is `secure` for a secret. Add another label or tag to it."
         )
 
-    unset = {key: {"secure": placeholders.CIPHERTEXT} for key in draft.secrets}
+    named = {key for _, key in spec.secret_references()}  # A dropped file needs no secret.
+    secrets = {key: what for key, what in draft.secrets.items() if key in named}
+    unset = {key: {"secure": placeholders.CIPHERTEXT} for key in secrets}
     stack = {"config": {CONFIG_KEY: block, **unset}}
     print("# yaml-language-server: $schema=../stack.schema.json")
     sys.stdout.write(yaml.dump(stack, Dumper=_StackDumper, sort_keys=False, width=120))
@@ -47,7 +50,8 @@ def convert_files(files: Sequence[Path], cluster: str | None, *, expand: bool = 
         *(f"dropped: {field}" for field in manifests.dropped()),
         *(f"assumed: {assumption}" for assumption in dict.fromkeys(draft.assumptions)),
         *(f"to do: {problem}" for problem in placeholders.placeholders_in(spec)),
-        *(f"to do: store the {what} with `pulumi config set --secret {key}`" for key, what in draft.secrets.items()),
+        *(f"to do: store the {what} with `pulumi config set --secret {key}`" for key, what in secrets.items()),
+        *(f"to do: {task}" for task in dict.fromkeys([*draft.tasks, *plan.warnings])),
         "This defines a new cluster. It adopts nothing of one that runs.",
     ]
     print(*remarks, sep="\n", file=sys.stderr)
@@ -60,8 +64,8 @@ class _StackDumper(yaml.SafeDumper):
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # Go's YAML reads more strings as numbers than PyYAML does, so quote anything that looks like a number.
-        style = "|" if "\n" in data else '"' if re.fullmatch(r"[-+]?[0-9_]*\.?[0-9][0-9_eEo+-]*", data) else None
+        # Go's YAML reads more strings as numbers and dates than PyYAML does, which would leave them without quotes.
+        style = "|" if "\n" in data else '"' if engines_value(data) != data else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
 

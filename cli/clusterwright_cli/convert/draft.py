@@ -1,24 +1,29 @@
 """What a conversion has gathered so far."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, count
 from typing import Any
 
+from clusterwright.spec.sizes import MOST_ENTRIES
+from clusterwright_cli.convert.entries import Block, Entry, Verbatim
 from clusterwright_cli.convert.fields import Fields
+from clusterwright_cli.convert.lacks import Lack
 from clusterwright_cli.convert.manifests import Manifests
 
-Block = dict[str, Any]
 
-
-@dataclass(frozen=True)
+@dataclass
 class Group:
     """The control plane or a pool."""
 
     block: Block  # the group's part of the spec
     template: Fields  # the manifest that describes the group's machines
     kubeadm: Fields
-    failure_domain: Fields
+    failure_domains: list[Fields] = field(default_factory=list)
+    lacks: list[Lack] = field(default_factory=list)  # what its machines had under Cluster API, and will not have here
+    has_stock_image: bool = False  # true if it boots plain Ubuntu, and not an image that the manifests name
 
     @property
     def machine(self) -> Fields:
@@ -32,12 +37,27 @@ class Draft:
     cluster: Fields
     spec: Block = field(default_factory=dict)
     groups: dict[str, Group] = field(default_factory=dict)  # the control plane first
+    entries: list[Entry] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
+    tasks: list[str] = field(default_factory=list)  # what the user has to do or check before `up`
     # Maps each stack key to a description of the secret that the user must store there.
     secrets: dict[str, str] = field(default_factory=dict)
+    _by_place: dict[tuple[int, str], list[Entry]] = field(default_factory=lambda: defaultdict(list))
 
     def assume(self, key: str, text: str) -> None:
         self.assumptions.append(f"{key}: {text}")
+
+    def offer(self, owner: Block, key: str, name: str, value: Any, source: Fields, *, is_part: bool = False) -> Entry:
+        """Adds an entry, which ends up in `owner[key]` unless it is dropped."""
+        if len(siblings := self._by_place[id(owner), key]) >= MOST_ENTRIES:
+            raise source.refusal(f"{key} can have at most {MOST_ENTRIES} entries; remove some")
+        owner.setdefault(key, None)
+        siblings.append(entry := Entry(owner, key, name, value, source, is_part))
+        self.entries.append(entry)
+        return entry
+
+    def offered(self, owner: Block, *keys: str) -> list[Entry]:
+        return [entry for key in keys for entry in self._by_place[id(owner), key]]
 
     def secret(self, name: str, key: str) -> Block:
         """Returns a `{secret: ...}` reference that stands for one key of the Kubernetes Secret `name`."""
@@ -48,10 +68,18 @@ class Draft:
             stack_key += "-2"
         return {"secret": stack_key}
 
+    def use_port(self, stated: Fields) -> None:
+        """Takes the API's port from the infrastructure's endpoint, which wins over the Cluster's own field."""
+        if port := stated.take_number():
+            if self.spec["api"]["port"] not in (None, port):
+                self.cluster.at("spec.clusterNetwork.apiServerPort").drop("controlPlaneEndpoint has another port")
+            self.spec["api"]["port"] = port
 
-def as_name(text: str) -> str:
-    """Turns a Kubernetes name, which may be longer or hold dots, into a DNS label."""
-    return text.replace(".", "-")[:63].strip("-")
+
+def as_name(text: str, taken: Container[str] = ()) -> str:
+    """Turns a Kubernetes name, which may be longer or hold dots, into a DNS label that is not yet taken."""
+    name = text.replace(".", "-")[:63].strip("-")
+    return next(free for free in chain([name], (f"{name[:56]}-{n}" for n in count(2))) if free not in taken)
 
 
 def pruned(value: Any) -> Any:
@@ -60,7 +88,3 @@ def pruned(value: Any) -> Any:
         return value
     kept = {key: pruned(item) for key, item in value.items()}
     return {key: item for key, item in kept.items() if item not in (None, "", {}, [])}
-
-
-class Verbatim(dict[str, Any]):
-    """A map whose empty values mean something, such as labels."""

@@ -1,8 +1,10 @@
 """Reads a manifest's fields, and records which ones the conversion takes.
 
-Every field that is never taken is reported as dropped.
+Every field that is never taken is reported as dropped. That includes an empty one, because in Cluster API a key's mere
+presence can be a switch. Only a single value can be taken, so taking one field never hides another.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -23,6 +25,8 @@ class Fields:
     steps: Steps = ()
     # Maps a field's path to None if the field was taken, or to the reason why it was dropped.
     _outcomes: dict[Steps, str | None] = field(default_factory=dict)
+    # Maps a field's path to the reasons why parts of its value were dropped.
+    _partly_dropped: dict[Steps, list[str]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self.value not in _EMPTY_VALUES
@@ -53,16 +57,15 @@ class Fields:
 
     def peek(self) -> str:
         """Returns the value as text, or an empty string if there is none, without marking the field as taken."""
-        if not self:
+        if self.value is None:
             return ""
         value = self._expect(str | bool, "a single value")
         return str(value).lower() if isinstance(value, bool) else str(value)
 
-    def keep(self) -> None:
-        self._outcomes[self.steps] = None
-
     def take(self) -> str:
-        self.keep()
+        """Returns the value as text. A null is not taken, because it says nothing that could be converted."""
+        if self.value is not None:
+            self._outcomes.setdefault(self.steps, None)
         return self.peek()
 
     def take_number(self, default: int | None = None) -> int | None:
@@ -78,16 +81,19 @@ class Fields:
         return word in _TRUE
 
     def take_flag(self) -> bool:
-        self.keep()
+        self.take()
         return self.is_true
 
     def take_if(self, *expected: str) -> None:
         """Marks the field as taken if it has one of the expected values, which match what Clusterwright does anyway."""
         if self.peek() in expected:
-            self.keep()
+            self.take()
 
     def drop(self, reason: str) -> None:
         self._outcomes[self.steps] = reason
+
+    def drop_part(self, reason: str) -> None:
+        self._partly_dropped.setdefault(self.steps, []).append(reason)
 
     @property
     def is_dropped(self) -> bool:
@@ -95,15 +101,16 @@ class Fields:
 
     def dropped(self) -> Iterator[str]:
         """Yields the path of each field that was not taken. Values are left out, because they may be secret."""
-        if not self or self._outcomes.get(self.steps, "") is None:
+        yield from (f"{self} ({reason})" for reason in self._partly_dropped.get(self.steps, ()))
+        if self._outcomes.get(self.steps, "") is None:
             return
         if reason := self._outcomes.get(self.steps):
             yield f"{self} ({reason})"
-        elif isinstance(self.value, dict | list) and self.steps not in _NOT_LISTED_IN_DETAIL:
+        elif self and isinstance(self.value, dict | list) and self.steps not in _NOT_LISTED_IN_DETAIL:
             for child in self.entries().values() if isinstance(self.value, dict) else self.each():
                 yield from child.dropped()
         else:
-            yield str(self)
+            yield str(self) if self else f"{self} (given as {json.dumps(self.value)})"
 
     def refusal(self, message: str) -> UsageError:
         return UsageError(f"{self}: {message}.")

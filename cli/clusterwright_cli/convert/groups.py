@@ -3,48 +3,43 @@
 import re
 
 from clusterwright.spec.groups import CONTROL_PLANE
-from clusterwright_cli.convert.draft import Block, Draft, Group, as_name
+from clusterwright_cli.convert.draft import Draft, Group, as_name
+from clusterwright_cli.convert.entries import Block
 from clusterwright_cli.convert.fields import Fields
-from clusterwright_cli.convert.kubeadm import cluster_settings, node_settings
-from clusterwright_cli.convert.manifests import name_of
+from clusterwright_cli.convert.kubeadm import read_cluster_settings, read_node_settings
+from clusterwright_cli.convert.manifests import name_of, refuse_repeats
 
 
 def read_control_plane(draft: Draft) -> None:
     plane = draft.manifests.follow(draft.cluster.at("spec.controlPlaneRef"), draft.cluster).at("spec")
     kubeadm, machine = plane.at("kubeadmConfigSpec"), plane.at("machineTemplate.spec", "machineTemplate")
     draft.spec["kubernetes"]["version"] = _version(plane)
-    cluster_settings(draft, kubeadm)
-    block = draft.spec["controlPlane"] = {
-        "count": plane.at("replicas").take_number(1),
-        "rollout": _rollout(plane, machine),
-        **node_settings(draft, kubeadm, is_pool=False),
-    }
+    read_cluster_settings(draft, kubeadm)
+    block = {"count": plane.at("replicas").take_number(1), "rollout": _rollout(plane, machine)}
     template = draft.manifests.follow(machine.at("infrastructureRef"), draft.cluster)
-    draft.groups[CONTROL_PLANE] = Group(block, template, kubeadm, Fields("", None))
+    draft.spec["controlPlane"], draft.groups[CONTROL_PLANE] = block, Group(block, template, kubeadm)
+    read_node_settings(draft, draft.groups[CONTROL_PLANE], plane.at("machineTemplate"), is_pool=False)
 
 
 def read_pools(draft: Draft) -> None:
     cluster = name_of(draft.cluster)
     for kind in ("MachineDeployment", "MachinePool"):
-        for document in draft.manifests.all(kind, draft.cluster):
-            if document.at("spec.clusterName").peek() == cluster:
-                name = _pool_name(draft, name_of(draft.manifests.use(document)), cluster)
-                draft.groups[name] = _pool(draft, document.at("spec"))
-                if not document.at("spec.replicas"):
-                    draft.assume(f"pools.{name}.count", "1, as no replicas are given, and nothing autoscales here")
-                draft.spec["pools"][name] = draft.groups[name].block
-
-
-def _pool_name(draft: Draft, given: str, cluster: str) -> str:
-    short = "workers" if given == cluster else as_name(given.removeprefix(f"{cluster}-"))
-    alternatives = (f"{short[:56]}-{number}" for number in range(2, len(draft.groups) + 3))
-    return next(name for name in (short, *alternatives) if name not in draft.groups)
+        documents = draft.manifests.all(kind, draft.cluster)
+        documents = [document for document in documents if document.at("spec.clusterName").peek() == cluster]
+        refuse_repeats(documents)
+        for document in documents:
+            given = name_of(draft.manifests.use(document))
+            name = as_name("workers" if given == cluster else given.removeprefix(f"{cluster}-"), draft.groups)
+            draft.groups[name] = _pool(draft, document.at("spec"))
+            if not document.at("spec.replicas"):
+                draft.assume(f"pools.{name}.count", "1, as no replicas are given, and nothing autoscales here")
+            draft.spec["pools"][name] = draft.groups[name].block
 
 
 def _pool(draft: Draft, pool: Fields) -> Group:
     machine = pool.at("template.spec")
     for level in (pool, machine):
-        level.at("clusterName").take()
+        level.at("clusterName").take_if(name_of(draft.cluster))
     template = draft.manifests.follow(machine.at("infrastructureRef"), draft.cluster)
     bootstrap = draft.manifests.follow(reference := machine.at("bootstrap.configRef"), draft.cluster)
     if not (kind := bootstrap.at("kind").peek()).startswith("KubeadmConfig"):
@@ -54,9 +49,10 @@ def _pool(draft: Draft, pool: Fields) -> Group:
         "count": pool.at("replicas").take_number(1),
         "version": None if version == draft.spec["kubernetes"]["version"] else version,
         "rollout": _rollout(pool, machine),
-        **node_settings(draft, kubeadm, is_pool=True),
     }
-    return Group(block, template, kubeadm, machine.at("failureDomain"))
+    group = Group(block, template, kubeadm, [machine.at("failureDomain"), *pool.at("failureDomains").each()])
+    read_node_settings(draft, group, pool.at("template"), is_pool=True)
+    return group
 
 
 def _version(owner: Fields) -> str:

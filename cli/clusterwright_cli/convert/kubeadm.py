@@ -2,167 +2,88 @@
 
 import base64
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
-from pydantic import ValidationError
-
-from clusterwright.spec.base import Model
-from clusterwright.spec.groups import Pool
 from clusterwright.spec.yaml_text import LARGEST_FILE
-from clusterwright_cli.convert.draft import Block, Draft, Verbatim
+from clusterwright_cli.convert import lacks
+from clusterwright_cli.convert.draft import Draft, Group
+from clusterwright_cli.convert.entries import Entry
 from clusterwright_cli.convert.fields import Fields
+from clusterwright_cli.convert.flags import TEMPLATED, is_template, offer_component_flags
+from clusterwright_cli.convert.registration import Registration
 
-_COMPONENTS = ("apiServer", "controllerManager", "scheduler")
-_TEMPLATED = "it is a cloud-init template, and Clusterwright keeps text as it is"
-_SET_BY_CLUSTERWRIGHT = "Clusterwright sets it"
-_SOCKETS = [f"{scheme}{run}/containerd/containerd.sock" for scheme in ("", "unix://") for run in ("/run", "/var/run")]
+_ENCODINGS = ("base64", "gzip+base64")
 
 
-def cluster_settings(draft: Draft, kubeadm: Fields) -> None:
+def read_cluster_settings(draft: Draft, kubeadm: Fields) -> None:
     configuration = kubeadm.at("clusterConfiguration")
-    for component in _COMPONENTS:
-        flags = _flags(configuration.at(f"{component}.extraArgs"))
-        volumes = configuration.at(f"{component}.extraVolumes").each()
-        mounts = tuple(filter(None, (volume.at("mountPath").peek() for volume in volumes)))
-        for name in [name for name, flag in flags.items() if _value_of(flag).startswith(mounts)]:
-            flags.pop(name).drop(f"{name}: it needs extraVolumes, and only /etc/kubernetes/pki is mounted here")
-        draft.spec["kubernetes"][f"{component}Args"] = Verbatim({name: _taken(flag) for name, flag in flags.items()})
-    draft.spec["api"]["extraNames"] = [name.take() for name in configuration.at("apiServer.certSANs").each()]
+    offer_component_flags(draft, configuration)
+    for name in configuration.at("apiServer.certSANs").each():
+        entry = draft.offer(draft.spec["api"], "extraNames", "", name.take().lower(), name)
+        if is_template(entry.value):
+            entry.drop(TEMPLATED)
 
 
-def node_settings(draft: Draft, kubeadm: Fields, *, is_pool: bool) -> Block:
+def read_node_settings(draft: Draft, group: Group, machine_template: Fields, *, is_pool: bool) -> None:
+    kubeadm = group.kubeadm
     if kubeadm.at("format").take() not in ("", "cloud-config"):
         raise kubeadm.at("format").refusal("Clusterwright boots with cloud-init, and builds no Ignition machines")
-    users = kubeadm.at("users").each()
-    if keys := [key.take() for user in users for key in user.at("sshAuthorizedKeys").each()]:
-        draft.assume("machine.sshKeys", "these keys let in the image's default user")
-    if kubeadm.at("preKubeadmCommands", "postKubeadmCommands"):
-        draft.assume("preKubeadm, postKubeadm", "each command succeeds; here one that fails stops the boot")
-    if not is_pool and kubeadm.at("initConfiguration.nodeRegistration.taints").value == []:
-        draft.assume("controlPlane", "it keeps its taint, in spite of `taints: []`, so workloads need a pool")
-    return {
-        "machine": {"sshKeys": list(dict.fromkeys(keys))},
-        **_registration(kubeadm, is_pool=is_pool),
-        "files": [block for file in kubeadm.at("files").each() if (block := _file(draft, file))],
-        "preKubeadm": list(_commands(kubeadm.at("preKubeadmCommands"))),
-        "postKubeadm": list(_commands(kubeadm.at("postKubeadmCommands"))),
-    }
+    group.block["machine"] = {}
+    group.lacks.extend([lacks.CLUSTER_APIS_FILES, lacks.KUBE_VIP])
+    _users(draft, group)
+    Registration(draft, group, is_pool=is_pool).read(machine_template)
+    files: dict[str, Entry] = {}
+    for file in kubeadm.at("files").each():
+        entry = _file(draft, group, file)
+        if entry.name in files and not file.at("append").is_true:
+            files[entry.name].drop("a later file has the same path")
+        files[entry.name] = files.get(entry.name, entry) if file.at("append").is_true else entry
+    for key in ("preKubeadm", "postKubeadm"):
+        for command in kubeadm.at(f"{key}Commands").each():
+            entry = draft.offer(group.block, key, "", command.take(), command)
+            if is_template(entry.value):
+                entry.drop(TEMPLATED)
 
 
-def runs_kube_vip(kubeadm: Fields) -> bool:
-    return any("kube-vip" in file.at("path").peek() for file in kubeadm.at("files").each())
+def _users(draft: Draft, group: Group) -> None:
+    for user in group.kubeadm.at("users").each():
+        if (name := user.at("name").peek()) not in ("", "root"):
+            group.lacks.append(lacks.user(name))
+        user.at("name").drop("no user is created")
+        for key in user.at("sshAuthorizedKeys").each():
+            draft.offer(group.block["machine"], "sshKeys", "", key.take(), key)
+            draft.assume("machine.sshKeys", "these keys let in the image's default user")
 
 
-def _flags(given: Fields) -> dict[str, Fields]:
-    """Returns the flags by name.
-
-    They are a map in v1beta1, and a list in later versions. If a flag is repeated, the last one wins.
-    """
-    flags = (
-        {item.at("name").peek(): item for item in given.each()} if isinstance(given.value, list) else given.entries()
-    )
-    for name, flag in list(flags.items()):
-        if name == "cloud-provider":
-            flags.pop(name).drop(f"{name}: {_SET_BY_CLUSTERWRIGHT}")
-        elif _is_template(_value_of(flag)):
-            flags.pop(name).drop(f"{name}: {_TEMPLATED}")
-    return flags
-
-
-def _value_of(flag: Fields) -> str:
-    return (flag.at("value") if isinstance(flag.value, dict) else flag).peek()
-
-
-def _taken(flag: Fields) -> str:
-    flag.keep()
-    return _value_of(flag)
-
-
-def _registration(kubeadm: Fields, *, is_pool: bool) -> Block:
-    """Returns the kubelet flags, labels and taints of a group.
-
-    All control planes share one set of settings, so where initConfiguration and joinConfiguration differ,
-    joinConfiguration wins.
-    """
-    settings: Block = {"kubeletArgs": Verbatim(), "labels": Verbatim(), "taints": []}
-    seen: dict[str, str] = {}
-    for stage in ("join",) if is_pool else ("join", "init"):
-        registration = kubeadm.at(f"{stage}Configuration.nodeRegistration")
-        registration.at("criSocket").take_if(*_SOCKETS)
-        registration.at("name").drop(_SET_BY_CLUSTERWRIGHT)
-        for name, flag in _flags(registration.at("kubeletExtraArgs")).items():
-            value = _value_of(flag)
-            key, items = _setting_for(name, value) if is_pool else ("kubeletArgs", {name: value})
-            if seen.setdefault(name, value) != value:
-                flag.drop(f"{name}: joinConfiguration has another value")
-            elif reason := _objection({key: items}):
-                flag.drop(f"{name}: {reason}")
-            else:
-                flag.keep()
-                (settings[key].extend if key == "taints" else settings[key].update)(items)
-        for taint in registration.at("taints").each() if is_pool else ():
-            key, value, effect = (taint.at(part).take() for part in ("key", "value", "effect"))
-            settings["taints"].append(f"{key}={value}:{effect}" if value else f"{key}:{effect}")
-    return settings | {"taints": list(dict.fromkeys(settings["taints"]))}
-
-
-def _setting_for(flag: str, value: str) -> tuple[str, Any]:
-    items = [item.strip() for item in value.split(",") if item.strip()]
-    if flag == "node-labels":
-        return "labels", dict(item.partition("=")[::2] for item in items)
-    return ("taints", items) if flag == "register-with-taints" else ("kubeletArgs", {flag: value})
-
-
-def _objection(settings: Block) -> str:
-    """Returns the reason why the spec would refuse these pool settings, or an empty string if they are valid."""
-    model: type[Model] = Pool
-    try:
-        model.model_validate({"count": 0, **settings})
-    except ValidationError as error:
-        return error.errors()[0]["msg"].removeprefix("Value error, ")
-    return ""
-
-
-def _file(draft: Draft, file: Fields) -> Block | None:
-    path, source, content = file.at("path").peek(), file.at("contentFrom.secret"), _decoded(file)
+def _file(draft: Draft, group: Group, file: Fields) -> Entry:
+    path, source, mode = file.at("path").take(), file.at("contentFrom.secret"), file.at("permissions").take()
+    content = draft.secret(source.at("name").take(), source.at("key").take()) if source else _decoded(file)
+    block = {"path": path, "content": content} | ({"mode": mode} if mode else {})
+    entry = draft.offer(group.block, "files", path, block, file)
+    file.at("owner").take_if("root", "root:root")
+    file.at("contentFormat").take_if("Raw")
+    if source:
+        file.at("encoding").drop("store the decoded text as the secret")
     reasons = {
         "Clusterwright runs kube-vip itself, for api.vip": "kube-vip" in path,
-        "Clusterwright writes whole files; append in preKubeadm": file.at("append").is_true,
-        "it is not UTF-8 text": content is None,
-        _TEMPLATED: _is_template(file.at("content").peek()),
+        "Clusterwright writes whole files; append in preKubeadm": file.at("append").take_flag(),
+        f"it is not UTF-8 text of at most {LARGEST_FILE // 1024**2} MiB": content is None,
+        TEMPLATED: is_template(path + file.at("content").peek()),
+        "it is a Go template, and Clusterwright keeps text as it is": file.at("contentFormat").peek() == "Template",
     }
-    if reason := next((reason for reason, holds in reasons.items() if holds), None):
-        file.drop(f"{path}: {reason}")
-        return None
-    file.at("owner").take_if("root", "root:root")
-    for key in ("path", "content", "append", *(() if source else ("encoding",))):
-        file.at(key).take()
-    mode = file.at("permissions").take()
-    text = draft.secret(source.at("name").take(), source.at("key").take()) if source else content
-    return {"path": path, "content": text} | ({"mode": mode} if mode else {})
+    entry.drop(next((reason for reason, holds in reasons.items() if holds), ""))
+    return entry
 
 
 def _decoded(file: Fields) -> str | None:
-    content, encoding = file.at("content").peek(), file.at("encoding").peek()
+    content, encoding = file.at("content").take(), file.at("encoding").take()
     if not encoding or not content:
         return content
     with suppress(ValueError, zlib.error):
         data = base64.b64decode(content)
-        if "gzip" in encoding:
-            data = zlib.decompressobj(zlib.MAX_WBITS + 16).decompress(data, LARGEST_FILE)
-        return data.decode()
+        if encoding == "gzip+base64":
+            data = (unpacker := zlib.decompressobj(zlib.MAX_WBITS + 16)).decompress(data, LARGEST_FILE)
+            if not unpacker.eof:
+                return None
+        return data.decode() if encoding in _ENCODINGS else None
     return None
-
-
-def _commands(commands: Fields) -> Iterator[str]:
-    for command in commands.each():
-        if _is_template(command.peek()):
-            command.drop(_TEMPLATED)
-        else:
-            yield command.take()
-
-
-def _is_template(text: str) -> bool:
-    return "{{" in text or "{%" in text

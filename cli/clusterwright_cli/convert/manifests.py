@@ -1,11 +1,13 @@
 """Reads Cluster API's manifests, and follows the references between them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from clusterwright.spec import SpecError
-from clusterwright.spec.yaml_text import load_yaml, read_limited
+from clusterwright.spec.yaml_text import decoded, load_manifest, read_limited
 from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.variables import Variables
 from clusterwright_cli.errors import UsageError
@@ -48,13 +50,20 @@ class Manifests:
         except (SpecError, UsageError):
             self.variables.refuse_unexpanded()  # An unset variable is the more likely cause, so report it first.
             raise
+        if len({namespace_of(cluster) for cluster in self.all("Cluster")} - {""}) > 1:
+            self._documents = [
+                replace(document, title=f"{document.at('kind').peek()}/{full_name_of(document)}")
+                if namespace_of(document)
+                else document
+                for document in self._documents
+            ]
 
     def _add(self, document: Fields) -> None:
         if not document:
             return
         if not isinstance(document.value, dict) or not (kind := document.at("kind").peek()):
             raise document.refusal("this is no Kubernetes manifest, as it has no kind")
-        if kind.endswith("List"):
+        if kind.endswith("List") and "items" in document.value:
             for item in document.at("items").each():
                 self._add(item)
         else:
@@ -70,19 +79,22 @@ class Manifests:
             for document in self._documents
             if document.at("kind").peek() == kind
             and document.at("apiVersion").peek().partition("/")[0].endswith(_GROUPS)
-            and (beside is None or len({_namespace_of(document), _namespace_of(beside)} - {""}) <= 1)
+            and (beside is None or len({namespace_of(document), namespace_of(beside)} - {""}) <= 1)
         ]
 
     def follow(self, reference: Fields, beside: Fields, kind: str | None = None) -> Fields:
         stated, name = reference.at("kind").take(), reference.at("name").take()
-        for key in ("apiVersion", "apiGroup", "namespace"):
+        for key in ("apiVersion", "apiGroup"):
             reference.at(key).take()
         if not name:
             raise reference.refusal("is required; add it")
+        # A reference that states a namespace is looked up there, whichever the Cluster is in.
+        if namespace := reference.at("namespace").take():
+            beside = Fields("", {"metadata": {"namespace": namespace}})
         found = [document for document in self.all(kind or stated, beside) if name_of(document) == name]
-        if len(found) != 1:
-            problem = "is given more than once; keep one" if found else "is in none of these files; add its file"
-            raise reference.refusal(f"{kind or stated}/{name} {problem}")
+        if not found:
+            raise reference.refusal(f"{kind or stated}/{name} is in none of these files; add its file")
+        refuse_repeats(found)
         return self.use(found[0])
 
     def use(self, document: Fields) -> Fields:
@@ -108,13 +120,28 @@ def name_of(document: Fields) -> str:
     return document.at("metadata.name").peek()
 
 
-def _namespace_of(document: Fields) -> str:
+def namespace_of(document: Fields) -> str:
     return document.at("metadata.namespace").peek()
 
 
+def full_name_of(document: Fields) -> str:
+    return f"{namespace_of(document)}/{name_of(document)}".removeprefix("/")
+
+
+def refuse_repeats(documents: Sequence[Fields]) -> None:
+    by_name = defaultdict(list)
+    for document in documents:
+        by_name[name_of(document)].append(document)
+    for name, same in by_name.items():
+        if len(same) > 1:
+            title, namespaces = f"{same[0].at('kind').peek()}/{name}", sorted({*map(namespace_of, same)} - {""})
+            if len(namespaces) > 1:
+                raise UsageError(f"{title} is in {' and '.join(namespaces)}; give the Cluster a metadata.namespace.")
+            raise UsageError(f"{title} is given more than once; keep one.")
+
+
 def _read(text: str, where: str, line: int) -> Fields:
-    """Parses a document, keeping numbers as text so that a serial number such as 1234E5 is not changed."""
-    return Fields(f"{where}, line {line}", load_yaml(text, where, line, numbers_as_text=True))
+    return Fields(f"{where}, line {line}", load_manifest(text, where, line))
 
 
 def _read_without_quoting(text: str, where: str, line: int, variables: Variables | None) -> Fields:
@@ -131,10 +158,7 @@ def _read_without_quoting(text: str, where: str, line: int, variables: Variables
 
 def _documents_in(file: Path) -> Iterator[tuple[int, str]]:
     """Yields each YAML document of the file, after the number of its first line."""
-    try:
-        text = read_limited(file).decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise UsageError(f"{file} is not UTF-8 text; save it as that.") from None
+    text = re.sub("\r\n?", "\n", decoded(read_limited(file), str(file)))
     line = 1
     for document in re.split(r"^(?=---(?:\s|$))", text, flags=re.MULTILINE):
         # Secrets are never parsed, so a second manifest in the same document as a Secret would go unnoticed.

@@ -4,8 +4,10 @@ v1beta3 states whether a resource is borrowed. In v1beta2, only an id shows that
 """
 
 from clusterwright.spec.groups import CONTROL_PLANE
-from clusterwright_cli.convert.draft import Block, Draft, Group
+from clusterwright_cli.convert.draft import Draft, Group
+from clusterwright_cli.convert.entries import Block
 from clusterwright_cli.convert.fields import Fields
+from clusterwright_cli.convert.manifests import name_of
 
 _CREATES = "powervs.cluster.x-k8s.io/create-infra"
 _SNAT = {"Enabled": True, "true": True, "Disabled": False, "false": False}
@@ -13,7 +15,8 @@ _SNAT = {"Enabled": True, "true": True, "Disabled": False, "false": False}
 
 def convert(draft: Draft, manifest: Fields) -> None:
     cluster, creates = manifest.at("spec"), manifest.at("metadata.annotations").entries().get(_CREATES)
-    has_balancer = cluster.at("topology").take() == "LoadBalancer" or bool(creates and creates.take_flag())
+    cluster.at("topology").take_if("LoadBalancer", "VirtualIP")
+    has_balancer = cluster.at("topology").peek() == "LoadBalancer" or bool(creates and creates.take_flag())
     network = _borrowed(cluster.at("network"), by_name=not has_balancer)
     workspace = {"id": cluster.at("serviceInstanceID").take()} if cluster.at("serviceInstanceID") else None
     workspace = workspace or _borrowed(cluster.at("workspace", "serviceInstance"), by_name=not has_balancer)
@@ -38,8 +41,11 @@ def _borrowed(source: Fields, *, by_name: bool = False) -> Block | None:
     When v1beta2 creates infrastructure, it creates a named resource unless that already exists. The manifests cannot
     tell which, so a name counts as borrowed only with `by_name`.
     """
-    if kind := source.at("type").take():
-        source, by_name = source.at("reference"), kind == "Reference"
+    if kind := source.at("type").peek():
+        source.at("type").take_if("Reference", "Provision")
+        if kind != "Reference":
+            return None
+        source, by_name = source.at("reference"), True
     key = "id" if source.at("id") else "name" if by_name and source.at("name") else None
     return {key: source.at(key).take()} if key else None
 
@@ -50,7 +56,10 @@ def _keep_if_same(reference: Fields, cluster_reference: Block | None) -> None:
 
 
 def _zone(draft: Draft, stated: Fields) -> str:
-    if zone := stated.take() or draft.environment.get("IBMPOWERVS_ZONE"):
+    if stated:
+        return stated.take()
+    if zone := draft.environment.get("IBMPOWERVS_ZONE"):
+        draft.assume("powervs.zone", f"{zone}, from IBMPOWERVS_ZONE")
         return zone
     raise stated.refusal("is required; add it, or export IBMPOWERVS_ZONE")
 
@@ -77,8 +86,11 @@ def _balancer(draft: Draft, cluster: Fields) -> None:
         "transitGateway": _borrowed(cluster.at("transitGateway")),
     }
     balancers = cluster.at("loadBalancers").each()
-    draft.spec["api"]["internal"] = (bool(balancers) and all([*map(_is_private, balancers)])) or None
+    private = [balancer for balancer in balancers if _is_private(balancer)]
+    draft.spec["api"]["internal"] = 0 < len(private) == len(balancers) or None
     if not draft.spec["api"]["internal"]:
+        for balancer in private:
+            balancer.drop("the API's balancers are Clusterwright's own")
         draft.assume("api", "a new public balancer, open to all; set api.allowedCidrs or api.internal to narrow that")
 
 
@@ -89,26 +101,33 @@ def _subnet_id(subnet: Fields) -> str:
 
 
 def _is_private(balancer: Fields) -> bool:
-    public = balancer.at("public")
-    return not public.take_flag() if public else balancer.at("provision.type").take() == "Private"
+    public, kind = balancer.at("public"), balancer.at("provision.type")
+    kind.take_if("Private", "Public")
+    return not public.take_flag() if public else kind.peek() == "Private"
 
 
 def _virtual_ip(draft: Draft, cluster: Fields) -> None:
     api, endpoint = draft.spec["api"], cluster.at("controlPlaneEndpoint")
     outer, kubeadm = endpoint.at("host").take(), draft.groups[CONTROL_PLANE].kubeadm
-    inner = kubeadm.at("clusterConfiguration.controlPlaneEndpoint").take().partition(":")[0] or outer
-    api["port"] = endpoint.at("port").take_number(api["port"])
+    stated = kubeadm.at("clusterConfiguration.controlPlaneEndpoint")
+    inner, _, inner_port = (stated.take() or outer).partition(":")
+    draft.use_port(endpoint.at("port"))
+    if inner_port not in ("", str(api["port"] or 6443)):
+        stated.drop_part("its port: the API has one port, which is that of the IBMPowerVSCluster")
     api["vip"] = {"address": inner, "publicAddress": None if outer == inner else outer}
-    api["extraNames"] = [name for name in api["extraNames"] if name not in (inner, outer)]
+    for name in draft.offered(api, "extraNames"):
+        if name.value in (inner, outer):  # The certificate has these anyway.
+            draft.entries.remove(name)
 
 
 def _machine(draft: Draft, group: Group) -> Block:
     given = group.machine
-    processors = given.at("processors").take()
+    sharing = given.at("processorType").take().lower()
+    processors = given.at("processors").take() or ("1" if sharing == "dedicated" else "")  # Cluster API's default
     return {
         "type": given.at("systemType").take(),
         "processors": float(processors) if processors.replace(".", "", 1).isdecimal() else processors,
-        "processorType": given.at("processorType").take().lower(),
+        "processorType": sharing,
         "memoryGiB": given.at("memoryGiB").take_number(),
         "keyName": given.at("sshKey").take(),
         **_image(draft, given),
@@ -118,9 +137,9 @@ def _machine(draft: Draft, group: Group) -> Block:
 def _image(draft: Draft, machine: Fields) -> Block:
     if not (reference := machine.at("image.import", "imageRef")):
         return {"image": _borrowed(machine.at("image"), by_name=True)}
-    machine.at("image.type").take()
+    machine.at("image.type").take_if("Import")
     image = draft.manifests.follow(reference, draft.cluster, "IBMPowerVSImage").at("spec")
-    image.at("clusterName").take()
+    image.at("clusterName").take_if(name_of(draft.cluster))
     image.at("deletePolicy").take_if("delete")
     source = {key: image.at(key).take() for key in ("bucket", "region", "object")}
     return {"image": source, "storageTier": image.at("storageType").take()}

@@ -15,6 +15,8 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from clusterwright.spec.sizes import check_size
+
 _INVALID: Final = object()
 
 
@@ -96,8 +98,9 @@ class Model(BaseModel):
     @classmethod
     def _salvage(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         try:
+            check_size(info.field_name or "", value)
             return handler(value)
-        except ValidationError:
+        except ValueError:  # ValidationError is a ValueError too.
             if isinstance(info.context, Salvage):
                 return _INVALID
             raise

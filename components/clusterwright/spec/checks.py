@@ -137,7 +137,7 @@ def _surge(spec: Spec, field: str, group: _Group) -> Problems:
 def _replace_names_own_machines(spec: Spec, field: str, group: _Group) -> Problems:
     machines = machine_names(field.partition(".")[2] or CONTROL_PLANE, group) if group.replace else []
     for machine in sorted(group.replace.keys() - set(machines)):
-        closest = difflib.get_close_matches(machine, machines, n=1, cutoff=0)
+        closest = difflib.get_close_matches(machine, machines[:20], n=1, cutoff=0)
         suggestion = f"name one such as {closest[0]}, or " if closest else ""
         message = f"is not one of this group's machines; {suggestion}remove the entry"
         yield Problem(f"{field}.replace.{machine}", message)

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
+
+from clusterwright.spec.invisible import made_visible, with_invisible_named
 
 NO_VALUE: Final = object()
 _LONGEST_VALUE = 80
+MOST_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Problem:
     def shown_value(self) -> str | None:
         if self.value is NO_VALUE:
             return None
-        text = json.dumps(self.value, default=str, ensure_ascii=False, skipkeys=True)
+        text = made_visible(json.dumps(self.value, default=str, ensure_ascii=False, skipkeys=True))
         return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
 
     def __str__(self) -> str:
@@ -33,7 +36,15 @@ class SpecError(ValueError):
     """Every mistake that was found, at once."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
-        self.problems = tuple({str(problem): problem for problem in problems}.values())
+        self.problems = tuple({str(problem): problem for problem in map(_with_nothing_hidden, problems)}.values())
         count = len(self.problems)
         heading = f"{count} problem{'' if count == 1 else 's'} in the cluster spec:"
-        super().__init__("\n".join([heading, *(f"  - {problem}" for problem in self.problems)]))
+        rest = [f"  … and {count - MOST_SHOWN} more"] if count > MOST_SHOWN else []
+        super().__init__("\n".join([heading, *(f"  - {problem}" for problem in self.problems[:MOST_SHOWN]), *rest]))
+
+
+def _with_nothing_hidden(problem: Problem) -> Problem:
+    text = problem.field + (problem.value if isinstance(problem.value, str) else "")
+    if text.isprintable():
+        return problem
+    return replace(problem, field=made_visible(problem.field), message=with_invisible_named(problem.message, text))

@@ -13,8 +13,8 @@ def read_project_file(project: Path, name: str, most_bytes: int, too_large: str)
     if ".git" in path.relative_to(project.resolve()).parts:
         raise ValueError("is in .git, which can hold a login; name a file of the project itself")
     try:
-        if path.stat().st_size > most_bytes:
-            raise ValueError(too_large)
+        if (size := path.stat().st_size) > most_bytes:
+            raise ValueError(f"has {size} bytes, and the limit is {most_bytes}, so it {too_large}")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ValueError(f"cannot be read ({error.strerror}); paths start at the project's folder") from None

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from clusterwright.spec.config_keys import margin_problems
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.placeholders import CIPHERTEXT
 from clusterwright.spec.problems import Problem, SpecError
-from clusterwright.spec.yaml_text import load_yaml, read_limited
+from clusterwright.spec.yaml_scalars import as_engine_reads
+from clusterwright.spec.yaml_text import load_as_written, read_limited
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class StackFile:
     plain_keys: frozenset[str]
     secret_keys: frozenset[str]
     unset_secrets: tuple[str, ...] = ()  # the secret keys that still hold a placeholder
+    written: object = None  # the whole file, with each scalar's own spelling
 
     @property
     def is_readable(self) -> bool:
@@ -26,7 +28,8 @@ class StackFile:
 
 
 def read_stack_file(path: Path) -> StackFile:
-    return stack_file_of(load_yaml(read_limited(path), str(path)), str(path))
+    written = load_as_written(read_limited(path), str(path))
+    return replace(stack_file_of(as_engine_reads(written), str(path)), written=written)
 
 
 def stack_file_of(document: object, path: str) -> StackFile:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
 
+from clusterwright.spec.invisible import with_invisible_named
+
 OLDEST_MINOR = 31  # the first minor version whose kubeadm reads v1beta4 configuration
 WIDEST_SKEW = 3  # how many minor versions a kubelet may be behind the API server
 COMPUTED = "(computed)"
@@ -33,7 +35,7 @@ def text(value: Any) -> str:
 def matching(pattern: str, remedy: str) -> Callable[[Any], str]:
     def check(value: Any) -> str:
         if not re.fullmatch(pattern, text(value), re.ASCII):
-            raise ValueError(remedy)
+            raise ValueError(with_invisible_named(remedy, text(value)))
         return text(value)
 
     return check
@@ -123,10 +125,11 @@ def borrowed(pattern: str, remedy: str) -> PlainValidator:
 
 
 def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
-    plain = [value for value in values if not is_computed(value)]
-    for index, value in enumerate(plain):
-        if value in plain[:index]:
+    seen = set()
+    for value in (value for value in values if not is_computed(value)):
+        if value in seen:
             raise ValueError(f"lists {value} twice; remove one")
+        seen.add(value)
     return values
 
 

@@ -1,0 +1,49 @@
+"""Asks the checks of `validate` which entries a spec can have, so that `convert` needs no copy of their rules."""
+
+from pathlib import Path
+
+from clusterwright.changes.plan import Plan
+from clusterwright.clouds.plan import make_plan
+from clusterwright.spec import Problem, Spec, SpecError
+from clusterwright.spec.spelling import parse_as_written
+from clusterwright_cli.convert.draft import Draft, pruned
+from clusterwright_cli.convert.entries import Entry, kept, place
+
+
+def checked(draft: Draft) -> tuple[Spec, Plan]:
+    spec = parse_as_written(pruned(draft.spec))
+    return spec, make_plan(spec, Path.cwd())
+
+
+def drop_what_is_refused(draft: Draft) -> None:
+    """Drops each entry that brings a problem which the spec does not have without it."""
+
+    def problems_with(entries: list[Entry]) -> list[Problem]:
+        place(draft.entries, entries)
+        try:
+            checked(draft)
+        except SpecError as error:
+            return list(error.problems)
+        return []
+
+    def admit(entries: list[Entry]) -> None:
+        """Tries the entries together, and then in halves, because most have no problem."""
+        new = [problem for problem in problems_with([*admitted, *entries]) if str(problem) not in known]
+        if not new:
+            admitted.extend(entries)
+        elif len(entries) == 1:
+            refused[entries[0]] = new[0].message
+        else:
+            admit(entries[: len(entries) // 2])
+            admit(entries[len(entries) // 2 :])
+
+    known = set(map(str, problems_with([])))
+    admitted: list[Entry] = []
+    refused: dict[Entry, str] = {}
+    admit(sorted(kept(draft.entries), key=lambda entry: entry.key != "files"))  # A flag may need a file.
+    if refused:  # An entry may also need one that comes after it, so each gets a second try.
+        again = list(refused)
+        refused.clear()
+        admit(again)
+    for entry, reason in refused.items():
+        entry.drop(reason)
