@@ -11,8 +11,9 @@ _COMPONENTS = {
     "kube-controller-manager": "the controller manager",
     "kube-scheduler": "the scheduler",
 }
-# An API server crashes as a matter of course while its etcd member starts, so only later crashes count.
-_CRASHES_UNTIL_BROKEN = 3
+# An API server crashes as a matter of course while its etcd member starts, so only later restarts count. The first
+# of those may be the one that works.
+_CRASHES_UNTIL_BROKEN = 2
 _PODS = "/api/v1/namespaces/kube-system/pods"
 _FAILED_JOIN = "/api/v1/namespaces/kube-system/configmaps/clusterwright-failed."  # see boot/scripts/failed-join.sh
 _LOG_LINES = 5
