@@ -119,5 +119,6 @@ def as_existing(old: Plan) -> Existing:
         groups=layout.membership,
         initialised=bool(layout.spec.control_plane),
         nat_zones=nat,
+        subnet_ranges=layout.subnet_ranges() if isinstance(layout, AwsLayout) else {},
         record=Record(old.settings),
     )

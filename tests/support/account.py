@@ -100,16 +100,21 @@ class Account(Observed):
     def shared_network(self, zones=(A, B), block=50):
         """A platform team's VPC, as the value of `aws.network`. Its private subnets leave through one NAT gateway."""
         vpc = self.vpc(f"10.{block}.0.0/16", {"team": "platform"})
-        self.gateway(vpc)
+        gateway = self.gateway(vpc)
         private = [self.subnet(vpc, zone, f"10.{block}.{i}.0/24", {"tier": "private"}) for i, zone in enumerate(zones)]
         public = [self.subnet(vpc, zone, f"10.{block}.{100 + i}.0/24") for i, zone in enumerate(zones)]
         address = self.ec2.allocate_address(Domain="vpc")["AllocationId"]
         nat = self.ec2.create_nat_gateway(SubnetId=public[0], AllocationId=address)["NatGateway"]["NatGatewayId"]
-        table = self.ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
-        self.ec2.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", NatGatewayId=nat)
-        for subnet in private:
-            self.ec2.associate_route_table(RouteTableId=table, SubnetId=subnet)
+        self.route(vpc, private, NatGatewayId=nat)
+        self.route(vpc, public, GatewayId=gateway)
         return {"vpcId": vpc, "privateSubnetIds": private, "publicSubnetIds": public}
+
+    def route(self, vpc, subnets, **target):
+        """Gives the subnets a route table of their own, whose default route leads to `target`."""
+        table = self.ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
+        self.ec2.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", **target)
+        for subnet in subnets:
+            self.ec2.associate_route_table(RouteTableId=table, SubnetId=subnet)
 
     def look_alikes(self, cluster_id="0123456789ab"):
         """Objects with a cluster's names, ranges and slots, but without the tag that holds its id."""

@@ -7,7 +7,7 @@ import pulumi_aws as aws
 
 from clusterwright.aws.contract import BALANCER_SUBNETS, BalancerSubnetsValues
 from clusterwright.aws.ledger import AwsLedger, output_of
-from clusterwright.aws.marks import BALANCER
+from clusterwright.aws.marks import BALANCER, TARGET_GROUP_TYPE
 from clusterwright.engine.resources import PluginResource, later
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.layout.names import BALANCER_NAME_LIMIT
@@ -24,10 +24,16 @@ class ApiBalancer(pulumi.ComponentResource):
         security_group_id: pulumi.Input[str],
         internal: bool = False,
         port: int = API_SERVER_PORT,
+        loses_target: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        """`loses_target` says that this run takes a control plane out of the balancer."""
         super().__init__("clusterwright:aws:ApiBalancer", name, None, opts)
         cloud_name = ledger.cloud_name(name, BALANCER_NAME_LIMIT)
+        recorded = ledger.recorded.get_raw(TARGET_GROUP_TYPE, name)
+        # Without this, kubelets stay connected to an API server that has left etcd. A target group that lacks it gets
+        # it only when it is needed, so that an upgrade of Clusterwright alone changes nothing in the cloud.
+        ends_connections = recorded is None or loses_target or recorded.get("connectionTermination")
         target_group = ledger.own(
             aws.lb.TargetGroup,
             name,
@@ -40,6 +46,7 @@ class ApiBalancer(pulumi.ComponentResource):
             # With this on, a control plane's request times out if it is routed back to itself, and kubeadm fails.
             preserve_client_ip="false",
             deregistration_delay=30,
+            connection_termination=ends_connections or None,
             health_check={
                 "protocol": "HTTPS",
                 "path": "/readyz",

@@ -49,7 +49,7 @@ class AwsBuilder:
     ) -> Built:
         layout = plan.layout
         assert isinstance(layout, AwsLayout)
-        infrastructure = Infrastructure(self._name, self.ledger, layout, self._parent)
+        infrastructure = Infrastructure(self._name, self.ledger, layout, plan, self._parent)
         nodes = Nodes(self._name, self.ledger, layout, infrastructure, holds, self._parent)
         endpoint = pulumi.Output.concat("https://", infrastructure.balancer.host, f":{self._spec.api.port}")
         boot = None

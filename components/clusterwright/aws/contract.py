@@ -37,10 +37,26 @@ class ZoneNetwork(TypedDict):
 
 class NetworkLookupOutputs(NetworkLookupInputs):
     cidr: str
+    otherCidrs: NotRequired[list[str]]  # the VPC's secondary ranges. Release 0.1.0 did not record them
     byZone: dict[str, ZoneNetwork]
 
 
-NETWORK_LOOKUP = ResourceType("AwsNetworkLookup", NetworkLookupInputs, NetworkLookupOutputs, NoWork)
+class NetworkUse(TypedDict):
+    """What a cluster is about to do in a borrowed network."""
+
+    internal: bool
+    port: int
+    newMachines: dict[str, int]  # by zone
+    balancerSubnets: list[str]  # the ids of the subnets that the API's balancer is in, if it exists
+    hasMachines: bool  # some already run in the network
+    inSameProgram: bool  # an id comes from another resource, so this run may still be building the network
+
+
+class NetworkLookupWork(TypedDict):
+    use: NotRequired[NetworkUse]  # left out if the network is borrowed without a cluster
+
+
+NETWORK_LOOKUP = ResourceType("AwsNetworkLookup", NetworkLookupInputs, NetworkLookupOutputs, NetworkLookupWork)
 
 
 class LaunchLookupInputs(TypedDict):
@@ -68,7 +84,14 @@ class LaunchLookupOutputs(LaunchLookupInputs):
     borrowedRoleArn: str  # empty if `borrowedProfile` is
 
 
-LAUNCH_LOOKUP = ResourceType("AwsLaunchLookup", LaunchLookupInputs, LaunchLookupOutputs, NoWork)
+class LaunchLookupWork(TypedDict, total=False):
+    launchZones: list[str]  # the zones in which this run launches an instance
+    keptImages: list[str]  # the images of the instances that stay, the most common first
+    replacedImages: list[str]  # the images of the instances that a roll replaces
+    boundary: str  # the ARN of the permissions boundary of `ownProfile`'s role, or empty
+
+
+LAUNCH_LOOKUP = ResourceType("AwsLaunchLookup", LaunchLookupInputs, LaunchLookupOutputs, LaunchLookupWork)
 
 
 class BalancerSubnetsValues(TypedDict):

@@ -38,6 +38,11 @@ def existing_cluster(name: str, recorded: Recorded, ids: Collection[str]) -> Exi
     return Existing(
         machines={machine: outputs["availabilityZone"] for machine, outputs in instances.items()},
         nat_zones=list(ours(marks.NAT_GATEWAY_TYPE, gateway_name(name, ""))),
+        subnet_ranges={
+            out["cidrBlock"]: out["availabilityZone"]
+            for out in ours(marks.SUBNET_TYPE, "").values()
+            if out.get("cidrBlock") and out.get("availabilityZone")
+        },
         api_sources=recorded_api_sources(name, recorded),
         instances={
             machine: MachineInstance(
@@ -63,6 +68,19 @@ def recorded_api_sources(name: str, recorded: Recorded) -> list[str]:
         and (outputs.get("tags") or {}).get(marks.ID_TAG) == cluster_id
         and outputs.get("cidrIpv4")
     ]
+
+
+def recorded_api_rules(name: str, recorded: Recorded, ids: Collection[str]) -> dict[str, str]:
+    """Returns the range of each recorded rule that lets one reach the API's balancer, by the rule's name."""
+    prefix = f"{name}-{Role.API}-"
+    return {
+        resource.removeprefix(prefix): outputs["cidrIpv4"]
+        for token, resource, outputs in recorded
+        if token == marks.INGRESS_RULE_TYPE
+        and resource.startswith(f"{prefix}from-")
+        and outputs.get("id") in ids
+        and outputs.get("cidrIpv4")
+    }
 
 
 def groups_outside_new_vpc(name: str, spec: AwsCluster, recorded: Recorded) -> Iterator[Problem]:

@@ -48,6 +48,7 @@ class NodeRole(pulumi.ComponentResource):
             path=path,
             role=role.name,
         )
+        self.permissions_boundary = permissions_boundary
         self.role_arn: pulumi.Output[str] = role.arn
         # A profile's id is its name. We use the id because it stays unknown until the profile exists.
         self.profile_name: pulumi.Output[str] = profile.id

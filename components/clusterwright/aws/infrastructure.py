@@ -1,28 +1,29 @@
 """The network, security groups and load balancer of an AWS cluster, which can all exist without machines."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
 
 import pulumi
 
+from clusterwright.aws.api_sources import ApiSources, is_api_source, needs_nat_rules
 from clusterwright.aws.balancer import ApiBalancer
+from clusterwright.aws.contract import BALANCER_SUBNETS, BalancerSubnetsValues, NetworkUse
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.aws.network import BorrowedVpc, ByZone, Gateways, Subnets, Vpc
+from clusterwright.aws.network import BorrowedVpc, Gateways, Subnets, Vpc
 from clusterwright.aws.security_groups import SecurityGroups
-from clusterwright.layout.firewall import ANYWHERE, Role, Rule
+from clusterwright.changes.plan import Plan
+from clusterwright.layout.firewall import Role
 from clusterwright.spec.aws import BorrowedNetwork
+from clusterwright.spec.values import is_computed
 
 
 class Infrastructure:
     """Wires the components together. It is not a component itself, so it adds nothing to URNs."""
 
-    def __init__(self, name: str, ledger: AwsLedger, layout: AwsLayout, parent: pulumi.Resource) -> None:
+    def __init__(self, name: str, ledger: AwsLedger, layout: AwsLayout, plan: Plan, parent: pulumi.Resource) -> None:
         opts = pulumi.ResourceOptions(parent=parent)
         spec = layout.spec
         network, api = spec.aws.network, spec.api
-        allowed = [ANYWHERE] if api.allowed_cidrs is None else [str(cidr) for cidr in api.allowed_cidrs]
-        # Machines reach a public balancer from their NAT addresses, which a limited `api.allowedCidrs` would block.
-        needs_nat_rules = not api.internal and ANYWHERE not in allowed
 
         self.vpc: Vpc | BorrowedVpc
         self.subnets: Subnets | BorrowedVpc
@@ -35,10 +36,10 @@ class Infrastructure:
                 private_subnet_ids=network.private_subnet_ids,
                 public_subnet_ids=network.public_subnet_ids,
                 keep_clear_of=spec.kubernetes.ranges(),
-                needs_nat_addresses=needs_nat_rules and bool(layout.machines),
+                needs_nat_addresses=needs_nat_rules(layout) and bool(layout.machines),
+                use=_use_of(network, plan, ledger.recorded.get(BALANCER_SUBNETS, name)),
                 opts=opts,
             )
-            sources = _distinct_sources(self.vpc.nat_addresses, self.vpc.private_cidrs, allowed)
         else:
             self.vpc = Vpc(name, ledger, cidr=str(network.cidr), opts=opts)
             self.subnets = Subnets(
@@ -49,16 +50,16 @@ class Infrastructure:
                 ranges=layout.subnets,
                 opts=opts,
             )
-            gateways = Gateways(name, ledger, subnets=self.subnets, nat=layout.nat, opts=opts)
-            private = {zone: str(pair.private) for zone, pair in layout.subnets.items()}
-            sources = _distinct_sources(gateways.addresses, private, allowed)
 
+        rules = [rule for rule in layout.rules if not is_api_source(rule)]
         self.groups = SecurityGroups(
-            name, ledger, vpc_id=self.vpc.vpc_id, vpc_cidr=self.vpc.cidr, rules=layout.rules, opts=opts
+            name, ledger, vpc_id=self.vpc.vpc_id, vpc_cidr=self.vpc.cidr, rules=rules, opts=opts
         )
-        if needs_nat_rules:
-            for zone, cidr in sources.items():
-                self.groups.allow(Rule(Role.API, f"from-nat-{zone}", "tcp", (api.port, api.port), zone), cidr)
+        sources = ApiSources(name, ledger, layout, self.groups)
+        if isinstance(self.subnets, BorrowedVpc):
+            sources.allow_in_borrowed_vpc(self.subnets)
+        else:
+            sources.allow_in_owned_vpc(Gateways(name, ledger, subnets=self.subnets, nat=layout.nat, opts=opts))
         self.balancer = ApiBalancer(
             name,
             ledger,
@@ -69,25 +70,18 @@ class Infrastructure:
             security_group_id=self.groups.ids[Role.API],
             internal=api.internal,
             port=api.port,
+            loses_target=any(machine.is_control_plane for machine in plan.roll.change.leaving),
             opts=opts,
         )
 
 
-def _distinct_sources(addresses: ByZone, private: Mapping[str, pulumi.Input[str]], allowed: Sequence[str]) -> ByZone:
-    """Returns, for each zone, the range to allow so that its machines can reach a public balancer.
-
-    That is normally the zone's NAT address. But each zone's rule is declared before the addresses are known, and AWS
-    refuses the same rule twice. So a zone that has no address, or whose address is already allowed, gets its own
-    private range instead, which opens nothing new.
-    """
-    zones = list(addresses)
-
-    def source(index: int) -> pulumi.Output[str]:
-        def choose(known: Sequence[str]) -> pulumi.Input[str]:
-            *earlier, address = known
-            is_new = address and address not in earlier and f"{address}/32" not in allowed
-            return f"{address}/32" if is_new else private[zones[index]]
-
-        return pulumi.Output.all(*(addresses[zone] for zone in zones[: index + 1])).apply(choose)
-
-    return {zone: source(index) for index, zone in enumerate(zones)}
+def _use_of(network: BorrowedNetwork, plan: Plan, balancer: BalancerSubnetsValues | None) -> NetworkUse:
+    api, zones = plan.layout.spec.api, plan.layout.machines
+    return NetworkUse(
+        internal=api.internal,
+        port=api.port,
+        newMachines=dict(Counter(zones[machine] for machine in (*plan.changes.added, *plan.changes.moved))),
+        balancerSubnets=balancer["subnetIds"] if balancer else [],
+        hasMachines=bool(plan.existing.machines),
+        inSameProgram=any(map(is_computed, (network.vpc_id, *network.private_subnet_ids, *network.public_subnet_ids))),
+    )

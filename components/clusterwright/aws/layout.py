@@ -1,7 +1,8 @@
 """The layout of a cluster on AWS."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from ipaddress import IPv4Network
 
 from clusterwright.contract.record import Values
 from clusterwright.layout.addresses import nat_zones, subnet_ranges
@@ -24,6 +25,10 @@ class AwsLayout(Layout[AwsMachine]):
         ranges = {f"aws.network.subnets.{zone}": pair.model_dump(mode="json") for zone, pair in self.subnets.items()}
         return {"aws.network": "owned" if isinstance(self.spec.aws.network, OwnedNetwork) else "borrowed", **ranges}
 
+    def subnet_ranges(self) -> dict[str, str]:
+        """Returns the zone of each subnet, by its range."""
+        return {str(cidr): zone for zone, pair in self.subnets.items() for cidr in (pair.private, pair.public)}
+
     def cautions(self) -> list[str]:
         network = self.spec.aws.network
         if self.machines and isinstance(network, OwnedNetwork) and network.nat == "none":
@@ -35,9 +40,15 @@ class AwsLayout(Layout[AwsMachine]):
 
 
 def lay_out(
-    spec: AwsCluster, machine_zones: Mapping[str, str] | None = None, nat_gateways: Collection[str] = ()
+    spec: AwsCluster,
+    machine_zones: Mapping[str, str] | None = None,
+    nat_gateways: Collection[str] = (),
+    subnets: Mapping[str, str] | None = None,
 ) -> AwsLayout:
-    """`machine_zones` and `nat_gateways` give the zones of existing machines and gateways, so that none is moved."""
+    """`machine_zones` and `nat_gateways` give the zones of existing machines and gateways, so that none is moved.
+
+    `subnets` gives the zone of each existing subnet, by its range.
+    """
     aws, api = spec.aws, spec.api
     owned = aws.network if isinstance(aws.network, OwnedNetwork) else None
     layout = AwsLayout(
@@ -48,16 +59,30 @@ def lay_out(
         + cluster_rules(spec.kubernetes.cni),
         groups=groups_of(spec, aws.zones, machine_zones or {}),
     )
-    _check_capacity(layout)
+    if problems := [*_too_small(layout), *_still_in_use(layout, subnets or {})]:
+        raise SpecError(problems)
     return layout
 
 
-def _check_capacity(layout: AwsLayout) -> None:
+def _too_small(layout: AwsLayout) -> list[Problem]:
     zones = list(layout.machines.values())
-    problems = [
+    return [
         Problem("aws.network", f"{pair.private} in {zone} has room for {room} machines, not {count}; widen it")
         for zone, pair in layout.subnets.items()
         if (count := zones.count(zone)) > (room := pair.private.num_addresses - _RESERVED_ADDRESSES)
     ]
-    if problems:
-        raise SpecError(problems)
+
+
+def _still_in_use(layout: AwsLayout, existing: Mapping[str, str]) -> Iterator[Problem]:
+    """A removed zone's subnets are deleted last, after its machines have moved. AWS refuses an overlap until then."""
+    leaving = {IPv4Network(cidr): zone for cidr, zone in existing.items() if zone not in layout.subnets}
+    for zone, pair in layout.subnets.items():
+        for tier, cidr in (("private", pair.private), ("public", pair.public)):
+            for taken in filter(cidr.overlaps, leaving):
+                old = leaving[taken]
+                yield Problem(
+                    f"aws.network.subnets.{zone}.{tier}",
+                    f"overlaps {taken}, which {old} holds until this edit has finished; "
+                    f"give {zone} another range, or remove {old} in an `up` of its own first",
+                    str(cidr),
+                )

@@ -98,6 +98,8 @@ class AwsLedger(Ledger):
         own_opts = pulumi.ResourceOptions(parent=parent, provider=self.provider, depends_on=[guard])
         if kind.replaced == "delete-first" or (kind.replaced == "never" and self.anchor.protects(recorded)):
             own_opts.delete_before_replace = True
+        elif recorded and kind.fits_beside_old(renamed=_tags(recorded).get(marks.NAME_TAG) != self.cluster_name):
+            own_opts.delete_before_replace = False
 
         def all_tags(cluster_id: str) -> dict[str, str]:
             controllers = {marks.cluster_tag(cluster_id): "owned"} if for_controllers else {}

@@ -1,18 +1,20 @@
 """The EC2 instances of the control plane or of one pool."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 
 import pulumi
 import pulumi_aws as aws
 
 from clusterwright.aws import marks
 from clusterwright.aws import payload as aws_payload
-from clusterwright.aws.contract import LAUNCH_LOOKUP, LaunchLookupInputs
+from clusterwright.aws.contract import LAUNCH_LOOKUP, LaunchLookupInputs, LaunchLookupWork
 from clusterwright.aws.foreign_tags import tag_path
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.engine.resources import PluginResource, later
+from clusterwright.engine.state import Recorded
 from clusterwright.spec.aws import AwsMachine
 
 # Changes to these properties are ignored outside a roll. A newer image, a new release of Clusterwright, a KMS alias
@@ -59,6 +61,8 @@ class Machines(pulumi.ComponentResource):
         if (role is None) == (machine.instance_profile is None):
             raise pulumi.RunError(f"{name}: give either a role or {field}.instanceProfile, to fetch the payload with.")
         group_ids = [*security_group_ids, *machine.security_group_ids]
+        work = _launches(zones, replacing or {}, ledger.recorded)
+        work["boundary"] = later(_or_empty(role.permissions_boundary if role else None))
         lookup = PluginResource(
             LAUNCH_LOOKUP,
             name,
@@ -78,6 +82,7 @@ class Machines(pulumi.ComponentResource):
                 securityGroupIds=[later(group_id) for group_id in group_ids],
             ),
             pulumi.ResourceOptions(parent=self, depends_on=[ledger.identity]),
+            work=work,
         )
         self.role_arn: pulumi.Output[str] = role.role_arn if role else lookup.output(lambda out: out["borrowedRoleArn"])
         profile = role.profile_name if role else lookup.output(lambda out: out["borrowedProfile"])
@@ -110,6 +115,8 @@ class Machines(pulumi.ComponentResource):
                     "http_endpoint": "enabled",
                     "http_tokens": "required",
                     "http_put_response_hop_limit": 1,
+                    # An account can turn this on by default. EC2 then refuses our tags, whose keys hold a slash.
+                    "instance_metadata_tags": "disabled",
                 },
                 root_block_device={
                     "volume_type": "gp3",
@@ -144,6 +151,17 @@ class Machines(pulumi.ComponentResource):
                     opts=pulumi.ResourceOptions(delete_before_replace=keeps_instance or None),
                 )
         self.register_outputs({})
+
+
+def _launches(zones: Mapping[str, str], replacing: Collection[str], recorded: Recorded) -> LaunchLookupWork:
+    """Tells the look-up what this run launches, and which images the group's instances have."""
+    images = {name: out.get("ami", "") for name in zones if (out := recorded.get_raw(marks.INSTANCE_TYPE, name))}
+    kept = Counter(image for name, image in images.items() if name not in replacing)
+    return LaunchLookupWork(
+        launchZones=sorted({zone for name, zone in zones.items() if name in replacing or name not in images}),
+        keptImages=[image for image, _ in kept.most_common()],
+        replacedImages=sorted({image for name, image in images.items() if name in replacing}),
+    )
 
 
 def _or_empty(value: pulumi.Input[str] | None) -> pulumi.Input[str]:

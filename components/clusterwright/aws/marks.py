@@ -42,6 +42,16 @@ class Kind:
     # second one first would either fail, or do nothing, in which case deleting the old one would leave none at all.
     # With "never", the `Anchor` in `anchor.py` makes the engine refuse the replacement.
     replaced: Literal["create-first", "delete-first", "never"] = "never"
+    # Where its name must be unique, if the program gives it a name that is made from the cluster's.
+    name_unique_in: Literal["account", "vpc"] | None = None
+
+    def fits_beside_old(self, *, renamed: bool) -> bool:
+        """Says whether a named object's replacement can be created while the old one exists.
+
+        pulumi-aws deletes any named object first unless it is told not to. That fails, or takes a role from running
+        machines, because the old object is still in use. Only a new name or another VPC replaces a security group.
+        """
+        return self.name_unique_in == "vpc" or (self.name_unique_in == "account" and renamed)
 
     @property
     def closing_layer(self) -> str:
@@ -61,26 +71,29 @@ def link_key(*ends: str) -> str:
 
 VPC = Kind("vpc", "base")
 INTERNET_GATEWAY = Kind("internet-gateway", "base")
-ROLE = Kind("role", "base")
+ROLE = Kind("role", "base", name_unique_in="account")
 GATEWAY_ATTACHMENT = Kind("gateway-attachment", "network", tagged=False, key=("internetGatewayId", "vpcId"))
 SUBNET = Kind("subnet", "network")
 ROUTE_TABLE = Kind("route-table", "network")
-SECURITY_GROUP = Kind("security-group", "network")
+SECURITY_GROUP = Kind("security-group", "network", name_unique_in="vpc")
 ADDRESS = Kind("address", "network", replaced="create-first")
-TARGET_GROUP = Kind("target-group", "network")
-INSTANCE_PROFILE = Kind("instance-profile", "network", lingers=True)
+TARGET_GROUP = Kind("target-group", "network", name_unique_in="account")
+INSTANCE_PROFILE = Kind("instance-profile", "network", lingers=True, name_unique_in="account")
 ROLE_POLICY = Kind("role-policy", "network", tagged=False, key=None, replaced="delete-first")
 ASSOCIATION = Kind("association", "edge", tagged=False, key=("subnetId", "routeTableId"), replaced="delete-first")
 ROUTE = Kind("route", "edge", tagged=False, key=("routeTableId", "destinationCidrBlock"), replaced="delete-first")
 RULE = Kind("rule", "edge", replaced="delete-first")
 NAT_GATEWAY = Kind("nat-gateway", "edge", replaced="delete-first")
-BALANCER = Kind("balancer", "edge", lingers=True)
+BALANCER = Kind("balancer", "edge", lingers=True, name_unique_in="account")
 LISTENER = Kind("listener", "edge", lingers=True, replaced="delete-first")
 INSTANCE = Kind("instance", "machines", replaced="create-first")
 SECRET = Kind("secret", "machines")
 TARGET = Kind("target", "machines", tagged=False, key=None, replaced="create-first")
 
 VPC_TYPE = "aws:ec2/vpc:Vpc"
+SUBNET_TYPE = "aws:ec2/subnet:Subnet"
+ADDRESS_TYPE = "aws:ec2/eip:Eip"
+TARGET_GROUP_TYPE = "aws:lb/targetGroup:TargetGroup"
 INSTANCE_TYPE = "aws:ec2/instance:Instance"
 NAT_GATEWAY_TYPE = "aws:ec2/natGateway:NatGateway"
 INGRESS_RULE_TYPE = "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule"
@@ -94,11 +107,11 @@ KINDS = {
     "aws:ec2/internetGateway:InternetGateway": INTERNET_GATEWAY,
     "aws:iam/role:Role": ROLE,
     "aws:ec2/internetGatewayAttachment:InternetGatewayAttachment": GATEWAY_ATTACHMENT,
-    "aws:ec2/subnet:Subnet": SUBNET,
+    SUBNET_TYPE: SUBNET,
     "aws:ec2/routeTable:RouteTable": ROUTE_TABLE,
     "aws:ec2/securityGroup:SecurityGroup": SECURITY_GROUP,
-    "aws:ec2/eip:Eip": ADDRESS,
-    "aws:lb/targetGroup:TargetGroup": TARGET_GROUP,
+    ADDRESS_TYPE: ADDRESS,
+    TARGET_GROUP_TYPE: TARGET_GROUP,
     "aws:iam/instanceProfile:InstanceProfile": INSTANCE_PROFILE,
     "aws:iam/rolePolicy:RolePolicy": ROLE_POLICY,
     "aws:ec2/routeTableAssociation:RouteTableAssociation": ASSOCIATION,

@@ -6,7 +6,7 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from clusterwright.aws.contract import NETWORK_LOOKUP, NetworkLookupInputs, ZoneNetwork
+from clusterwright.aws.contract import NETWORK_LOOKUP, NetworkLookupInputs, NetworkLookupWork, NetworkUse, ZoneNetwork
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.engine.resources import PluginResource, later
 from clusterwright.layout.firewall import ANYWHERE
@@ -52,9 +52,13 @@ class BorrowedVpc(pulumi.ComponentResource):
         public_subnet_ids: Sequence[pulumi.Input[str]] = (),
         keep_clear_of: Mapping[str, str] | None = None,
         needs_nat_addresses: bool = False,
+        use: NetworkUse | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`keep_clear_of` gives the ranges that the VPC must not overlap, each under the spec key that set it."""
+        """`keep_clear_of` gives the ranges that the VPC must not overlap, each under the spec key that set it.
+
+        With `use`, it also checks that a cluster can work in the network.
+        """
         super().__init__("clusterwright:aws:BorrowedVpc", name, None, opts)
         lookup = PluginResource(
             NETWORK_LOOKUP,
@@ -69,15 +73,18 @@ class BorrowedVpc(pulumi.ComponentResource):
                 needsNatAddresses=needs_nat_addresses,
             ),
             pulumi.ResourceOptions(parent=self, depends_on=[ledger.identity]),
+            work=NetworkLookupWork(use=use) if use else None,
         )
         ledger.require(lookup)
         networks = lookup.output(lambda out: out["byZone"])
+        self.by_zone: dict[str, pulumi.Output[ZoneNetwork]] = {zone: networks[zone] for zone in sorted(zones)}
 
         def by_zone(pick: Callable[[ZoneNetwork], str]) -> ByZone:
-            return {zone: networks[zone].apply(pick) for zone in sorted(zones)}
+            return {zone: network.apply(pick) for zone, network in self.by_zone.items()}
 
         self.vpc_id: pulumi.Output[str] = lookup.output(lambda out: out["vpcId"])
         self.cidr: pulumi.Output[str] = lookup.output(lambda out: out["cidr"])
+        self.other_cidrs: pulumi.Output[list[str]] = lookup.output(lambda out: out["otherCidrs"])
         self.private_subnet_ids = by_zone(lambda zone: zone["private"])
         self.public_subnet_ids = by_zone(lambda zone: zone["public"]) if public_subnet_ids else {}
         self.private_cidrs = by_zone(lambda zone: zone["privateCidr"])

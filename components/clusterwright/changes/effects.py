@@ -95,7 +95,7 @@ TABLE: dict[str, Row] = {
     "aws.network.privateSubnetIds": Row(
         Effect.FIXED, SAFE, Stored.ELSEWHERE, note="Refused for a zone that the cluster keeps"
     ),
-    "aws.network.publicSubnetIds": Row(Effect.IN_PLACE, SAFE),
+    "aws.network.publicSubnetIds": Row(Effect.IN_PLACE, SAFE, note="Refused for a zone that the balancer is in"),
     # PowerVS
     "powervs.zone": Row(Effect.FIXED, SENSITIVE),
     "powervs.resourceGroup": Row(Effect.FIXED, SENSITIVE),

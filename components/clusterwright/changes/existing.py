@@ -17,6 +17,7 @@ class Existing:
     initialised: bool = False  # `kubeadm init` has run
     founder_never_booted: bool = False  # the state names a first control plane, which never got its boot payload
     nat_zones: Collection[str] = ()  # on AWS, the zones that have a NAT gateway
+    subnet_ranges: Mapping[str, str] = field(default_factory=dict)  # on AWS, the zone of each owned subnet, by range
     api_sources: Collection[str] = ()  # the ranges that the recorded firewall rules let reach a public API
     joined: Collection[tuple[str, str]] = ()  # machines with their nodes, as other resources last recorded them
 

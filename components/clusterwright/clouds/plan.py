@@ -42,7 +42,7 @@ def make_plan(
     digests = {name: keyed_digest(pki, value) for name, value in secrets.items()} if pki else {}
     plan = partial(plan_change, digests=digests, kept=kept)
     if isinstance(spec, AwsCluster):
-        aws = aws_layout.lay_out(spec, existing.machines, existing.nat_zones)
+        aws = aws_layout.lay_out(spec, existing.machines, existing.nat_zones, existing.subnet_ranges)
         return plan(aws, manifests, existing, aws_payload.size_problems(aws, manifests, stand_ins(secrets)))
     if isinstance(spec, MetalCluster):
         metal = metal_layout.lay_out(spec, metal_payload.read_network_data(spec, project))

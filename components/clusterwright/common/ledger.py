@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Self, TypeVar
@@ -21,7 +21,7 @@ from clusterwright.contract.ownership import (
     Scope,
 )
 from clusterwright.engine.private import wait_until_exists
-from clusterwright.engine.resources import PluginResource, later
+from clusterwright.engine.resources import PluginResource, before_program_ends, later
 from clusterwright.engine.state import Recorded, can_be_read
 from clusterwright.spec.cluster import Teardown
 
@@ -55,6 +55,7 @@ class Ledger(ABC):
         self._layers = {layer: _Layer() for layer in layers}
         self._slots: dict[str, bool] = {}
         self._preconditions: list[pulumi.Resource] = []
+        self._late: list[Callable[[], Awaitable[None]]] = []
         self._closed: asyncio.Future[None] = asyncio.get_event_loop().create_future()
         vpc_region = identity.get("where", {}).get("vpcRegion", "")
         self._site = QuotaSite(cloud=identity["cloud"], region=identity["region"], vpcRegion=vpc_region)
@@ -119,6 +120,19 @@ class Ledger(ABC):
         """Creates no cloud object until `check` has passed. It must not depend on any layer."""
         self._preconditions.append(check)
 
+    def before_closing(self, declare: Callable[[], Awaitable[None]]) -> None:
+        """Keeps the ledger open until `declare` has run. It may wait for a look-up, but not for any layer."""
+        self._late.append(declare)
+
+    async def _close_late(self) -> None:
+        try:
+            for declare in self._late:
+                await declare()
+        except Exception as error:
+            self._closed.set_exception(error)
+        else:
+            self._closed.set_result(None)
+
     def enter(
         self,
         layer: str,
@@ -140,7 +154,9 @@ class Ledger(ABC):
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         # After an error the layers are incomplete, and a guard must never act on an incomplete list.
-        if error is None:
+        if error is None and self._late:
+            before_program_ends(self._close_late())
+        elif error is None:
             self._closed.set_result(None)
         else:
             self._closed.set_exception(error)

@@ -1,35 +1,52 @@
 """Checks everything that a group's launch refers to, before any instance is launched, and chooses the image.
 
-A value that a preview does not know yet is skipped, and is checked during `up`.
+A value that a preview does not know yet is skipped, and is checked during `up`. Running machines do not need what they
+were launched from, so a reference that has stopped working is refused only if this run changes it or launches from it.
 """
 
-from clusterwright.aws.contract import LAUNCH_LOOKUP, LaunchLookupInputs, LaunchLookupOutputs
-from clusterwright.contract.base import NoWork
+from clusterwright.aws.contract import LAUNCH_LOOKUP, LaunchLookupInputs, LaunchLookupOutputs, LaunchLookupWork
 from clusterwright.spec import Problem
+from clusterwright_provider.aws import boundary
 from clusterwright_provider.aws.api import AwsError, Item, aws_api, not_found, unless_gone
-from clusterwright_provider.aws.images import images_with_id, matching_images
-from clusterwright_provider.base.progress import NotYet, Progress, Wait, poll_until, refuse
+from clusterwright_provider.aws.images import matching_images
+from clusterwright_provider.base.progress import NotYet, Wait, poll_until, refuse
 from clusterwright_provider.base.resource import Call, Lookup
 from clusterwright_provider.base.unknown import UNKNOWN, is_known
 
 _LEAST_CPUS, _LEAST_MIB = 2, 1700  # what kubeadm requires of a control plane
 _IAM_LAG_SECONDS = 20  # how long IAM may take to show a role that was added to a profile
+_IMAGE_INPUTS = ("image", "type", "rootDiskGiB")
+# The inputs that a problem with each key depends on. A subnet is missing here, because it matters zone by zone.
+_INPUTS_OF = {
+    "type": ("type",),
+    "image": _IMAGE_INPUTS,
+    "rootDisk.sizeGiB": _IMAGE_INPUTS,
+    "rootDisk.kmsKeyId": ("kmsKeyId",),
+    "keyName": ("keyName",),
+    "securityGroupIds": ("securityGroupIds",),
+    "instanceProfile.name": ("borrowedProfile",),
+}
 
 
-class LaunchLookup(Lookup[LaunchLookupInputs, LaunchLookupOutputs, NoWork]):
+class LaunchLookup(Lookup[LaunchLookupInputs, LaunchLookupOutputs, LaunchLookupWork]):
     contract = LAUNCH_LOOKUP
 
     def look_up(
-        self, call: Call[NoWork], before: LaunchLookupOutputs | None, wanted: LaunchLookupInputs
+        self, call: Call[LaunchLookupWork], before: LaunchLookupOutputs | None, wanted: LaunchLookupInputs
     ) -> LaunchLookupOutputs:
-        return _Launch(wanted, before, call.progress).look_up()
+        return _Launch(wanted, before, call).look_up()
 
 
 class _Launch:
     """Collects the problems of one launch, so that the user sees them all at once."""
 
-    def __init__(self, wanted: LaunchLookupInputs, before: LaunchLookupOutputs | None, progress: Progress) -> None:
-        self._api, self._wanted, self._before, self._progress = aws_api(wanted["region"]), wanted, before, progress
+    def __init__(
+        self, wanted: LaunchLookupInputs, before: LaunchLookupOutputs | None, call: Call[LaunchLookupWork]
+    ) -> None:
+        self._api, self._wanted, self._before = aws_api(wanted["region"]), wanted, before
+        self._work, self._progress = call.work, call.progress
+        self._launch_zones = call.work.get("launchZones", list(wanted["subnetIds"]))
+        self._kept_images = call.work.get("keptImages", [])
         self._problems: list[Problem] = []
 
     def look_up(self) -> LaunchLookupOutputs:
@@ -39,26 +56,41 @@ class _Launch:
         found: LaunchLookupOutputs = {
             **self._wanted,
             "imageId": self._image(),
-            "kmsKeyArn": self._kms_key(),
-            "borrowedRoleArn": self._borrowed_role(),
+            "kmsKeyArn": self._kms_key() or self._earlier("kmsKeyArn", "kmsKeyId"),
+            "borrowedRoleArn": self._borrowed_role() or self._earlier("borrowedRoleArn", "borrowedProfile"),
         }
+        if self._launch_zones and not self._problems:
+            self._check_boundary(found["borrowedRoleArn"])
         refuse(self._problems)
         return found
 
+    def _has_changed(self, *inputs: str) -> bool:
+        if self._before is None:  # If the group has machines, only this look-up has been replaced.
+            return not self._kept_images
+        return any(self._before.get(key) != self._wanted.get(key) for key in inputs)
+
+    def _earlier(self, output: str, *inputs: str) -> str:
+        """Returns what the last run found, or an empty text if an input that decides it has changed."""
+        return str(self._before.get(output, "")) if self._before and not self._has_changed(*inputs) else ""
+
+    def _matters(self, key: str) -> bool:
+        return key not in _INPUTS_OF or bool(self._launch_zones) or self._has_changed(*_INPUTS_OF[key])
+
     def _refuse(self, key: str, message: str, value: object) -> None:
-        self._problems.append(Problem(f"{self._wanted['field']}.{key}", message, value))
+        if self._matters(key):
+            self._problems.append(Problem(f"{self._wanted['field']}.{key}", message, value))
 
     def _missing(self, key: str, value: str) -> str:
         """Notes that `value` was not found, and returns an empty text for the caller to use as its result."""
-        self._problems.append(not_found(self._api, f"{self._wanted['field']}.{key}", value))
+        if self._matters(key):
+            self._problems.append(not_found(self._api, f"{self._wanted['field']}.{key}", value))
         return ""
 
     def _check_placement(self) -> None:
         """With no subnet, AWS would use the default VPC. A wrong subnet or group would fail only at the launch."""
         vpc_id = self._wanted["vpcId"]
-        subnets = self._describe(
-            "subnet", "describe_subnets", "Subnets", "SubnetId", [*self._wanted["subnetIds"].values()]
-        )
+        needed = [self._wanted["subnetIds"][zone] for zone in self._launch_zones]
+        subnets = self._describe("subnet", "describe_subnets", "Subnets", "SubnetId", needed)
         groups = self._describe(
             "group", "describe_security_groups", "SecurityGroups", "GroupId", self._wanted["securityGroupIds"]
         )
@@ -118,7 +150,8 @@ class _Launch:
         if not offered:
             self._refuse("type", f"is not an instance type that {api.region} offers; choose another", name)
             return []
-        if lacking := [zone for zone in self._wanted["subnetIds"] if zone not in offered]:
+        zones = self._wanted["subnetIds"] if self._has_changed("type") else self._launch_zones
+        if lacking := [zone for zone in zones if zone not in offered]:
             self._refuse(
                 "type",
                 f"is offered in {', '.join(offered)}, not in {', '.join(lacking)}; change type or zones",
@@ -133,28 +166,48 @@ class _Launch:
 
     def _image(self) -> str:
         architectures, reference = self._architectures(), self._wanted["image"]
-        if not architectures or not is_known(reference):
+        earlier = self._earlier("imageId", *_IMAGE_INPUTS)
+        if not is_known(reference):
             return str(UNKNOWN)
-        # Keep the image of the last run. Existing machines must not be held up if it has since been withdrawn.
-        kept = self._earlier_image()
-        if kept and ("id" in reference or images_with_id(self._api, kept)):
-            return kept
-        images = matching_images(self._api, reference, architectures)
-        if len(images) != 1:
-            if images:
-                self._refuse("image", f"matches {', '.join(i['ImageId'] for i in images)}; give one as id", reference)
-            elif not kept:
-                self._missing("image", next(iter(reference.values()), "Ubuntu 24.04"))
-            return kept
-        self._check_image(images[0], architectures)
-        return str(images[0]["ImageId"])
+        images = matching_images(self._api, reference, architectures, self._preferred(earlier)) if architectures else []
+        if len(images) == 1:
+            self._check_image(images[0], architectures)
+            self._announce(images[0])
+            return str(images[0]["ImageId"])
+        if images:
+            self._refuse("image", f"matches {', '.join(i['ImageId'] for i in images)}; give one as id", reference)
+        elif architectures and earlier:
+            message = "has been withdrawn, and this edit launches a machine; give another image, which rolls the group"
+            self._refuse("image", message, earlier)
+        elif architectures:
+            self._missing("image", next(iter(reference.values()), "Ubuntu 24.04"))
+        return earlier or next(iter(self._kept_images), "")
 
-    def _earlier_image(self) -> str:
-        """Returns the image that the last run chose, or an empty text if an input that decides it has changed."""
-        before = self._before
-        return before["imageId"] if before and _image_inputs(before) == _image_inputs(self._wanted) else ""
+    def _preferred(self, earlier: str) -> list[str]:
+        """Returns the images to keep to, the best first.
+
+        With the default image, new machines follow those that stay. So a roll that resumes goes on with the image that
+        it began with, and one that is called off goes back to the old image. If none stays, the newest is taken.
+        """
+        last = [earlier] if earlier else []
+        if self._wanted["image"]:
+            return last
+        if self._launch_zones and not self._kept_images:
+            return []
+        return last if earlier in self._kept_images else [*self._kept_images, *last]
+
+    def _announce(self, image: Item) -> None:
+        old = [image_id for image_id in self._work.get("replacedImages", ()) if image_id != image["ImageId"]]
+        if old and not self._wanted["image"]:
+            which = "the default image" if self._kept_images else "the newest default image,"
+            self._progress.note(
+                f"{self._wanted['field']}: the machines that roll take {which} {image['ImageId']} "
+                f"({image['Name'].rpartition('/')[2]}), in place of {', '.join(old)}."
+            )
 
     def _check_image(self, image: Item, architectures: list[str]) -> None:
+        if image["State"] != "available":
+            self._refuse("image", f"is {image['State']}; wait until it is available, or give another", image["ImageId"])
         if image["Architecture"] not in architectures:
             message = f"is for {image['Architecture']}, which {self._wanted['type']} cannot run; change one of them"
             self._refuse("image", message, image["ImageId"])
@@ -173,11 +226,17 @@ class _Launch:
         if not key or not is_known(key):
             return key
         try:
-            return str(self._api.call("kms", "describe_key", KeyId=key)["KeyMetadata"]["Arn"])
+            found = self._api.call("kms", "describe_key", KeyId=key)["KeyMetadata"]
         except AwsError as error:
-            if error.not_found or error.code in ("InvalidArnException", "ValidationException"):
+            is_missing = error.not_found or error.code in ("InvalidArnException", "ValidationException")
+            # A key that another account has stopped sharing is denied, and not missing.
+            if is_missing or (error.code.startswith("AccessDenied") and not self._matters("rootDisk.kmsKeyId")):
                 return self._missing("rootDisk.kmsKeyId", key)
             raise
+        if found["KeyState"] not in ("Enabled", "Updating"):
+            message = f"is {found['KeyState']}, so EC2 would terminate a new machine; enable it, or give another key"
+            self._refuse("rootDisk.kmsKeyId", message, key)
+        return str(found["Arn"])
 
     def _borrowed_role(self) -> str:
         name = self._wanted["borrowedProfile"]
@@ -191,6 +250,13 @@ class _Launch:
         self._refuse("instanceProfile.name", "has no role, so a machine could not fetch its payload; add one", name)
         return ""
 
-
-def _image_inputs(inputs: LaunchLookupInputs) -> tuple[object, ...]:
-    return inputs["image"], inputs["type"], inputs["rootDiskGiB"]
+    def _check_boundary(self, borrowed_role: str) -> None:
+        field, arn = "aws.iam.permissionsBoundary", self._work.get("boundary", "")
+        if borrowed_role and is_known(borrowed_role):
+            field, arn = f"{self._wanted['field']}.instanceProfile", boundary.boundary_of(self._api, borrowed_role)
+        forbidden = boundary.forbidden_actions(self._api, arn) if arn and is_known(arn) else []
+        cause = f"the permissions boundary {arn} does not allow {' or '.join(forbidden)} on the secrets clusterwright/*"
+        if boundary.READ in forbidden:
+            self._problems.append(Problem(field, f"{cause}, so no machine could fetch its boot payload; allow that"))
+        elif forbidden:
+            self._progress.warn(f"{field}: {cause}, so a machine cannot delete its boot payload. Allow that.")

@@ -1,8 +1,9 @@
 """The calls to AWS that a roll needs."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
-from clusterwright_provider.aws.api import aws_api
+from clusterwright_provider.aws.api import AwsError, aws_api
 from clusterwright_provider.aws.payloads import Payload
 from clusterwright_provider.base.progress import Wait
 from clusterwright_provider.interface.machine_operations import BALANCER_SECONDS, CloudMachineOperations, Machine
@@ -34,8 +35,13 @@ class AwsMachineOperations(CloudMachineOperations):
             Payload(aws_api(self._cloud.region), self._cloud.cluster_id, machine.id).discard()
 
     def console(self, machine: Machine) -> str:
-        api = aws_api(self._cloud.region)
-        return str(api.call("ec2", "get_console_output", InstanceId=machine.id).get("Output") or "")
+        """Without `Latest`, EC2 gives only what it stored soon after the start. Older instance types refuse it."""
+        read = partial(aws_api(self._cloud.region).call, "ec2", "get_console_output", InstanceId=machine.id)
+        try:
+            reply = read(Latest=True)
+        except AwsError:
+            reply = read()
+        return str(reply.get("Output") or "")
 
     def _target_groups(self) -> list[str]:
         return [backends["id"] for backends in self._backends]

@@ -5,12 +5,15 @@ from contextlib import suppress
 from typing import Any
 
 from moto.ec2 import utils
+from moto.ec2.models.amis import AmiBackend
 from moto.ec2.models.elastic_network_interfaces import NetworkInterface
 from moto.ec2.models.instances import Instance
 from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ec2.models.subnets import SubnetBackend
 from moto.elbv2.exceptions import InvalidTargetError, TargetGroupNotFoundError
 from moto.elbv2.models import AvailabilityZone, ELBv2Backend, FakeTargetGroup
+
+from clusterwright_sandbox.aws import metadata_tags
 
 
 def patch_moto() -> None:
@@ -20,6 +23,8 @@ def patch_moto() -> None:
     _allow_one_zone_for_network_balancers()
     _deregister_missing_targets()
     _delete_missing_target_groups()
+    _hide_disabled_images()
+    metadata_tags.add_account_default()
     _after(Instance, "prep_nics", _groups_of_primary_interface)
     _after(SubnetBackend, "delete_subnet", _drop_associations)
     _after(ELBv2Backend, "create_load_balancer", _unreachable_name)
@@ -92,6 +97,16 @@ def _delete_missing_target_groups() -> None:
             original(elb, arn)
 
     ELBv2Backend.delete_target_group = patched  # type: ignore[method-assign,assignment]
+
+
+def _hide_disabled_images() -> None:
+    """AWS leaves a disabled image out of every listing that does not ask for such images."""
+    original: Any = AmiBackend.describe_images
+
+    def patched(ec2: Any, *arguments: Any, **keywords: Any) -> list[Any]:
+        return [image for image in original(ec2, *arguments, **keywords) if image.state != "disabled"]
+
+    AmiBackend.describe_images = patched  # type: ignore[method-assign,assignment]
 
 
 def _groups_of_primary_interface(instance: Any, _: Any) -> None:

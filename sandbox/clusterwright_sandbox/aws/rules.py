@@ -8,6 +8,7 @@ from typing import Any
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 
 from clusterwright_sandbox.aws.call import Call, Refusal
+from clusterwright_sandbox.aws.metadata_tags import check_tag_keys
 
 _USER_DATA_LIMIT = 16_384
 _SECRET_LIMIT = 65_536
@@ -56,8 +57,18 @@ def _run_instances(call: Call) -> None:
         raise Refusal("InvalidParameterValue", f"User data is limited to {_USER_DATA_LIMIT} bytes")
     if call.get("ImageId") not in call.ec2.amis:
         raise Refusal("InvalidAMIID.NotFound", f"The image id '[{call.get('ImageId')}]' does not exist")
+    if call.ec2.amis[call.get("ImageId")].state != "available":
+        raise Refusal("InvalidAMIID.Unavailable", f"The image id '[{call.get('ImageId')}]' is not available")
     if (instance_type := call.get("InstanceType") or "m1.small") not in INSTANCE_TYPES:
         raise Refusal("InvalidParameterValue", f"Invalid value '{instance_type}' for InstanceType.")
+    check_tag_keys(call)
+
+
+def _get_console_output(call: Call) -> None:
+    instances = (instance for instance in call.ec2.all_instances() if instance.id == call.get("InstanceId"))
+    on_xen = any(INSTANCE_TYPES[instance.instance_type].get("Hypervisor") == "xen" for instance in instances)
+    if on_xen and call.get("Latest") == "true":
+        raise Refusal("UnsupportedOperation", "Only an instance on the Nitro hypervisor has a latest console output.")
 
 
 def _delete_subnet(call: Call) -> None:
@@ -141,6 +152,15 @@ def _create_load_balancer(call: Call) -> None:
         raise Refusal("DuplicateLoadBalancerName", "A load balancer with the same name exists, with other settings")
 
 
+def _set_subnets(call: Call) -> None:
+    """A network balancer must leave a zone in one call before another can give it a different subnet there."""
+    balancer = call.backend("elbv2").load_balancers.get(call.get("LoadBalancerArn"))
+    held = {s.availability_zone: s.id for s in balancer.subnets} if balancer and balancer.type == "network" else {}
+    for subnet_id in call.every(r"Subnets\.member\.\d+|SubnetMappings\.member\.\d+\.SubnetId"):
+        if held.get(zone := _subnet(call, subnet_id).availability_zone, subnet_id) != subnet_id:
+            raise Refusal("InvalidConfigurationRequest", f"The load balancer already has a subnet in {zone}")
+
+
 def _delete_load_balancer(call: Call) -> None:
     balancer = call.backend("elbv2").load_balancers.get(call.get("LoadBalancerArn"))
     if balancer and balancer.attrs.get("deletion_protection.enabled") == "true":
@@ -153,6 +173,19 @@ def _revoke_rules(call: Call) -> None:
     for rule_id in call.every(r"SecurityGroupRuleId\.\d+"):
         if rule_id not in known:
             raise Refusal("InvalidSecurityGroupRuleId.NotFound", f"The security group rule '{rule_id}' does not exist")
+
+
+def _modify_rules(call: Call) -> None:
+    """A group cannot hold the same rule twice. moto checks that only when a rule is added."""
+    rules = [rule for group in _groups(call) if group.id == call.get("GroupId") for rule in group.ingress_rules]
+    for name, rule_id in call.parameters.items():
+        if name.endswith(".SecurityGroupRuleId") and any(rule.id == rule_id for rule in rules):
+            prefix = name.removesuffix("Id")
+            wanted = [call.get(f"{prefix}.{key}") for key in ("IpProtocol", "FromPort", "ToPort", "CidrIpv4")]
+            for rule in rules:
+                held = (rule.ip_protocol, rule.from_port, rule.to_port, rule.ip_range.get("CidrIp"))
+                if rule.id != rule_id and [*map(str, held)] == wanted:
+                    raise Refusal("InvalidPermission.Duplicate", "The specified rule already exists")
 
 
 def _remove_role(call: Call) -> None:
@@ -171,6 +204,8 @@ def _at_most(name: str, limit: int) -> Callable[[Call], None]:
 
 _RULES: dict[str, Callable[[Call], None]] = {
     "RunInstances": _run_instances,
+    "GetConsoleOutput": _get_console_output,
+    "ModifySecurityGroupRules": _modify_rules,
     "DeleteSubnet": _delete_subnet,
     "DeleteSecurityGroup": _delete_security_group,
     "RevokeSecurityGroupIngress": _revoke_rules,
@@ -183,6 +218,7 @@ _RULES: dict[str, Callable[[Call], None]] = {
     "DeleteNetworkInterface": _delete_network_interface,
     "CreateLoadBalancer": _create_load_balancer,
     "CreateTargetGroup": _balancer_name,
+    "SetSubnets": _set_subnets,
     "DeleteLoadBalancer": _delete_load_balancer,
     "RemoveRoleFromInstanceProfile": _remove_role,
     "PutSecretValue": _at_most("SecretString", _SECRET_LIMIT),

@@ -13,6 +13,7 @@ from clusterwright_sandbox.control import MACHINES_VARIABLE
 from clusterwright_sandbox.wanted import Balancer, Machine, Wanted
 
 _CONSOLE_BYTES = 64 * 1024
+_EARLY_BYTES = 1024  # stands for what a machine has printed by the time that EC2 stores its console
 
 
 def running() -> Wanted:
@@ -42,10 +43,14 @@ def _machine(instance: Any) -> Machine:
 
 
 def console_output(call: Call) -> Response:
-    """Returns cloud-init's log, which a real machine prints to its console. It is empty until the machine boots."""
+    """Returns cloud-init's log, which a real machine prints to its console. It is empty until the machine boots.
+
+    Without `Latest`, EC2 answers with what it stored soon after the start, so only the log's beginning is returned.
+    """
     instance, text = call.ec2.get_instance(call.get("InstanceId")), b""
     if machines := os.environ.get(MACHINES_VARIABLE):
         log = Path(machines, instance.private_dns_name, "var/log/cloud-init-output.log")
-        text = log.read_bytes()[-_CONSOLE_BYTES:] if log.exists() else b""
+        text = log.read_bytes() if log.exists() else b""
+        text = text[-_CONSOLE_BYTES:] if call.get("Latest") == "true" else text[:_EARLY_BYTES]
     fields = f"<instanceId>{instance.id}</instanceId><output>{base64.b64encode(text).decode()}</output>"
     return Response(f"<GetConsoleOutputResponse>{fields}</GetConsoleOutputResponse>", content_type="text/xml")

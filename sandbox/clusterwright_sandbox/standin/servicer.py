@@ -16,6 +16,7 @@ from pulumi.runtime.proto import provider_pb2 as pb
 from clusterwright_provider.rpc.wire import as_secret, from_wire, report_half_made, to_wire
 from clusterwright_sandbox.standin import shapes
 from clusterwright_sandbox.standin.catalogue import PROVIDER, TERRAFORM_TYPES
+from clusterwright_sandbox.standin.replacing import deletes_first
 from clusterwright_sandbox.standin.terraform import Result, State, Terraform, TerraformError
 
 Context = grpc.ServicerContext
@@ -98,7 +99,9 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
             changed = [field.name for name, field in resource.shape.items() if _differs(prior, planned, (name,))]
             replaces = {resource.shape[path[0]].name for path in planned.replaces if _differs(prior, planned, path)}
             changes = pb.DiffResponse.DIFF_SOME if changed else pb.DiffResponse.DIFF_NONE
-            return pb.DiffResponse(changes=changes, diffs=changed, replaces=sorted(replaces - {"id"}))
+            causes = sorted(replaces - {"id"})
+            first = deletes_first(from_wire(request.news), causes)
+            return pb.DiffResponse(changes=changes, diffs=changed, replaces=causes, deleteBeforeReplace=first)
 
     def Create(self, request: pb.CreateRequest, context: Context) -> pb.CreateResponse:
         with self._resource(request.urn, context, request.properties) as resource:

@@ -57,6 +57,12 @@ def test_a_zone_with_no_subnet_is_refused(shared, networks):
     assert f"has no subnet of {networks[0]['vpcId']} in {B}, which aws.zones lists" in text
 
 
+def test_swapped_subnets_are_refused(shared, networks):
+    private, public = networks[0]["privateSubnetIds"], networks[0]["publicSubnetIds"]
+    text = refusal(shared, networks[0] | {"privateSubnetIds": public, "publicSubnetIds": private})
+    assert text.partition("Diagnostics:")[2].count(f'"{public[0]}": is a public subnet') == 1
+
+
 def test_a_control_plane_too_small_for_kubeadm_is_refused(shared, networks):
     text = refusal(shared, networks[0], controlPlane={"machine": {"type": "t3.micro"}})
     assert 'controlPlane.machine.type = "t3.micro": is too small' in text
