@@ -24,6 +24,12 @@ class Mode(StrEnum):
     END_IN_ERROR = "end-in-error"  # is accepted, and fails later
     REFUSE = "refuse"  # is refused, in a way that has been observed from the real service
     SLOW = "slow"  # is accepted, and takes longer
+    DENY = "deny"  # is refused for lack of a right
+    EXPIRE = "expire"  # the caller's credentials expire
+    REVOKE = "revoke"  # the API key stops working, until `off`
+    QUOTA = "quota"  # is refused, because a quota is reached
+    NO_CAPACITY = "no-capacity"  # is refused, because the zone is full
+    SILENT = "silent"  # the service accepts connections, and answers nothing until `off`
     DOWN = "down"  # Ironic or a BMC answers nothing
     LOSE_DATABASE = "lose-database"  # Ironic restarts with an empty database
     ROTATE_PASSWORD = "rotate-password"  # a BMC's password changes

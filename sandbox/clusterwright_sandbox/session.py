@@ -39,6 +39,7 @@ _IBM_PATHS = {
     "RESOURCE_CONTROLLER": "/resource",
     "RESOURCE_MANAGEMENT": "/resource",
     "GT": "/tags",
+    "GS": "/search",
 }
 
 

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from unittest import mock
 
 from clusterwright.layout.names import new_cluster_id
+from clusterwright_provider.base.operation import Operation, performing
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import Call
 from clusterwright_provider.base.run import Run
 from clusterwright_provider.clouds.backends import backend_of, open_cloud
+from clusterwright_provider.ownership.objects import receipt_for
 from clusterwright_provider.powervs import api
+from clusterwright_provider.resources.guard import Guard
 from tests.support.ibm_account import REGION, RSA_KEY, STOCK_IMAGE, ZONE
 
 TIME_SCALE = 0.0001  # these tests are about what is decided, and not about waiting
@@ -39,7 +42,8 @@ class Plugin:
         self.account, self.cluster_id, self.states, self.warnings = account, new_cluster_id(), {}, []
         self.scope = {"cloud": "powervs", "region": ZONE, "vpcRegion": REGION, "workspace": borrowed}
         self.scope |= {"account": account.id, "clusterId": self.cluster_id}
-        self.progress = Progress(lambda _: None, lambda _: None, self.warnings.append)
+        self.shown = []  # each status and note
+        self.progress = Progress(self.shown.append, self.shown.append, self.warnings.append)
         self.restart()
 
     def restart(self):
@@ -86,6 +90,17 @@ class Plugin:
             resource, call = self.call(kind)
             self.states[kind] = resource.apply(call, None, resource.check(call, None, self.inputs(kind) | changes))
         return self.states[kinds[-1]]
+
+    def guard(self, position, recorded=(), slots=None):
+        """Returns a guard, a call and its inputs. `recorded` has the keys that the state is to have."""
+        values = {"scope": self.scope, "position": position, "members": {}, "tags": {}}
+        call = Call(f"guard-{position}", self.progress, work={"recorded": list(recorded), "slots": slots or {}})
+        return Guard(Run()), call, values | {"timeoutSeconds": 60, "volumes": "keep"}
+
+    def leave_receipts(self):
+        cloud = self.cloud()
+        with performing(Operation(self.progress)):
+            cloud.receipts.add({receipt_for(item.key) for item in cloud.marked()}, {})
 
     def read(self, kind):
         resource, call = self.call(kind)

@@ -9,9 +9,11 @@ from ibm_platform_services import resource_controller_v2 as resources
 from ibm_vpc import vpc_v1
 
 from clusterwright_sandbox.ibm import iam
+from clusterwright_sandbox.ibm.app import OPERATIONS
+from clusterwright_sandbox.ibm.hindrances import Hindrances
 from clusterwright_sandbox.ibm.routing import PAGE
 from clusterwright_sandbox.ibm.switches import Switch
-from clusterwright_sandbox.ibm.world import Refusal
+from clusterwright_sandbox.ibm.world import Refusal, World
 from clusterwright_sandbox.session import running
 from tests.support.ibm_account import ED25519_KEY, IbmAccount, IbmError
 from tests.support.project import wait_until
@@ -113,6 +115,46 @@ def test_a_balancer_that_is_still_being_deleted_holds_its_subnet_and_takes_no_ch
     }.items():
         with refused(code):
             account.in_vpc("DELETE", path)
+
+
+def test_a_workspace_stays_active_while_it_is_deleted(account):
+    account.fault("DeleteWorkspace", "slow", seconds=600)
+    account.ask("DELETE", path := f"/resource/v2/resource_instances/{account.workspace()}")
+    shown = resources.ResourceInstance.from_dict(account.ask("GET", path))
+    assert (shown.state, shown.last_operation.type, shown.last_operation.state) == ("active", "delete", "in progress")
+    with refused("422"):
+        account.ask("DELETE", path)
+
+
+def test_an_object_takes_no_tag_until_it_is_indexed_and_search_is_later_still(account):
+    def attach(*crns):
+        body = {"resources": [{"resource_id": crn} for crn in crns], "tag_names": ["late"]}
+        return [result["is_error"] for result in account.ask("POST", "/tags/v3/tags/attach", body)["results"]]
+
+    def search(query):
+        return account.ask("POST", "/search/v3/resources/search", {"query": query})["items"]
+
+    old = account.crn(account.workspace())
+    wait_until(lambda: search(f'crn:"{old}"'))
+    account.fault("CreateWorkspace", "list-late", seconds=600)
+    young = account.crn(account.workspace())
+    with refused("403"):
+        attach(young)
+    with refused("403"):
+        account.ask("GET", f"/tags/v3/tags?attached_to={young}")
+    account.fault("AttachTags", "list-late", seconds=600)
+    assert attach(old, young) == [False, True]
+    assert account.ask("GET", f"/tags/v3/tags?attached_to={old}")["items"] == [{"name": "late"}]
+    assert search('tags:"late"') == []
+
+
+def test_tagging_has_a_rate_limit_of_its_own():
+    hindrances = Hindrances(World(1, ()))
+    for _ in range(100):
+        hindrances.refuse(OPERATIONS["ListTags"], "", {})
+    hindrances.refuse(OPERATIONS["SearchResources"], "", {})
+    with pytest.raises(Refusal, match="Too many requests"):
+        hindrances.refuse(OPERATIONS["AttachTags"], "", {})
 
 
 def test_a_local_gateway_reaches_only_its_own_region(account):

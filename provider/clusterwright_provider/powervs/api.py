@@ -1,11 +1,9 @@
-"""IBM's SDKs with deadlines, paging, and errors that a user can act on."""
+"""IBM's SDKs with a login, paging, and a check of every reply."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -14,108 +12,29 @@ import requests
 from ibm_cloud_networking_services import TransitGatewayApisV1
 from ibm_cloud_sdk_core import ApiException, BaseService, DetailedResponse
 from ibm_cloud_sdk_core.authenticators import IAMAuthenticator
-from ibm_platform_services import GlobalTaggingV1, ResourceControllerV2, ResourceManagerV2
+from ibm_platform_services import GlobalSearchV2, GlobalTaggingV1, ResourceControllerV2, ResourceManagerV2
 from ibm_vpc import VpcV1
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from clusterwright.powervs.login import disagreement_in_environment
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright.spec.powervs_zones import region_of
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.interface.accounts import require_account
+from clusterwright_provider.powervs import patience
+from clusterwright_provider.powervs.absence import is_out_of_service
+from clusterwright_provider.powervs.attempts import Timeouts, call_once, call_patiently
+from clusterwright_provider.powervs.endpoints import Endpoint
+from clusterwright_provider.powervs.errors import ForeignReply, IbmError, error_from, refusal_of
 from clusterwright_provider.powervs.memory import RunMemory
-from clusterwright_provider.powervs.replies import Item, WrongShape, checked, is_own_error
+from clusterwright_provider.powervs.replies import Item, WrongShape, checked
+
+__all__ = ["ForeignReply", "IbmApi", "IbmError", "check_account", "ibm_api", "unless_gone"]
 
 _T = TypeVar("_T")
 
-_ENDPOINTS = {
-    "IAM": "https://iam.cloud.ibm.com",
-    "PI": "https://{region}.power-iaas.cloud.ibm.com",
-    "IS_NG": "https://{region}.iaas.cloud.ibm.com/v1",
-    "TG": "https://transit.cloud.ibm.com/v1",
-    "RESOURCE_CONTROLLER": "https://resource-controller.cloud.ibm.com",
-    "RESOURCE_MANAGEMENT": "https://resource-controller.cloud.ibm.com",
-    "GT": "https://tags.global-search-tagging.cloud.ibm.com",
-}
 _GATEWAY_API_DATE = "2026-01-01"
-_TIMEOUTS = {"timeout": (10, 300)}  # IBM's own client gives a create five minutes
-_ATTEMPTS = 7
-_THROTTLED = 429
-_GONE = (404, 410)
-# IBM reports a DHCP server that is gone with one of these texts, under an HTTP status that it does not document.
-_NO_DHCP_SERVER = ("dhcp server does not exist", "could not retrieve dhcp server")
 
 logging.getLogger("ibm-cloud-sdk-core").addHandler(logging.NullHandler())  # Otherwise the SDK prints tracebacks.
-
-
-@dataclass(frozen=True)
-class _Endpoint:
-    service: str
-    region: str = ""
-
-    @property
-    def variable(self) -> str:
-        return f"IBMCLOUD_{self.service}_API_ENDPOINT"
-
-    @property
-    def url(self) -> str:
-        url = (os.environ.get(self.variable) or _ENDPOINTS[self.service]).replace("{region}", self.region)
-        return url.rstrip("/") if "://" in url else f"https://{url}"
-
-    def __str__(self) -> str:
-        """Returns the URL without any user name and password."""
-        parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-
-
-class IbmError(Failure):
-    def __init__(self, operation: str, status: int, detail: str, message: str = "") -> None:
-        """A status of 0 says that no reply came."""
-        self.status, self.detail = status, detail
-        self.cause = f"{operation}: {status or 'no reply'}, {detail}"
-        if status == 401 or operation == "log in":
-            remedy = "Check IBMCLOUD_API_KEY and the network."
-        elif status == 403:
-            remedy = "Give the API key's owner access to this, then run the command again."
-        elif self.is_transient:
-            remedy = "Nothing is lost: run the command again."
-        else:
-            remedy = "Correct that in the spec or the account, then run the command again."
-        refusal = f"IBM refused to {operation} ({status or 'no reply'}: {detail.rstrip('.')}). {remedy}"
-        super().__init__(message or refusal)
-
-    @property
-    def not_found(self) -> bool:
-        return self.status in _GONE
-
-    @property
-    def is_conflict(self) -> bool:
-        return self.status == 409
-
-    @property
-    def denies_dhcp_server(self) -> bool:
-        """Whether IBM says that a DHCP server does not exist. Only a listing can confirm that."""
-        return any(text in self.detail for text in _NO_DHCP_SERVER)
-
-    @property
-    def is_transient(self) -> bool:
-        return self.status in (0, 408, _THROTTLED) or self.status >= 500
-
-
-class ForeignReply(IbmError):
-    """Something else, such as a proxy, answered in IBM's place, so the reply says nothing about any object.
-
-    The body is never shown, as a proxy's error page can quote the request with its token.
-    """
-
-    def __init__(self, operation: str, status: int, endpoint: _Endpoint, fault: str) -> None:
-        detail = f"the reply from {endpoint} is not IBM's, as {fault}"
-        remedy = f"Check {endpoint.variable} and any proxy on the way, then run the command again."
-        super().__init__(operation, status, detail, f"Could not {operation} ({status}: {detail}). {remedy}")
-
-    @property
-    def not_found(self) -> bool:
-        return False
 
 
 class _Login(IAMAuthenticator):  # type: ignore[misc]
@@ -125,9 +44,10 @@ class _Login(IAMAuthenticator):  # type: ignore[misc]
     """
 
     def __init__(self, key: str) -> None:
-        self._endpoint = _Endpoint("IAM")
+        self._endpoint = Endpoint("IAM")
         super().__init__(key, url=self._endpoint.url)
         self._lock = threading.Lock()
+        self._refusal = ""
         self._request_token = self.token_manager.request_token
         self.token_manager.request_token = self._checked_token  # The SDK would store any reply without a check.
 
@@ -142,15 +62,24 @@ class _Login(IAMAuthenticator):  # type: ignore[misc]
         return reply
 
     def token(self) -> str:
-        def fetch() -> str:
+        def fetch(timeouts: Timeouts) -> str:
+            self.token_manager.http_config = {"timeout": timeouts}
             self.token_manager.request_time = 0  # Otherwise the SDK waits a minute for a request that has failed.
             return str(self.token_manager.get_token())
 
         with self._lock:
+            if self._refusal:  # The SDK would let other calls go on with the last token, and fail one by one.
+                raise Failure(self._refusal)
             try:
-                return _attempt("log in", self._endpoint, fetch, repeatable=True)
+                return call_patiently("log in", self._endpoint, fetch, read="log in")
             except IbmError as error:
+                if not (error.is_transient or isinstance(error, ForeignReply)):
+                    self._refusal = str(error)
                 raise Failure(str(error)) from None
+
+    def discard_token(self) -> None:
+        with self._lock:
+            self.token_manager.expire_time = 0
 
     def authenticate(self, req: Item) -> None:
         req["headers"]["Authorization"] = f"Bearer {self.token()}"
@@ -169,17 +98,17 @@ class IbmApi:
         except ValueError:
             raise Failure("IBMCLOUD_API_KEY starts or ends with a quote or a brace. Set it to the key alone.") from None
         self.memory = RunMemory()
-        self._endpoints: dict[Any, _Endpoint] = {}
+        self._endpoints: dict[Any, Endpoint] = {}
         self.gateways = self._service(TransitGatewayApisV1(_GATEWAY_API_DATE, login), "TG")
         self.resources = self._service(ResourceControllerV2(login), "RESOURCE_CONTROLLER")
         self.groups = self._service(ResourceManagerV2(login), "RESOURCE_MANAGEMENT")
         self.tags = self._service(GlobalTaggingV1(login), "GT")
+        self.search = self._service(GlobalSearchV2(login), "GS")
         self._regional: dict[tuple[str, str], Any] = {}
 
     def _service(self, service: Any, name: str, region: str = "") -> Any:
-        self._endpoints[service] = _Endpoint(name, region)
+        self._endpoints[service] = Endpoint(name, region)
         service.set_service_url(self._endpoints[service].url)
-        service.set_http_config(_TIMEOUTS)
         return service
 
     @cached_property
@@ -193,14 +122,28 @@ class IbmApi:
 
     def call(self, method: Any, *arguments: Any, **keywords: Any) -> Item:
         """Calls a method of an SDK, and retries only if that is safe. The SDK's own retries would repeat a create."""
-        repeatable = method.__name__.startswith(("get_", "list_", "attach_tag"))
-        reply: Item = _attempt(
-            method.__name__.replace("_", " "),
+        name = method.__name__
+        is_read = name.startswith(("get_", "list_", "search"))
+        attempt = partial(
+            call_patiently,
+            name.replace("_", " "),
             self._endpoints[method.__self__],
-            lambda: _body(method.__name__, method(*arguments, **keywords)),
-            repeatable=repeatable,
+            lambda timeouts: _body(name, _within(timeouts, method, *arguments, **keywords)),
+            read=name if is_read or name == "attach_tag" else "",
+            creates=name.startswith("create_"),
         )
+        reply: Item = self._with_valid_token(attempt)
         return reply
+
+    def _with_valid_token(self, attempt: Callable[[], _T]) -> _T:
+        """A token can stop working before its time, or look valid to a computer whose clock is wrong."""
+        try:
+            return attempt()
+        except IbmError as error:
+            if error.status != 401:
+                raise
+        self._login.discard_token()
+        return attempt()
 
     def items(self, method: Any, key: str, *arguments: Any, **keywords: Any) -> list[Item]:
         """Calls a method that lists objects, and returns the items under `key` from every page."""
@@ -224,6 +167,8 @@ class IbmApi:
         `place` is a zone, or `zone/workspace`. In `path`, `~` stands for that workspace, and each `{}` takes an id.
         """
         zone, _, workspace = place.partition("/")
+        if not all(ids):  # With an empty id, the path would name another object or a whole collection.
+            raise Failure(f"An id for {method} {path.removeprefix('~')} is empty, so IBM was not called.")
         if ("power", region := region_of(zone)) not in self._regional:
             self._regional["power", region] = self._service(BaseService(authenticator=self._login), "PI", region)
         service = self._regional["power", region]
@@ -233,12 +178,46 @@ class IbmApi:
         if workspace:
             headers["CRN"] = f"crn:v1:bluemix:public:power-iaas:{zone}:a/{self.account}:{workspace}::"
 
-        def send() -> Any:
-            request = service.prepare_request(method, url, headers=dict(headers), data=body)
-            return _body(f"{method} {path}", service.send(request))
+        operation, endpoint = f"{method} {filled.removeprefix('~')}", self._endpoints[service]
+        addressed = ids[0] if path == "/v1/workspaces/{}" else workspace
 
-        operation = f"{method} {filled.removeprefix('~')}"
-        return _attempt(operation, self._endpoints[service], send, repeatable=method == "GET")
+        def send(timeouts: Timeouts) -> Any:
+            request = service.prepare_request(method, url, headers=dict(headers), data=body)
+            return _body(f"{method} {path}", service.send(request, timeout=timeouts))
+
+        def read(timeouts: Timeouts) -> Any:
+            """Turns what PowerVS says of a workspace that is out of service into "not found"."""
+            try:
+                return send(timeouts)
+            except ApiException as exception:
+                error = error_from(operation, endpoint, exception)
+                if error.may_mean_gone and not error.denies_dhcp_server and self._is_out_of_service(addressed):
+                    detail = f"workspace {addressed} is not in service"
+                    raise refusal_of(operation, endpoint, 404, detail) from None
+                if not error.denied:
+                    raise
+            return send(timeouts)  # The workspace may have come into service only after the refusal.
+
+        is_read = method == "GET"
+        sender = read if is_read and addressed else send
+        return self._with_valid_token(
+            partial(call_patiently, operation, endpoint, sender, read=path if is_read else "", creates=method == "POST")
+        )
+
+    def _is_out_of_service(self, workspace: str) -> bool:
+        """Returns False if the resource controller cannot say. It is asked once, as the caller does the retrying."""
+        get = self.resources.get_resource_instance
+        try:
+            return is_out_of_service(
+                call_once(
+                    "get resource instance",
+                    self._endpoints[self.resources],
+                    lambda timeouts: _body(get.__name__, get(workspace, timeout=timeouts)),
+                    patience.LEAST_SECONDS,
+                )
+            )
+        except IbmError as error:
+            return error.not_found and error.status == 410  # A 404 might only mean that this key may not see it.
 
 
 _shared_api = cache(IbmApi)
@@ -275,40 +254,9 @@ def _body(call: str, reply: DetailedResponse) -> Any:
     return checked(call, result)
 
 
-def _attempt(operation: str, endpoint: _Endpoint, send: Callable[[], _T], *, repeatable: bool) -> _T:
-    def once() -> _T:
-        try:
-            return send()
-        except WrongShape as fault:
-            raise ForeignReply(operation, 200, endpoint, str(fault)) from None
-        except ApiException as error:
-            raise _error_from(operation, endpoint, error) from None
-        except requests.RequestException as error:
-            where = urlsplit(str(error.request.url)).netloc if error.request else "IBM"
-            raise IbmError(operation, 0, f"{type(error).__name__} at {where}") from None
-
-    def worth_repeating(error: BaseException) -> bool:
-        if not isinstance(error, IbmError) or error.denies_dhcp_server:
-            return False
-        return error.status == _THROTTLED or (repeatable and error.is_transient)
-
-    return Retrying(
-        retry=retry_if_exception(worth_repeating),
-        stop=stop_after_attempt(_ATTEMPTS),
-        wait=wait_exponential(0.5) + wait_random(0, 0.5),
-        reraise=True,
-    )(once)
-
-
-def _error_from(operation: str, endpoint: _Endpoint, error: ApiException) -> IbmError:
-    status = error.status_code
-    try:
-        body = error.http_response.json(strict=False)
-    except ValueError:
-        return ForeignReply(operation, status, endpoint, "the body is not JSON")
-    # The gateways in front of IBM's services have their own forms of error for a bad login or too many requests. So we
-    # insist on the service's own form only for "not found".
-    if not isinstance(body, dict) or (status in _GONE and not is_own_error(endpoint.service, body)):
-        return ForeignReply(operation, status, endpoint, "the body is not one of this service's errors")
-    # For PowerVS the SDK would show only "bad request".
-    return IbmError(operation, status, str(body.get("description") or error.message))
+def _within(timeouts: Timeouts, method: Any, *arguments: Any, **keywords: Any) -> DetailedResponse:
+    """Calls a method of an SDK with these timeouts. `search` uses the keyword for something else."""
+    if method.__name__ == "search":
+        method.__self__.http_config = {"timeout": timeouts}
+        return method(*arguments, **keywords)
+    return method(*arguments, **keywords, timeout=timeouts)

@@ -7,10 +7,11 @@ from functools import partial
 from clusterwright.layout.names import CLUSTER_ID, controller_name
 from clusterwright.powervs import marks
 from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.base.progress import NotYet
 from clusterwright_provider.ownership.objects import CloudObject, Refused
 from clusterwright_provider.powervs.api import IbmApi, ibm_api
 from clusterwright_provider.powervs.copies import Copies
-from clusterwright_provider.powervs.ibm_object import IbmObject
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
 from clusterwright_provider.powervs.kinds.dhcp import DhcpServer
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
@@ -66,7 +67,11 @@ class PowerVsCloud:
         return {obj.key for obj in older if obj.kind == SshKey.name}
 
     def remove(self, target: CloudObject) -> None:
-        if self.receipts.added_since_read(target.key):
+        try:
+            is_recorded = self.receipts.added_since_read(target.key)
+        except NotYet as awaited:
+            raise Refused(f"it may have a receipt, so we wait for {awaited}", may_pass=True) from None
+        if is_recorded:
             raise Refused("another run has recorded it meanwhile, so it is kept", may_pass=False)
         self._api.memory.touched.update({obj.key: obj for obj in self._latest or () if obj.key == target.key})
         self._removal.remove(target)
@@ -78,7 +83,9 @@ class PowerVsCloud:
         listings.append(partial(Workspace(self._api).find, ""))
         listed = side_by_side(listings)
         workspaces = [obj for obj in self._own(listed) if obj.kind == Workspace.name]
-        places = {*self._borrowed, *map(inside, workspaces)}
+        # IBM deletes the contents of a leaving workspace along with it, and may refuse to list them meanwhile.
+        staying = [now for obj in workspaces for now in confirmed(self._api, obj) if now.phase is not Phase.LEAVING]
+        places = {*self._borrowed, *map(inside, staying)}
         listed += side_by_side(partial(contents_unless_gone, self._api, place) for place in places)
         own = self._own(listed)
         current = side_by_side(partial(self._read_again, obj) for obj in own)

@@ -6,12 +6,13 @@ from typing import Any, Generic
 
 from clusterwright.powervs import marks
 from clusterwright.powervs.contract.objects import KindInputs, KindWork, ObjectWork
-from clusterwright_provider.base.progress import Failure, Progress, Wait
+from clusterwright_provider.base.progress import Failure, NotYet, Progress, Wait
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.ownership.strays import outsiders_holding
 from clusterwright_provider.ownership.sweep import Goal, sweep
-from clusterwright_provider.powervs.api import ForeignReply, IbmError
+from clusterwright_provider.powervs import remedies
 from clusterwright_provider.powervs.copies import Copies
+from clusterwright_provider.powervs.errors import ForeignReply, IbmError, NoAnswer
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
 from clusterwright_provider.powervs.kinds.base import AnyKind, Kind
@@ -20,6 +21,7 @@ from clusterwright_provider.powervs.removal import Removal, describe
 
 MOST_CREATES = 3
 SETTLE_SECONDS = 10  # how long we wait for listings to show what a failed create made
+UNANSWERED_SECONDS = 225  # the same, after a create that got no answer. IBM's own client gives a create five minutes
 
 
 class CreateOrAdopt(Generic[KindInputs, KindWork]):
@@ -51,11 +53,16 @@ class CreateOrAdopt(Generic[KindInputs, KindWork]):
                     f"adopting {adoptable[0]}, which was made by a create that did not report success"
                 )
                 return adoptable[0]
-            leftovers = self._leftovers(earlier)
+            try:
+                leftovers = self._leftovers(earlier)
+            except NotYet as lag:
+                self._wait.pause(str(lag))
+                continue
             if leftovers and not watch_until:  # Other parts of the same object may be listed late.
                 watch_until = time.monotonic() + SETTLE_SECONDS
             if time.monotonic() < watch_until:
-                self._wait.pause("IBM to show what the last create left", longest=1)
+                longest = max(1, (watch_until - time.monotonic()) / 20)
+                self._wait.pause("IBM to show what the last create left", longest)
                 continue
             if leftovers:
                 remedy = "A failed create left this. Remove the cause, then run `pulumi up` again."
@@ -64,7 +71,7 @@ class CreateOrAdopt(Generic[KindInputs, KindWork]):
                 )
                 self.name = ""
             if failures and (len(failures) >= MOST_CREATES or not _worth_retrying(failures[-1])):
-                raise failures[-1]
+                raise self._explained(failures[-1])
             self._wait.progress.stop_if_cancelled()
             # A retry reuses the name if IBM refuses duplicate names, so that it cannot make a second object. For other
             # kinds it takes a new name, because a second object with the same name would be taken for a foreign copy.
@@ -74,9 +81,18 @@ class CreateOrAdopt(Generic[KindInputs, KindWork]):
                 return self._kind.create(self._place, self.name, self._inputs, self._work, self._wait)
             except IbmError as error:
                 failures.append(error)
-                if _worth_retrying(error):
+                watch_until = time.monotonic()
+                if isinstance(error, NoAnswer):
+                    self._wait.progress.note(f"{error} Meanwhile, checking whether the create took effect.")
+                    watch_until += UNANSWERED_SECONDS
+                elif _worth_retrying(error):
                     self._wait.progress.note(f"{error.cause}; checking whether the create took effect")
-                watch_until = time.monotonic() + (SETTLE_SECONDS if _worth_retrying(error) else 0)
+                    watch_until += SETTLE_SECONDS
+
+    def _explained(self, error: IbmError) -> Failure:
+        if remedies.is_lack_of_capacity(error.detail):
+            return Failure(f"IBM refused to {error.cause.rstrip('.')}. {self._kind.capacity_remedy(self._inputs)}")
+        return error
 
     def _earlier(self) -> list[IbmObject]:
         """Returns what earlier creates left in this slot, oldest first, if it is newer than the recorded object."""
@@ -97,9 +113,11 @@ class CreateOrAdopt(Generic[KindInputs, KindWork]):
     def _leftovers(self, earlier: list[IbmObject]) -> list[IbmObject]:
         """Returns the objects to delete before a create, or raises Failure if one of them may be in use.
 
+        It raises NotYet until IBM can say whether they have receipts.
+
         We cannot create another object beside one that we keep, because a second founder would start a second cluster.
         """
-        recorded = receipted(self._kind.api, earlier)
+        recorded = receipted(self._kind.api, earlier, insist=True)
         for obj in earlier:
             if obj.key in recorded or describe(obj, self._inputs["clusterId"]).booted:
                 raise Failure(
@@ -132,5 +150,7 @@ def remove(
 
 def _worth_retrying(error: IbmError) -> bool:
     """A reply that is not IBM's counts too, because it does not say whether the create took effect."""
+    if isinstance(error, NoAnswer):  # IBM may still be working on the create.
+        return False
     unclear = error.is_transient or isinstance(error, ForeignReply)
     return unclear or error.is_conflict or "already exists" in error.detail

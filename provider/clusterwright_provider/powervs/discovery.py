@@ -11,7 +11,7 @@ from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.powervs.api import IbmApi, ibm_api
 from clusterwright_provider.powervs.cloud import REGIONAL, PowerVsCloud, in_region, on_gateways, owner_of
 from clusterwright_provider.powervs.copies import Copies
-from clusterwright_provider.powervs.ibm_object import IbmObject
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.workspace import Workspace, contents_unless_gone, inside
 from clusterwright_provider.powervs.receipts import receipted
@@ -41,7 +41,9 @@ def every_cluster() -> tuple[dict[PowerVsCloud, list[CloudObject]], dict[str, st
 
     workspaces = Workspace(api).find("")
     searches: dict[str, Callable[[], list[IbmObject]]] = {
-        f"workspace {obj.key}": partial(contents_unless_gone, api, inside(obj)) for obj in workspaces
+        f"workspace {obj.key}": partial(contents_unless_gone, api, inside(obj))
+        for obj in workspaces
+        if obj.phase is not Phase.LEAVING
     }
     searches |= {region: partial(in_region, api, region) for region in VPC_REGIONS}
     searches |= dict(zip(("transit gateways", "connections"), on_gateways(api), strict=True))

@@ -16,10 +16,12 @@ from clusterwright.powervs.contract.objects import (
 )
 from clusterwright.powervs.contract.workspace import DhcpServerDetails
 from clusterwright.powervs.marks import read_mark
+from clusterwright_provider.base.operation import Operation, performing
 from clusterwright_provider.base.progress import Failure, Wait
 from clusterwright_provider.base.resource import Call, HalfMade, Replacement, Resource
 from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.unknown import is_known
+from clusterwright_provider.powervs import remedies
 from clusterwright_provider.powervs.api import check_account, ibm_api
 from clusterwright_provider.powervs.copies import Copies
 from clusterwright_provider.powervs.create_or_adopt import SETTLE_SECONDS, CreateOrAdopt, remove
@@ -124,7 +126,7 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
         state: dict[str, object] = {**(olds or {}), **news, **self._outputs(obj, news, ready=was_ready), **obj.outputs}
         try:
             self._kind.update(obj, news)  # This runs after a create too, because an adopted object may differ.
-            current = (self._current(obj) if was_ready else self._await_ready(obj, wait)) or obj
+            current = (self._current(obj) if was_ready else self._await_ready(obj, news, wait)) or obj
             outputs = self._outputs(current, news, ready=True)
             return cast(KindOutputs, {**state, **outputs, **current.outputs, "failed": False})
         except Failure as failure:
@@ -139,7 +141,7 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
         obj = creation.run()
         return replace(obj, name=obj.name or creation.name)
 
-    def _await_ready(self, obj: IbmObject, wait: Wait) -> IbmObject:
+    def _await_ready(self, obj: IbmObject, inputs: KindInputs, wait: Wait) -> IbmObject:
         visible_by = time.monotonic() + SETTLE_SECONDS
         while True:
             current = self._current(obj)
@@ -149,10 +151,16 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
                 raise _NeverReady(
                     f"IBM reports that {obj} failed ({current.status}). It is recorded: "
                     "`pulumi up` deletes it and tries again, and `pulumi destroy` removes it."
+                    + self._remedy_for(current, inputs)
                 )
             if current is None and time.monotonic() >= visible_by:
                 raise _NeverReady(f"{obj} was deleted before it got ready. Run `pulumi up` again to make a new one.")
             wait.pause(f"{obj} ({current.status if current else 'not shown yet'})")
+
+    def _remedy_for(self, failed: IbmObject, inputs: KindInputs) -> str:
+        if remedies.is_lack_of_capacity(failed.status):
+            return f" {self._kind.capacity_remedy(inputs)}"
+        return f" {remedies.QUOTA}" if remedies.is_quota(failed.status) else ""
 
     def _current(self, obj: IbmObject) -> IbmObject | None:
         return next((self._kind.inspect(current) for current in confirmed(self._kind.api, obj)), None)
@@ -198,6 +206,12 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
         return cast(KindOutputs, {**self._outputs(obj, inputs, ready=True), **obj.outputs})
 
     def delete(self, call: Call[KindWork], state: KindOutputs) -> None:
+        cluster_id = state["clusterId"]
+        deadline = time.monotonic() + call.timeout if call.timeout else self._run.deadline(cluster_id, DELETE_SECONDS)
+        with performing(Operation(call.progress, deadline)):
+            self._delete(call, state, deadline)
+
+    def _delete(self, call: Call[KindWork], state: KindOutputs, deadline: float) -> None:
         obj, cluster_id = _from_state(self._kind, state), state["clusterId"]
         if not obj.mark or obj.mark.cluster_id != cluster_id:  # It is a borrowed connection, which we never delete.
             return
@@ -210,7 +224,6 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
             )
         for warning in self._kind.delete_warnings(obj):
             call.progress.warn(warning)
-        deadline = time.monotonic() + call.timeout if call.timeout else self._run.deadline(cluster_id, DELETE_SECONDS)
         remedy = "Remove what is not the cluster's, then run the same command again."
         quietly = replace(call.progress, note=call.progress.status)  # The engine already says that it is deleting.
         remove(self._kind, cluster_id, [obj], quietly, deadline, remedy)

@@ -9,13 +9,14 @@ from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.powervs.contract.vpc import BALANCER_MEMBERS, BalancerMembersInputs, BalancerMembersOutputs, Pool
 from clusterwright_provider.base.progress import Failure, Wait
 from clusterwright_provider.base.resource import Call, Resource
-from clusterwright_provider.powervs.api import IbmError, check_account, ibm_api, unless_gone
+from clusterwright_provider.powervs.api import check_account, ibm_api, unless_gone
+from clusterwright_provider.powervs.errors import IbmError, NoAnswer
 from clusterwright_provider.powervs.ibm_object import Phase
 from clusterwright_provider.powervs.kinds.vpc import Balancer
 from clusterwright_provider.powervs.replies import Item
 
 _SECONDS = 30 * 60
-_MOST_FAILURES = 5
+_MOST_FAILURES, _MOST_IF_UNANSWERED = 5, 2
 
 
 class BalancerMembers(Resource[BalancerMembersInputs, BalancerMembersOutputs, NoWork]):
@@ -90,7 +91,8 @@ def change_pool(pool: Pool, wait: Wait, next_change: Callable[[], partial[Any] |
             except IbmError as error:
                 # A conflict is not counted, because another change may have begun since we saw the balancer idle.
                 failures += not error.is_conflict
-                if failures >= _MOST_FAILURES or not (error.is_transient or error.is_conflict):
+                most = _MOST_IF_UNANSWERED if isinstance(error, NoAnswer) else _MOST_FAILURES
+                if failures >= most or not (error.is_transient or error.is_conflict):
                     raise
                 awaited = f"{balancer} ({error.detail})"
         wait.pause(awaited)

@@ -20,8 +20,19 @@ class Evidence:
 
 
 @dataclass
+class TagMemory:
+    """What IBM's tag index has said, by CRN."""
+
+    tagged: set[str] = field(default_factory=set)  # IBM has shown its receipt
+    refused_since: dict[str, float] = field(default_factory=dict)  # when a call about it was first refused
+    indexed_since: dict[str, float] = field(default_factory=dict)  # when a search first showed it after such a refusal
+
+
+@dataclass
 class RunMemory:
     # By key, each object that this run has created, updated or begun to delete. A listing may not show a new object
     # yet, and may show one that is being deleted without its mark.
     touched: dict[str, IbmObject] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by cluster id
+    deleted: set[str] = field(default_factory=set)  # IBM has accepted the delete of each, or of what it is a part of
+    tags: TagMemory = field(default_factory=TagMemory)

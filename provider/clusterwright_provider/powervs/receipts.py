@@ -1,16 +1,17 @@
 """A receipt is a tag on the object itself, so it is deleted with the object. A DHCP server's is on its network."""
 
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 
-from clusterwright.powervs.marks import BY_NAME, RECEIPT_TAG
-from clusterwright_provider.base.parallel import side_by_side
+from clusterwright.powervs import marks
+from clusterwright_provider.base.operation import current_operation
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.ownership.objects import receipt_for
 from clusterwright_provider.powervs.api import IbmApi
 from clusterwright_provider.powervs.ibm_object import IbmObject
+from clusterwright_provider.powervs.tag_index import TagIndex
 
-_BATCH = 100
+# IBM does not promise that these can be tagged.
+_MAY_TAKE_NO_TAG = (marks.IMAGE.name, marks.NETWORK.name, marks.DHCP_SERVER.name)
 
 
 class TagReceipts:
@@ -19,38 +20,42 @@ class TagReceipts:
         self._last_read: set[str] | None = None
 
     def read(self) -> frozenset[str]:
-        self._last_read = receipted(self._api, self._marked())
+        """A search is enough for what this run has made itself. At worst, such an object is tagged twice."""
+        marked, index = [obj for obj in self._marked() if obj.mark], TagIndex(self._api)
+        carriers = _carriers(marked)
+        made = self._api.memory.touched
+        found = index.searched(set(carriers.values()))
+        found |= index.tagged({crn for key, crn in carriers.items() if key not in made})
+        self._last_read = {key for key, crn in carriers.items() if crn in found}
         return frozenset(map(receipt_for, self._last_read))
 
     def added_since_read(self, key: str) -> bool:
-        """Whether the object has been given a receipt since the last `read`.
+        """Whether the object has a receipt that the last `read` did not show. Raises NotYet until IBM can say.
 
         A run on another copy of the state may record an object while this run waits to remove it.
         """
         if self._last_read is None or key in self._last_read:
             return False
-        names = {obj.name for obj in self._marked() if obj.key == key}
-        return key in receipted(self._api, [obj for obj in self._marked() if obj.name in names])
+        names = {obj.name for obj in self._marked() if obj.key == key and obj.mark}
+        return key in receipted(self._api, [obj for obj in self._marked() if obj.name in names], insist=True)
 
     def add(self, digests: Collection[str], tags: Mapping[str, str]) -> None:
+        """An object for which IBM shows no CRN gets no receipt. It is kept for as long as a machine uses it."""
         if not digests:
             return
         carriers = _carriers(marked := self._marked())
-        wanted = [obj for obj in marked if receipt_for(obj.key) in digests and BY_NAME[obj.kind].takes_receipt]
-        if no_crn := [obj for obj in wanted if obj.key not in carriers]:
-            raise Failure(
-                f"IBM shows no CRN for {no_crn[0]}, so it cannot be tagged as recorded, and could pass for a stray. "
-                "Ask IBM to enable CRNs in this workspace, or use a newer one."
+        wanted = {
+            carriers[obj.key]: obj
+            for obj in marked
+            if receipt_for(obj.key) in digests and marks.BY_NAME[obj.kind].takes_receipt and obj.key in carriers
+        }
+        for crn, reason in sorted(TagIndex(self._api).attach(wanted).items()):
+            refusal = f"IBM did not tag {wanted[crn]} as recorded ({reason})."
+            if wanted[crn].kind not in _MAY_TAKE_NO_TAG:
+                raise Failure(f"{refusal} Let the API key's owner attach tags, then run `pulumi up` again.")
+            current_operation().progress.warn(
+                f"{refusal} An older copy of this state could take it for a stray, so use only the newest."
             )
-        crns = sorted({carriers[obj.key] for obj in wanted})
-        for start in range(0, len(crns), _BATCH):
-            resources = [{"resource_id": crn} for crn in crns[start : start + _BATCH]]
-            reply = self._api.call(self._api.tags.attach_tag, resources=resources, tag_names=[RECEIPT_TAG])
-            if failed := [result for result in reply["results"] if result.get("is_error")]:
-                raise Failure(
-                    f"IBM did not tag {failed[0]['resource_id']} ({failed[0].get('message', 'no reason given')}). "
-                    "Let the API key's owner attach tags, then run `pulumi up` again."
-                )
 
     def replace(self, digests: Collection[str], tags: Mapping[str, str]) -> None:
         """A receipt never outlives its object, so this only ever has to add receipts."""
@@ -58,15 +63,10 @@ class TagReceipts:
             self.add(set(digests) - self.read(), tags)
 
 
-def receipted(api: IbmApi, objects: Collection[IbmObject]) -> set[str]:
-    """Returns the keys of the objects that have a receipt."""
-
-    def tagged(crn: str) -> list[str]:
-        listed = api.call(api.tags.list_tags, attached_to=crn, limit=1000)["items"]
-        return [crn for tag in listed if tag["name"] == RECEIPT_TAG]
-
+def receipted(api: IbmApi, objects: Collection[IbmObject], *, insist: bool = False) -> set[str]:
+    """Returns the keys of the objects that have a receipt. Give `insist` before a delete, as `TagIndex` explains."""
     carriers = _carriers(objects)
-    found = set(side_by_side(partial(tagged, crn) for crn in set(carriers.values())))
+    found = TagIndex(api).tagged(set(carriers.values()), insist=insist)
     return {key for key, crn in carriers.items() if crn in found}
 
 

@@ -1,21 +1,28 @@
-"""Lets the sweep delete IBM objects. It says what blocks each delete, and limits how often a delete is tried."""
+"""Lets the sweep delete IBM objects. It says what blocks each delete, and limits how long a delete is tried."""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import NoReturn
 
 from clusterwright.powervs import marks
 from clusterwright_provider.base.parallel import side_by_side
+from clusterwright_provider.base.progress import duration
 from clusterwright_provider.ownership.objects import CloudObject, Owner, Refused
-from clusterwright_provider.powervs.api import ForeignReply, IbmApi, IbmError
+from clusterwright_provider.powervs.api import IbmApi
+from clusterwright_provider.powervs.errors import ForeignReply, IbmError, NoAnswer
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
 
 MOST_REFUSALS = 14
+# IBM can hold an object for many minutes through interfaces that no call shows. Such a refusal is bounded by time.
+IN_USE_SECONDS = 30 * 60
+_IN_USE_STATUSES = (409, 412)
+_IN_USE_WORDS = re.compile("in use|still attached|IP allocation|in progress|has transit gateway connections", re.I)
 # Some kinds do not show that they are being deleted. After IBM accepts such a delete, we wait this long to try again.
 UNSEEN_DELETE_SECONDS = 10 * 60
-_DENIED = (401, 403)
 
 
 class Removal:
@@ -25,6 +32,8 @@ class Removal:
         self._targets: dict[str, IbmObject] = {}
         self._accepted: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
+        self._in_use: dict[str, tuple[float, int]] = {}  # when IBM first said so, and how often it has since
+        self._unanswered: set[str] = set()
         self._last_reason: dict[str, str] = {}
 
     def survey(self) -> list[CloudObject]:
@@ -35,6 +44,10 @@ class Removal:
             uses[holder.key].add(held.key)
             if holder.key not in self._targets:
                 others[holder.key] = holder
+        for obj in self._targets.values():
+            # An image with no CRN has no receipt. If only another copy of the state recorded it, this alone keeps it.
+            if obj.kind == marks.MACHINE.name and (image := self._targets.get(obj.item.get("imageID", ""))):
+                uses[obj.key] |= set() if image.crn else {image.key}
         present = side_by_side(partial(confirmed, self._api, obj) for obj in others.values())
         targets = [
             describe(obj, self._id, uses[key], leaving=self._is_silently_deleting(obj))
@@ -48,18 +61,34 @@ class Removal:
             self._refuse(obj, f"IBM accepted the delete, but it is still there ({obj.status})")
         if self._refusals[obj.key] >= MOST_REFUSALS:
             raise Refused(f"{self._last_reason[obj.key]} ({MOST_REFUSALS} tries)", may_pass=False)
+        since, times_in_use = self._in_use.get(obj.key, (time.monotonic(), 0))
+        if time.monotonic() >= since + IN_USE_SECONDS:
+            raise Refused(f"{self._last_reason[obj.key]} (for {duration(IN_USE_SECONDS)})", may_pass=False)
         try:
-            LISTED[obj.kind](self._api).delete(obj, self._refusals[obj.key])
+            LISTED[obj.kind](self._api).delete(obj, self._refusals[obj.key] + times_in_use)
         except IbmError as error:
-            if error.status in _DENIED:
-                raise Refused(error.cause, may_pass=False) from None
-            if isinstance(error, ForeignReply) and not error.is_transient:
-                raise
             if not error.not_found:
-                self._refuse(obj, error.cause)
+                self._handle_refusal(obj, error)
         self._accepted[obj.key] = time.monotonic()
+        self._api.memory.deleted.add(obj.key)
 
-    def _refuse(self, obj: IbmObject, reason: str) -> None:
+    def _handle_refusal(self, obj: IbmObject, error: IbmError) -> NoReturn:
+        """Raises the error itself if it is not about this one object, and otherwise raises Refused."""
+        if isinstance(error, NoAnswer):  # The delete may have taken effect, which the next survey will show.
+            if error.is_final or obj.key in self._unanswered:
+                raise error
+            self._unanswered.add(obj.key)
+        if error.status == 401 or (isinstance(error, ForeignReply) and not error.is_transient):
+            raise error
+        if error.status == 403:
+            raise Refused(str(error), may_pass=False) from None
+        if obj.phase is not Phase.PENDING and (error.status in _IN_USE_STATUSES or _IN_USE_WORDS.search(error.detail)):
+            since, times = self._in_use.get(obj.key, (time.monotonic(), 0))
+            self._in_use[obj.key], self._last_reason[obj.key] = (since, times + 1), error.cause
+            raise Refused(error.cause, may_pass=True) from None
+        self._refuse(obj, error.cause)
+
+    def _refuse(self, obj: IbmObject, reason: str) -> NoReturn:
         self._refusals[obj.key] += obj.phase is not Phase.PENDING  # Not counted while IBM is still building it.
         self._last_reason[obj.key] = reason
         raise Refused(reason, may_pass=True)
@@ -99,7 +128,8 @@ def describe(obj: IbmObject, cluster_id: str, uses: set[str] | None = None, *, l
         layer=marks.LAYERS.index(kind.layer),
         cluster_name=mark.label if kind in marks.NAMED_AFTER_CLUSTER else "",
         is_machine=is_machine,
-        booted=is_machine and obj.phase in (Phase.READY, Phase.PENDING),
+        # Without a CRN a machine has no receipt, so even a failed one may be in another copy of the state.
+        booted=is_machine and obj.phase is not Phase.LEAVING and (obj.phase is not Phase.BROKEN or not obj.crn),
         adoptable=True,
-        takes_receipt=kind.takes_receipt,
+        takes_receipt=kind.takes_receipt and bool(obj.crn),
     )

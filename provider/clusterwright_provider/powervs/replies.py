@@ -47,6 +47,7 @@ _SUCCESSES: dict[str, Shape] = {
     "create_resource_instance": _WORKSPACE,
     "list_tags": {"items": [{"name": str}]},
     "attach_tag": {"results": [{"resource_id": str}]},
+    "search": {"items": [{"crn": str}], "search_cursor?": str},
     "list_transit_gateways": _PAGE | {"transit_gateways": [_GATEWAY]},
     "get_transit_gateway": _GATEWAY,
     "create_transit_gateway": _GATEWAY,
@@ -109,6 +110,7 @@ _ERRORS: dict[str, Shape] = {
     "RESOURCE_CONTROLLER": {"message": str, "status_code": int},
     "RESOURCE_MANAGEMENT": _LISTED_ERRORS,
     "GT": _LISTED_ERRORS,
+    "GS": _LISTED_ERRORS,
 }
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from clusterwright.contract.ownership import GUARD, GuardValues, GuardWork, QuotaSite
+from clusterwright_provider.base.operation import current_operation
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, changed_keys, require
 from clusterwright_provider.base.run import Run
@@ -89,6 +90,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
             state["position"],
             state["timeoutSeconds"],
         )
+        current_operation().deadline = self._run.deadline(cluster_id, timeout)
         if cluster_id in self._run.guarded:  # This guard was only renamed or replaced, and the cluster stays.
             return
         cloud = open_cloud(state["scope"])

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
 
 from clusterwright.contract.base import IN_STATE, PACKAGE, WORK
+from clusterwright_provider.base.operation import Operation, performing
 from clusterwright_provider.base.progress import INTERRUPTED, Failure, Progress
 from clusterwright_provider.base.resource import UNDO_REPLACEMENT, AnyResource, Call, HalfMade
 from clusterwright_provider.resources.registry import Resources, function_for, importable_tokens
@@ -116,7 +118,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         A call to a cloud cannot be interrupted, so its thread is abandoned. The guards later find whatever it created.
         """
         pool = ThreadPoolExecutor(1)
-        outcome = pool.submit(work, *arguments)
+        outcome = pool.submit(copy_context().run, work, *arguments)
         pool.shutdown(wait=False)
         while not wait([outcome], _GRACE_SECONDS / 10).done:
             if self._cancelled.is_set() and not wait([outcome], _GRACE_SECONDS).done:
@@ -149,7 +151,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         kind = urn.split("::", 3)[2].rpartition(":")[2]
         try:
             resource, call = self._resources[kind], Call(urn, progress, timeout, self._work.get(urn, {}))
-            yield resource, call
+            with performing(Operation(progress)):
+                yield resource, call
             if shown:  # Pulumi keeps showing a resource's last status, which would read as if it still waited.
                 status("done")
         except Failure as failure:

@@ -7,7 +7,6 @@ import json
 import threading
 import time
 import traceback
-from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -31,6 +30,7 @@ from clusterwright_sandbox.ibm import (
     vpc,
     workspaces,
 )
+from clusterwright_sandbox.ibm.hindrances import Hindrances, modes_of
 from clusterwright_sandbox.ibm.routing import OPERATIONS, ROUTES, Call, Operation
 from clusterwright_sandbox.ibm.switches import Switch
 from clusterwright_sandbox.ibm.world import Body, Refusal, World
@@ -39,17 +39,16 @@ from clusterwright_sandbox.wanted import Wanted
 
 # Importing these modules registers their routes.
 SERVICES = (balancers, dhcp, gateways, iam, images, machines, networks, security_groups, tags, vpc, workspaces)
-_CALLS_A_SECOND = 40
 _UNLOGGED = ("apikey", "accessKey", "secretKey")
 
 
 class Simulator:
     def __init__(self, scale: float, switches: Collection[Switch]) -> None:
         self._world = World(scale, switches)
-        self._faults = Faults(lambda: {name: EVERYWHERE | operation.modes for name, operation in OPERATIONS.items()})
+        self._faults = Faults(lambda: {name: EVERYWHERE | op.modes | modes_of(op) for name, op in OPERATIONS.items()})
+        self._hindrances = Hindrances(self._world)
         self._lock = threading.Lock()
         self._calls: list[Body] = []
-        self._recent: deque[float] = deque(maxlen=_CALLS_A_SECOND)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
@@ -66,6 +65,12 @@ class Simulator:
             return _error("power", Refusal(400, f"The sandbox does not simulate {request.method} {request.path}"))
         operation, faults = OPERATIONS[name], self._faults.fire(name)
         body = request.form.to_dict() or request.get_json(silent=True) or {}
+        if silence := self._hindrances.silence(operation, faults):
+            unanswered = _error(operation.service, Refusal(504, "The service did not answer (sandbox fault)"))
+            with self._lock:
+                self._log(operation, request, arguments, body, unanswered, faults)
+            silence.wait()
+            return unanswered
         with self._lock:
             self._world.advance()
             try:
@@ -86,29 +91,21 @@ class Simulator:
     def _take_effect(
         self, operation: Operation, request: Request, arguments: Body, body: Body, faults: Mapping[Mode, Fault]
     ) -> Any:
-        if Mode.THROTTLE in faults or self._too_fast():
-            raise Refusal(429, "Too many requests", "too_many_requests")
-        if Mode.FAIL_BEFORE in faults:
-            raise Refusal(500, "An internal error has occurred (sandbox fault)", "internal_error")
-        account = "" if operation.service == "iam" else iam.account_of(request.headers.get("Authorization", ""))
+        authorization = request.headers.get("Authorization", "")
+        self._hindrances.refuse(operation, authorization, faults)
+        account = "" if operation.service == "iam" else iam.account_of(authorization)
         if operation.service in ("vpc", "gateway") and "version" not in request.args:
             raise Refusal(400, "The version parameter is required", "missing_version")
         if late := faults.get(Mode.LIST_LATE):
             self._world.lag = late.seconds
         region = arguments.pop("region", "")
         call = Call(self._world, request.base_url, account, region, request.args, dict(request.headers), body, faults)
-        return operation.handler(call, **arguments)
-
-    def _too_fast(self) -> bool:
-        now = time.monotonic()
-        if (
-            Switch.RATE_LIMIT in self._world.switches
-            and len(self._recent) == _CALLS_A_SECOND
-            and now - self._recent[0] < 1
-        ):
-            return True
-        self._recent.append(now)
-        return False
+        try:
+            return operation.handler(call, **arguments)
+        except Refusal as refusal:
+            if refusal.status == 404 and operation.service == "power" and _hides_absence(call, refusal):
+                raise Refusal(403, "The user is not authorized to perform this action") from None
+            raise
 
     def _log(
         self,
@@ -119,7 +116,7 @@ class Simulator:
         response: Response,
         faults: Iterable[Mode],
     ) -> None:
-        mutating = request.method != "GET" and operation.service != "iam"
+        mutating = request.method != "GET" and operation.service not in ("iam", "search")
         self._calls.append(
             {
                 "service": operation.service,
@@ -141,6 +138,10 @@ class Simulator:
         with self._lock:
             self._world.advance()
             return self._world.inventory()
+
+
+def _hides_absence(call: Call, refusal: Refusal) -> bool:
+    return call.switched(Switch.GONE_IS_403) and refusal.message.startswith(("cloud instance", "machine", "network"))
 
 
 def _json(reply: object, status: int) -> Response:

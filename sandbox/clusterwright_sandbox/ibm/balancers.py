@@ -8,7 +8,7 @@ from clusterwright_sandbox.ibm.vpc import add, home, reference, route
 from clusterwright_sandbox.ibm.world import Body, Refusal, Thing, World, new_id, timestamp
 from clusterwright_sandbox.wanted import Balancer
 
-CREATE_SECONDS, CHANGE_SECONDS, _DELETE_SECONDS = 390, 75, 600
+CREATE_SECONDS, CHANGE_SECONDS, _DELETE_SECONDS, _INTERFACE_SECONDS = 390, 75, 600, 300
 _STATUS = "provisioning_status"
 _CAPABILITIES = (
     *("advanced_health_checks", "asymmetric_routing", "fqdn_pool_members", "instance_groups", "mtls"),
@@ -90,9 +90,13 @@ def get_balancer(call: Call, key: str) -> Body:
 
 @route("DELETE /load_balancers/<key>", 202, [Mode.SLOW])
 def delete_balancer(call: Call, key: str) -> Body:
-    balancer = call.world.need("balancer", key, home(call))
+    """Its interfaces outlast it. No call shows them, but they keep its subnets and security groups in use."""
+    world, balancer = call.world, call.world.need("balancer", key, home(call))
     _start_transition(balancer, "delete_pending", ("active", "failed"))
-    call.world.after(_DELETE_SECONDS, lambda: call.world.drop(balancer), call.delay)
+    world.after(_DELETE_SECONDS, lambda: world.drop(balancer), call.delay)
+    used = {item["id"] for item in (*balancer.body["subnets"], *balancer.body["security_groups"])}
+    hidden = world.add("hidden-interface", key, home(call), {}, used=used, only_a_record=True)
+    world.after(_DELETE_SECONDS + _INTERFACE_SECONDS, lambda: world.drop(hidden), call.delay + world.lag)
     return {}
 
 

@@ -24,7 +24,7 @@ def create_token(call: Call) -> Body:
         raise Refusal(400, "Provided API key could not be found.", "BXNIM0415E")
     now, lifetime = int(time.time()), max(int(_TOKEN_SECONDS * call.world.scale), _SHORTEST_TOKEN_SECONDS)
     claims = {"account": {"bss": hashlib.sha256(key.encode()).hexdigest()[:32]}, "iat": now, "exp": now + lifetime}
-    token = jwt.encode(claims, _SIGNING_KEY)
+    token = jwt.encode(claims | {"jti": secrets.token_hex(8)}, _SIGNING_KEY)
     return {"access_token": token, "token_type": "Bearer", "expires_in": lifetime, "expiration": now + lifetime}
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 
 from clusterwright_sandbox.faults import Mode
+from clusterwright_sandbox.ibm.hindrances import NO_HOST
 from clusterwright_sandbox.ibm.images import STOCK_IMAGE, key_names
 from clusterwright_sandbox.ibm.networks import add_interface, interfaces_of
 from clusterwright_sandbox.ibm.routing import Call, check_name, routes
@@ -48,10 +49,7 @@ def create_machine(call: Call, workspace: str) -> list[Body]:
     volume = {"volumeID": boot, "name": f"{name}-boot", "state": "in-use", "bootable": True, "pvmInstanceIDs": [key]}
     machine.notes["boot"] = world.add("volume", boot, workspace, volume)
     if call.ends_in_error:
-        machine.body["fault"] = {
-            "code": 500,
-            "message": "No valid host was found. There are not enough hosts available.",
-        }
+        machine.body["fault"] = {"code": 500, "message": NO_HOST}
     world.later(_ACTIVE_SECONDS, machine, "status", "BUILD", "ERROR" if call.ends_in_error else "ACTIVE")
 
     def lease() -> None:
@@ -146,12 +144,12 @@ def delete_machine(call: Call, workspace: str, key: str) -> Body:
     return {}
 
 
-@route("DELETE ~/pvm-instances/<key>/networks/<network>")
+@route("DELETE ~/pvm-instances/<key>/networks/<network>", modes=[Mode.SLOW])
 def detach_network(call: Call, workspace: str, key: str, network: str) -> Body:
     _instance(call, workspace, key)
     if not (found := [i for i in interfaces_of(call.world, network) if i.notes["instance"] == key]):
         raise Refusal(410, f"network {network} is not attached to {key}")
-    call.world.drop(found[0])
+    call.world.after(0, lambda: call.world.drop(found[0]), call.delay)
     if server := call.world.find("dhcp-server", key):
         server.body.pop("network", None)
     return {}

@@ -34,7 +34,7 @@ def add_interface(world: World, network: Thing, instance: str = "", wanted: str 
     if not (address := next((address for address in free if wanted in ("", address)), None)):
         raise Refusal(409, f"{f'{wanted} is not free' if wanted else 'no address is left'} in network {network.id}")
     key = new_id()
-    shown = {"id": key, "name": "", "status": "ACTIVE", "ipAddress": address, "crn": f"{network.body['crn']}-{key}"}
+    shown = {"id": key, "name": "", "status": "ACTIVE", "ipAddress": address, "crn": f"{network.body.get('crn')}-{key}"}
     shown |= {"macAddress": f"fa:16:3e:{key[:2]}:{key[2:4]}:{key[4:6]}"}
     owner = {"instance": {"instanceID": instance, "href": f"/pvm-instances/{instance}"}} if instance else {}
     return world.add("interface", key, network.parent, shown | owner, network=network.id, instance=instance)

@@ -1,7 +1,16 @@
 """Security groups and their rules."""
 
 from clusterwright_sandbox.ibm.routing import Call, check_name
-from clusterwright_sandbox.ibm.vpc import NAME, add, available_vpc, balancers_using, home, reference, route
+from clusterwright_sandbox.ibm.vpc import (
+    NAME,
+    add,
+    available_vpc,
+    balancers_using,
+    has_hidden_interfaces,
+    home,
+    reference,
+    route,
+)
 from clusterwright_sandbox.ibm.world import Body, Refusal, Thing, new_id
 
 
@@ -55,7 +64,7 @@ def delete_security_group(call: Call, key: str) -> None:
         if other is not group
         for rule in other.body["rules"]
     )
-    if is_default or referred or balancers_using(call, "security_groups", key):
+    if is_default or referred or balancers_using(call, "security_groups", key) or has_hidden_interfaces(call, key):
         raise Refusal(409, f"The security group {key} is in use", "security_group_in_use")
     call.world.drop(group)
 

@@ -24,3 +24,7 @@ class Switch(StrEnum):
     RATE_LIMIT = "rate-limit"
     LISTS_LAG = "lists-lag"
     CONNECTION_HOLDS_VPC = "connection-holds-vpc"
+    WORKSPACE_PENDING_REMOVAL = "workspace-pending-removal"
+    GONE_IS_403 = "gone-is-403"
+    NO_CRNS = "no-crns"
+    TAG_READS_LAG = "tag-reads-lag"

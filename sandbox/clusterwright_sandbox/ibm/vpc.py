@@ -182,6 +182,10 @@ def balancers_using(call: Call, field: str, key: str) -> list[Thing]:
     return [found for found in call.world.all("balancer") if key in [item["id"] for item in found.body[field]]]
 
 
+def has_hidden_interfaces(call: Call, key: str) -> bool:
+    return any(key in hidden.notes["used"] for hidden in call.world.all("hidden-interface"))
+
+
 @route("GET /subnets/<key>/reserved_ips")
 def list_reserved_ips(call: Call, key: str) -> Body:
     call.world.need("subnet", key, home(call))
@@ -197,5 +201,7 @@ def delete_subnet(call: Call, key: str) -> None:
     subnet = call.world.need("subnet", key, home(call))
     if balancers_using(call, "subnets", key):
         raise Refusal(409, "Cannot delete the subnet while it is in use by a load balancer", "subnet_in_use")
+    if has_hidden_interfaces(call, key):
+        raise Refusal(409, "Cannot delete the subnet while it is in use by network interfaces", "subnet_in_use")
     subnet.body["status"] = "deleting"
     call.world.after(SUBNET_SECONDS, lambda: call.world.drop(subnet))

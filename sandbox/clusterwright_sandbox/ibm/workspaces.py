@@ -126,28 +126,37 @@ def delete_workspace(call: Call, key: str) -> Body:
     shown, previous_state = workspace.body, workspace.body["state"]
     if workspace.notes.get("only_a_record"):
         raise Refusal(410, "The resource instance is removed")
-    if Mode.REFUSE in call.faults or previous_state in ("pending_removal", "provisioning"):
+    if Mode.REFUSE in call.faults or previous_state == "provisioning" or workspace.notes.get("leaving"):
         raise Refusal(422, "The service broker could not delete this instance: an operation is in progress")
     if any(connection.body["network_id"] == shown["crn"] for connection in world.all("connection")):
         raise Refusal(400, "The workspace cannot be deleted while it has transit gateway connections")
 
     def finish() -> None:
+        workspace.notes["leaving"] = False
         if call.ends_in_error:
-            failed = {"type": "delete", "state": "failed", "description": "The broker timed out while deprovisioning"}
-            shown.update(
-                state=previous_state, last_operation=failed | {"async": True, "cancelable": False, "poll": False}
-            )
+            failed = _deletion("failed", "The broker timed out while deprovisioning")
+            shown.update(state=previous_state, last_operation=failed)
             return
+        shown["last_operation"] = _deletion("succeeded", "Completed delete instance operation")
         for thing in world.all(parent=key):
             world.drop(thing)
         world.tags.pop(shown["crn"], None)
         shown["state"] = "pending_reclamation" if call.switched(Switch.WORKSPACE_RECLAMATION) else "removed"
         workspace.notes["only_a_record"] = True
 
-    shown.pop("last_operation", None)
-    shown["state"] = "pending_removal"
+    workspace.notes["leaving"] = True
+    if call.switched(Switch.WORKSPACE_PENDING_REMOVAL):
+        shown.pop("last_operation", None)
+        shown["state"] = "pending_removal"
+    else:
+        shown["last_operation"] = _deletion("in progress", "Started delete instance operation")
     world.after(_DELETE_SECONDS, finish, call.delay)
     return shown
+
+
+def _deletion(state: str, description: str) -> Body:
+    flags = {"async": True, "cancelable": False, "poll": False}
+    return {"type": "delete", "state": state, "description": description, **flags}
 
 
 @power_route("GET /v1/workspaces/<key>")
@@ -196,7 +205,8 @@ def crn_in(workspace: Thing, kind: str, key: str) -> str:
 
 def _usable(call: Call, key: str) -> Thing:
     workspace = call.world.find("workspace", key, call.account)
-    if not workspace or workspace.body["state"] not in ("active", "pending_removal"):
+    is_closed = workspace and workspace.notes.get("leaving") and call.switched(Switch.GONE_IS_403)
+    if not workspace or is_closed or workspace.body["state"] not in ("active", "pending_removal"):
         raise Refusal(404, f"cloud instance {key} does not exist")
     if re.sub(r"-?\d+$", "", workspace.body["region_id"]) != call.region:
         raise Refusal(404, f"cloud instance {key} does not exist in {call.region}")

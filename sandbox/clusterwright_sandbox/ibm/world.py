@@ -38,11 +38,16 @@ class World:
     def __init__(self, scale: float, switches: Collection[Switch]) -> None:
         self.scale, self.switches = scale, frozenset(switches)
         self.lag = 0.0  # how many seconds late listings show the objects that the current call creates or deletes
-        self.tags: dict[str, set[str]] = {}  # by CRN
+        self.tags: dict[str, dict[str, float]] = {}  # by CRN: each tag, and the time from which search shows it
+        self.cursors: dict[str, list[Body]] = {}  # the rest of each search's results
         self._things: dict[tuple[str, str], Thing] = {}
         self._due: list[tuple[float, int, float, Callable[[], object]]] = []
         self._order = itertools.count()
         self._now = time.monotonic()
+
+    @property
+    def now(self) -> float:
+        return self._now
 
     def advance(self) -> None:
         """Applies every scheduled change that is due, in order."""
@@ -62,6 +67,8 @@ class World:
         self.after(seconds, lambda: thing.body[key] == old and thing.body.update({key: new}), extra)
 
     def add(self, kind: str, key: str, parent: str, body: Body, **notes: Any) -> Thing:
+        if Switch.NO_CRNS in self.switches and kind in ("image", "network"):
+            del body["crn"]
         self._things[kind, key] = thing = Thing(kind, key, parent, body, notes, listed_from=self._now + self.lag)
         return thing
 

@@ -34,7 +34,7 @@ class PowerVs(Cloud):
     @classmethod
     def describe(cls, exchange):
         request = exchange.request
-        if request.path.startswith("/iam/"):
+        if request.path.startswith(("/iam/", "/search/")):
             return None
         query = urlencode({key: value for key, value in request.args.items() if key != "version"})
         call = {"request": f"{request.method} {request.path}{query and '?'}{query}"}
@@ -59,12 +59,16 @@ class PowerVs(Cloud):
                     self.ids[name] = name[:-3] + _fingerprint(self.ids.translate_resource(resource), keys)
 
     def send(self, call):
+        tags = call["request"].endswith("/tags/attach")  # IBM refuses to tag an object until it has indexed it.
         try:
-            return self.account.ask(*call["request"].split(), call.get("body"), **call.get("headers", {}))
+            reply = self.account.ask(*call["request"].split(), call.get("body"), **call.get("headers", {}))
         except IbmError as error:
-            if str(error).startswith("409 "):
+            if str(error).startswith("403 " if tags else "409 "):
                 raise NotYet(error) from None
             raise
+        if tags and any(result["is_error"] for result in reply["results"]):
+            raise NotYet(reply)
+        return reply
 
 
 def _fingerprint(resource, keys):

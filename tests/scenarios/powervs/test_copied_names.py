@@ -5,21 +5,13 @@ import time
 import pytest
 
 from clusterwright_provider.ownership.audit import delete_cluster
-from clusterwright_provider.ownership.objects import Owner, Refused, receipt_for
+from clusterwright_provider.ownership.objects import Owner, Refused
 from clusterwright_provider.ownership.strays import removable
 from clusterwright_provider.powervs.discovery import find_on_powervs
-from clusterwright_sandbox.session import running
 from tests.support.account import objects
-from tests.support.ibm_account import IbmAccount
-from tests.support.ibm_plugin import EVERY_KIND, TIME_SCALE, Plugin, logged_in
+from tests.support.ibm_plugin import EVERY_KIND, Plugin
 from tests.support.project import wait_until
 from tests.support.specs import powervs_spec
-
-
-@pytest.fixture
-def quick():
-    with running(["powervs"], time_scale=TIME_SCALE) as sandbox, logged_in(sandbox.environment):
-        yield IbmAccount(sandbox.environment)
 
 
 def keys(listed):
@@ -27,9 +19,8 @@ def keys(listed):
 
 
 def leave_receipts(plugin):
-    cloud = plugin.cloud()
-    cloud.receipts.add({receipt_for(item.key) for item in cloud.marked()}, {})
-    return keys(cloud.marked())
+    plugin.leave_receipts()
+    return keys(plugin.cloud().marked())
 
 
 def names_of(plugin):

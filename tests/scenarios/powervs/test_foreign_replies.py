@@ -79,6 +79,7 @@ def test_no_listing_is_taken_for_empty(behind_proxy, reply):
     look()
     listings = {line for line in proxy.seen if line.startswith("GET") and line.endswith(("s", "dhcp"))}
     assert len(listings) > 15
+    listings.add("POST /search/v3/resources/search")
     for line in sorted(listings):
         with proxy.answering(re.escape(line), *REPLIES[reply]):
             assert_fails_naming(f"{proxy.url}/{line.split('/')[1]}", look)

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Generic
 
 from clusterwright.contract.base import ResourceType
 from clusterwright.powervs.contract.objects import KindInputs, KindOutputs, KindWork
 from clusterwright.powervs.marks import fingerprint
 from clusterwright_provider.base.progress import Wait
-from clusterwright_provider.powervs.api import IbmApi, unless_gone
-from clusterwright_provider.powervs.ibm_object import IbmObject
+from clusterwright_provider.powervs import remedies
+from clusterwright_provider.powervs.api import IbmApi, IbmError, unless_gone
+from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.replies import Item
 
 SomeInputs = Mapping[str, object]  # a kind's inputs, or only those of them that IBM shows for an existing object
@@ -47,8 +49,26 @@ class Listed(ABC):
         return [self.from_item(place, item) for item in self.fetch_all(place)]
 
     def get(self, place: str, key: str) -> IbmObject | None:
-        item = unless_gone(lambda: self.fetch(place, key))
+        try:
+            item = unless_gone(lambda: self.fetch(place, key))
+        except IbmError as error:
+            if not (error.may_mean_gone and "/" in place):  # Only PowerVS itself leaves its answer undocumented.
+                raise
+            return self._from_listing(place, key, error)
         return self.from_item(place, item) if item else None
+
+    def _from_listing(self, place: str, key: str, error: IbmError) -> IbmObject | None:
+        """Decides whether an error that is not "not found" means that the object is gone, or else raises the error.
+
+        A listing can lag either way. So an error that may be a passing fault counts only after our own delete.
+        """
+        was_deleted = key in self.api.memory.deleted
+        if not (was_deleted or error.denied or "does not exist" in error.detail):
+            raise error
+        listed = next((obj for obj in unless_gone(lambda: self.find(place)) or () if obj.key == key), None)
+        if listed and not was_deleted:
+            raise error
+        return listed and replace(listed, phase=Phase.LEAVING, status=error.cause)
 
     def holders(self, obj: IbmObject) -> list[IbmObject]:
         """Returns the objects that must be gone first, because IBM would refuse the delete or delete them too."""
@@ -92,6 +112,10 @@ class Kind(Listed, Generic[KindInputs, KindOutputs, KindWork]):
 
     def check(self, inputs: KindInputs, work: KindWork) -> None:
         """Raises Failure if the create is already known to fail."""
+
+    def capacity_remedy(self, inputs: KindInputs) -> str:
+        """Returns what to tell the user if IBM has no room for the object."""
+        return remedies.NO_CAPACITY
 
     def busy(self, place: str, inputs: KindInputs) -> str:
         """Returns what to wait for before looking for the object or creating it, or an empty string."""

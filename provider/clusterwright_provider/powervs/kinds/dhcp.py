@@ -98,6 +98,8 @@ class DhcpServer(Kind[DhcpServerInputs, DhcpServerOutputs, ObjectWork]):
             keys = {network.key for network in listed if network.name == obj.name}
         parts = [server or DhcpVm(self.api).get(obj.place, DhcpVm.key_for(obj.key))]
         parts += [networks.get(obj.place, key) for key in sorted(keys)]
+        if server and len(parts) > 1 and parts[1]:  # The server has no CRN, so its receipt is on its network's.
+            parts[0] = replace(server, crn=parts[1].crn)
         return [replace(part, name=obj.name) for part in parts if part]
 
     def delete(self, obj: IbmObject, refusals: int) -> None:
@@ -108,10 +110,13 @@ class DhcpServer(Kind[DhcpServerInputs, DhcpServerOutputs, ObjectWork]):
             if obj.phase is Phase.BROKEN and not network:  # IBM has lost track of the server. Only its VM is left.
                 self.api.power("DELETE", place, "~/pvm-instances/{}", obj.key)
                 return
-            if _STILL_ATTACHED in error.detail and refusals >= REFUSALS_BEFORE_DETACH and not self.holders(obj):
+            # Once a detach has begun, the server shows no network, although its VM may stay attached for a while.
+            is_stuck = network and _STILL_ATTACHED in error.detail and refusals >= REFUSALS_BEFORE_DETACH
+            if is_stuck and not self.holders(obj):
                 path = "~/pvm-instances/{}/networks/{}"
                 unless_gone(lambda: self.api.power("DELETE", place, path, obj.key, network, body={}))
             raise
+        self.api.memory.deleted.update({network, DhcpVm.key_for(obj.key)})
 
     def delete_warnings(self, obj: IbmObject) -> list[str]:
         return [
@@ -133,7 +138,12 @@ def _network_id(server: IbmObject) -> str:
 
 def _attached(api: IbmApi, place: str, network: str, ignoring: set[str]) -> list[IbmObject]:
     """Returns the machines and the bare interfaces that are attached to a network."""
-    reply = unless_gone(lambda: api.power("GET", place, "/v1/networks/{}/network-interfaces", network)) or {}
+    try:
+        reply = unless_gone(lambda: api.power("GET", place, "/v1/networks/{}/network-interfaces", network)) or {}
+    except IbmError as error:
+        if not error.may_mean_gone or ((left := Network(api).get(place, network)) and left.phase is not Phase.LEAVING):
+            raise
+        return []
     found = []
     for interface in reply.get("interfaces") or ():
         instance = (interface.get("instance") or {}).get("instanceID", "")

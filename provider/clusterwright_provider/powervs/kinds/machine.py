@@ -78,6 +78,13 @@ class Machine(Kind[MachineInputs, MachineOutputs, MachineWork]):
         }
         return self.from_item(place, self.api.power("POST", place, "~/pvm-instances", body=body)[0])
 
+    def capacity_remedy(self, inputs: MachineInputs) -> str:
+        size = f"{inputs['processors']:g} {inputs['processorType']} processors and {inputs['memoryGiB']:g} GiB"
+        return (
+            f"Zone {inputs['place'].partition('/')[0]} has no capacity for the type {inputs['type']} with {size}. "
+            "Give the machine another `type` or a smaller size, or try again later."
+        )
+
     def inspect(self, obj: IbmObject) -> IbmObject:
         if obj.phase is not Phase.READY:
             return obj

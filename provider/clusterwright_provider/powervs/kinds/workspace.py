@@ -8,6 +8,7 @@ from clusterwright.powervs.contract.objects import ObjectWork
 from clusterwright.powervs.contract.workspace import WORKSPACE, WorkspaceInputs, WorkspaceOutputs
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.base.progress import Wait
+from clusterwright_provider.powervs.absence import DELETED_STATES, is_being_deleted
 from clusterwright_provider.powervs.api import IbmApi, IbmError, unless_gone
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase, phase_of
 from clusterwright_provider.powervs.kinds.base import Kind, SomeInputs, group_of
@@ -22,7 +23,6 @@ SERVICE_ID = "abd259f0-9990-11e8-acc8-b9f54a8f1661"
 _PLAN_ID = "f165dd34-3a40-423b-9d95-e90a23f724dd"
 # Without a filter on the state, IBM lists only the workspaces in the first two of these.
 _LISTED_STATES = ("active", "provisioning", "pre_provisioning", "inactive", "failed")
-_DELETED_STATES = ("removed", "pending_reclamation")
 # The contents that a cluster never creates. Each row has the kind, its path, and the keys of the list and of an id.
 _OTHER_CONTENTS = (
     ("volume", "~/volumes", "volumes", "volumeID"),
@@ -40,10 +40,9 @@ class Workspace(Kind[WorkspaceInputs, WorkspaceOutputs, ObjectWork]):
     names_are_unique = False
 
     def from_item(self, place: str, item: Item) -> IbmObject:
-        phase = phase_of(item["state"], ready=["active"], broken=["failed"], leaving=["pending_removal"])
+        phase = phase_of(item["state"], ready=["active"], broken=["failed"], leaving=[])
+        phase = Phase.LEAVING if is_being_deleted(item) else phase
         last = item.get("last_operation") or {}
-        if (last.get("type"), last.get("state")) == ("delete", "in progress"):
-            phase = Phase.LEAVING
         status = last.get("description") if last.get("state") == "failed" else item["state"]
         return IbmObject(
             self.name, item["region_id"], item["guid"], item["name"], phase, status or "", item["crn"], item
@@ -55,7 +54,7 @@ class Workspace(Kind[WorkspaceInputs, WorkspaceOutputs, ObjectWork]):
 
     def deleted(self) -> list[IbmObject]:
         """Returns the records that IBM keeps of workspaces that are deleted, or are being deleted."""
-        return [self.from_item("", item) for item in self._in_states(("pending_removal", *_DELETED_STATES))]
+        return [self.from_item("", item) for item in self._in_states(("pending_removal", *DELETED_STATES))]
 
     def _in_states(self, states: tuple[str, ...]) -> list[Item]:
         listing = partial(self.api.items, self.api.resources.list_resource_instances, "resources")
@@ -67,7 +66,7 @@ class Workspace(Kind[WorkspaceInputs, WorkspaceOutputs, ObjectWork]):
 
     def fetch(self, place: str, key: str) -> Item | None:
         item = self.api.call(self.api.resources.get_resource_instance, key)
-        return None if item["state"] in _DELETED_STATES else item
+        return None if item["state"] in DELETED_STATES else item
 
     def create(self, place: str, name: str, inputs: WorkspaceInputs, work: ObjectWork, wait: Wait) -> IbmObject:
         create = self.api.resources.create_resource_instance
