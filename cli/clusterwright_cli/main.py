@@ -217,7 +217,7 @@ def sandbox_hosts() -> None:
 def sandbox_fault(
     operation: Annotated[str, typer.Argument(help="The API's name for the operation, such as CreateVpc.")],
     mode: Mode,
-    times: Annotated[int, typer.Option(min=1, help="How many calls the fault affects.")] = 1,
+    times: Annotated[int | None, typer.Option(min=1, help="How many calls the fault affects.")] = None,
     seconds: Annotated[float | None, typer.Option(min=0, max=3600, help="How long hold or list-late lasts.")] = None,
 ) -> None:
     """Inside a sandbox: inject a fault into the next calls of an operation."""

@@ -30,8 +30,13 @@ class Control:
                 found.setdefault(kind, []).extend(ids)
         return dict(sorted(found.items()))
 
-    def fault(self, operation: str, mode: str, times: int = 1, seconds: float | None = None, skip: int = 0) -> None:
-        """Arms the fault in each cloud that supports this operation and mode. The next `skip` calls are unaffected."""
+    def fault(
+        self, operation: str, mode: str, times: int | None = None, seconds: float | None = None, skip: int = 0
+    ) -> None:
+        """Arms the fault in each cloud that supports this operation and mode. The next `skip` calls are unaffected.
+
+        Without `times`, it fires once, unless it is a mode that lasts until it is turned off.
+        """
         known = {url: _ask(url, "operations") for url in self.urls}
         if not (urls := [url for url in self.urls if operation in known[url]]):
             names = {name.lower(): name for names in known.values() for name in names}

@@ -1,7 +1,8 @@
 """Injected faults. A fault is armed for an operation, and fires when an emulator receives a call to it."""
 
+import sys
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -15,10 +16,6 @@ class Mode(StrEnum):
     THROTTLE = "throttle"  # answers that the rate is exceeded, and does nothing
     LIST_LATE = "list-late"  # takes effect, but listings lag behind
     OFF = "off"  # disarms the operation's faults, and releases its held replies
-    EXPIRED = "expired"  # answers that the credentials have expired
-    DENIED = "denied"  # answers that the caller may not do this
-    NO_CAPACITY = "no-capacity"  # answers that the cloud has no room for the machine
-    SILENT = "silent"  # accepts the connection, and never answers
     # Only some operations support the following modes.
     FAIL_MIDWAY = "fail-midway"  # creates part of the object, then answers 500
     END_IN_ERROR = "end-in-error"  # is accepted, and fails later
@@ -29,7 +26,7 @@ class Mode(StrEnum):
     REVOKE = "revoke"  # the API key stops working, until `off`
     QUOTA = "quota"  # is refused, because a quota is reached
     NO_CAPACITY = "no-capacity"  # is refused, because the zone is full
-    SILENT = "silent"  # the service accepts connections, and answers nothing until `off`
+    SILENT = "silent"  # the service accepts connections, and never answers
     DOWN = "down"  # Ironic or a BMC answers nothing
     LOSE_DATABASE = "lose-database"  # Ironic restarts with an empty database
     ROTATE_PASSWORD = "rotate-password"  # a BMC's password changes
@@ -40,7 +37,7 @@ class Mode(StrEnum):
 
 
 EVERYWHERE = frozenset({Mode.FAIL_BEFORE, Mode.FAIL_AFTER, Mode.HOLD, Mode.THROTTLE, Mode.LIST_LATE, Mode.OFF})
-_DEFAULT_SECONDS = {Mode.HOLD: 600.0, Mode.LIST_LATE: 4.0, Mode.SLOW: 10.0}
+_DEFAULT_SECONDS = {Mode.HOLD: 600.0, Mode.LIST_LATE: 4.0, Mode.SLOW: 10.0, Mode.SILENT: 24 * 3600.0}
 
 
 @dataclass
@@ -53,12 +50,19 @@ class Fault:
 
 
 class Faults:
-    def __init__(self, operations: Callable[[], Mapping[str, Collection[Mode]]]) -> None:
-        """`operations` returns the modes that each operation supports."""
+    def __init__(self, operations: Callable[[], Mapping[str, Collection[Mode]]], lasting: Sequence[Mode] = ()) -> None:
+        """`operations` returns the modes that each operation supports.
+
+        The `lasting` modes keep a call from taking effect, and by default fire until they are turned off.
+        """
+        self._lasting = lasting
         self.operations = operations
         self._armed: dict[str, dict[Mode, Fault]] = {}
         self._released: dict[str, threading.Event] = {}
         self._lock = threading.Lock()
+
+    def default_times(self, mode: str) -> int:
+        return sys.maxsize if mode in self._lasting else 1
 
     def arm(self, operation: str, mode: str, times: int, seconds: float | None, skip: int = 0) -> None:
         if mode not in (modes := self.operations()[operation]):
@@ -72,17 +76,18 @@ class Faults:
             duration = _DEFAULT_SECONDS.get(chosen, 0) if seconds is None else seconds
             self._armed.setdefault(operation, {})[chosen] = Fault(chosen, times, duration, released, skip)
 
-    def fire(self, operation: str) -> dict[Mode, Fault]:
+    def fire(self, *names: str) -> dict[Mode, Fault]:
         """Returns the faults that fire on this call, and counts one use of each.
 
-        A fault that blocks the call (throttle or fail-before) fires alone, and the others stay armed for a later call.
+        `names` are the call's operation, and any patterns that cover it. A fault that keeps the call from taking effect
+        fires alone, and the others stay armed for a later call.
         """
         with self._lock:
-            waiting = self._armed.get(operation, {})
-            armed = {mode: fault for mode, fault in waiting.items() if fault.times > 0 and not fault.skip}
-            for fault in waiting.values():
+            waiting = [fault for name in names for fault in self._armed.get(name, {}).values()]
+            armed = {fault.mode: fault for fault in waiting if fault.times > 0 and not fault.skip}
+            for fault in waiting:
                 fault.skip = max(fault.skip - 1, 0)
-            blocking = next((mode for mode in (Mode.THROTTLE, Mode.FAIL_BEFORE) if mode in armed), None)
+            blocking = next((mode for mode in (*self._lasting, Mode.THROTTLE, Mode.FAIL_BEFORE) if mode in armed), None)
             fired: dict[Mode, Fault] = {blocking: armed[blocking]} if blocking else armed
             for fault in fired.values():
                 fault.times -= 1

@@ -31,8 +31,11 @@ def answer_control(
 ) -> Response:
     what = request.path.removeprefix(CONTROL_PATH)
     if what == "fault":
+        fault = json.loads(request.get_data())
+        if fault["times"] is None:
+            fault["times"] = faults.default_times(fault["mode"])
         try:
-            faults.arm(**json.loads(request.get_data()))
+            faults.arm(**fault)
         except SandboxError as error:
             return Response(str(error), 400)
         return Response("null")

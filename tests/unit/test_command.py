@@ -14,7 +14,7 @@ from tests.support.specs import spec
 def test_validate_prints_the_layout(run, stack):
     file = stack(spec(workers=2, aws={"zones": [A, B]}))
     report = json.loads(run("validate", file, "--json").stdout)
-    assert report["subnets"][B] == {"private": "10.0.32.0/19", "public": "10.0.228.0/22", "nat": A}
+    assert report["subnets"][B] == {"private": "10.0.32.0/19", "public": "10.0.228.0/22", "nat": B}
     assert report["machines"]["general-1"]["zone"] == B
     assert "10.0.32.0/19" in run("validate", file).stdout
 

@@ -15,13 +15,18 @@ RED_HAT = """
 set -e
 say() { echo "$*"; }
 retry() { shift; "$@"; }
-modprobe() { :; }; sysctl() { :; }; swapoff() { :; }; systemctl() { :; }
+modprobe() { :; }; sysctl() { :; }; swapoff() { :; }; systemctl() { [[ $1 != is-active ]]; }
 curl() { return 7; }
 dnf() {
   [[ $1 == install ]] || { echo "$PACKAGED"; return; }
   echo "$*" >>calls
   case $* in
-  *containerd*) containerd() { printf '%s\\n' "SystemdCgroup = false" "  config_path = ''"; } ;;
+  *containerd*) containerd() {
+    case $* in
+    "config dump") echo "[plugins.cri.registry]"; sed "" etc/containerd/config.toml ;;
+    *) printf '%s\\n' "SystemdCgroup = false" "  config_path = ''" ;;
+    esac
+  } ;;
   *kubeadm*) kubeadm() { echo v1.34.3; } ;;
   esac
 }

@@ -11,6 +11,7 @@ from clusterwright.aws import marks
 from clusterwright.aws.anchor import Anchor
 from clusterwright.aws.contract import BOOT_PAYLOAD
 from clusterwright.aws.foreign_tags import ForeignTags
+from clusterwright.aws.retries import MOST_ATTEMPTS
 from clusterwright.common.ledger import Ledger
 from clusterwright.contract.ownership import IdentityInputs
 from clusterwright.engine.private import type_token_of
@@ -57,7 +58,9 @@ class AwsLedger(Ledger):
         # Replacing the provider would replace every resource that it made, so the anchor must refuse that too.
         opts = pulumi.ResourceOptions(parent=parent, delete_before_replace=self.anchor.exists or None)
         # With another account's credentials a refresh would find nothing, and the state would forget every object.
-        self.provider = aws.Provider(name, region=region, allowed_account_ids=[self.account], opts=opts)
+        self.provider = aws.Provider(
+            name, region=region, allowed_account_ids=[self.account], max_retries=MOST_ATTEMPTS, opts=opts
+        )
 
     @cached_property
     def recorded_ids(self) -> set[str]:

@@ -12,7 +12,9 @@ from clusterwright.aws import payload as aws_payload
 from clusterwright.aws.contract import LAUNCH_LOOKUP, LaunchLookupInputs, LaunchLookupWork
 from clusterwright.aws.foreign_tags import tag_path
 from clusterwright.aws.iam import NodeRole
+from clusterwright.aws.launch_status import LaunchStatus
 from clusterwright.aws.ledger import AwsLedger
+from clusterwright.engine.private import is_preview
 from clusterwright.engine.resources import PluginResource, later
 from clusterwright.engine.state import Recorded
 from clusterwright.spec.aws import AwsMachine
@@ -92,6 +94,7 @@ class Machines(pulumi.ComponentResource):
         )
         self.instances: dict[str, aws.ec2.Instance] = {}
         self.attachments: dict[str, aws.lb.TargetGroupAttachment] = {}
+        status, guard = LaunchStatus(self, machine.type or ""), ledger.guard_before(marks.INSTANCE.layer)
         for machine_name, zone in zones.items():
             replaced = (replacing or {}).get(machine_name)
             recorded = ledger.recorded.get_raw(marks.INSTANCE_TYPE, machine_name)
@@ -135,6 +138,8 @@ class Machines(pulumi.ComponentResource):
                     delete_before_replace=is_anchored or None,
                 ),
             )
+            if (replaced or not recorded) and not is_preview():
+                status.follow(instance, zone, [guard.urn, profile, (holds or {}).get(machine_name)])
             if target_group_arn is not None:
                 ledger.anchor.add_control_plane(machine_name, instance)
                 # AWS has only one attachment for each instance. If a replacement for the same instance were created

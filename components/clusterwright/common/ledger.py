@@ -20,6 +20,7 @@ from clusterwright.contract.ownership import (
     QuotaSite,
     Scope,
 )
+from clusterwright.engine.lifetime import end_with_engine
 from clusterwright.engine.private import wait_until_exists
 from clusterwright.engine.resources import PluginResource, before_program_ends, later
 from clusterwright.engine.state import Recorded, can_be_read
@@ -51,6 +52,7 @@ class Ledger(ABC):
         teardown: Teardown,
         opts: pulumi.ResourceOptions,
     ) -> None:
+        end_with_engine()
         self._name, self._opts, self._tags, self._teardown = name, opts, dict(tags), teardown
         self._layers = {layer: _Layer() for layer in layers}
         self._slots: dict[str, bool] = {}

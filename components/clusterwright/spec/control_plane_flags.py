@@ -310,7 +310,7 @@ def _document_at(spec: AnySpec, path: str) -> dict[str, Any]:
     files = spec.control_plane.files if spec.control_plane else ()
     content = next((file.content for file in files if file.path == path), None)
     try:
-        document = load_yaml(content, path) if isinstance(content, str) else None
+        document = load_yaml(content.encode(), path) if isinstance(content, str) else None
     except SpecError:
         return {}
     return document if isinstance(document, dict) else {}

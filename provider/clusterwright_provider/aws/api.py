@@ -11,6 +11,7 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from clusterwright.contract.ownership import Scope
 from clusterwright.spec import Problem
+from clusterwright_provider.aws.silence import give_up_on_silence
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.interface.accounts import require_account
 
@@ -27,9 +28,12 @@ class AwsError(Failure):
     def __init__(self, operation: str, code: str, message: str) -> None:
         self.code = code
         self.cause = f"{code}: {message}"
-        if code.startswith(_DENIED):
+        self.denied, self.bad_login = code.startswith(_DENIED), code.startswith(_BAD_LOGIN)
+        if self.denied:
             remedy = "Allow this call to the deployer, then run the command again."
-        elif code.startswith(_BAD_LOGIN):
+        elif code.endswith("LimitExceeded") and code != "RequestLimitExceeded":
+            remedy = "Raise that quota in Service Quotas, or delete what you do not need, then run the command again."
+        elif self.bad_login:
             remedy = "Renew your AWS credentials, and check that the region is enabled."
         else:
             remedy = "Nothing is lost: run the command again."
@@ -81,6 +85,7 @@ class AwsApi:
             with _CLIENT_LOCK:
                 if service not in self._clients:
                     self._clients[service] = _session().client(service, self.region, config=_CONFIG)
+                    give_up_on_silence(self._clients[service])
             return use(self._clients[service])
         except ClientError as error:
             detail = error.response["Error"]
@@ -89,6 +94,10 @@ class AwsApi:
             ) from None
         except NoCredentialsError:
             raise Failure("No AWS credentials were found. Set AWS_PROFILE or the access key variables.") from None
+        except RuntimeError as error:
+            if "expired" not in str(error):  # botocore has no class for credentials that are past their stated expiry.
+                raise
+            raise AwsError(f"{service} {operation}", "ExpiredToken", "the credentials have expired") from None
         except BotoCoreError as error:
             raise Failure(f"Cannot call AWS ({service} {operation}): {error}. Check the network and login.") from None
 

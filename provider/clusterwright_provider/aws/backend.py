@@ -13,11 +13,13 @@ from clusterwright_provider.aws.cloud import AwsCloud
 from clusterwright_provider.aws.launch_lookup import LaunchLookup
 from clusterwright_provider.aws.machine_operations import AwsMachineOperations
 from clusterwright_provider.aws.network_lookup import NetworkLookup
+from clusterwright_provider.aws.probes import aws_probes
 from clusterwright_provider.aws.quotas import aws_quotas
 from clusterwright_provider.aws.tags import tag_keys
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import AnyFunction, AnyResource, Function
 from clusterwright_provider.base.run import Run
+from clusterwright_provider.base.watch import Probe
 from clusterwright_provider.interface.backend import Backend
 from clusterwright_provider.interface.machine_operations import MachineOperations
 from clusterwright_provider.interface.quotas import Quota
@@ -45,6 +47,9 @@ class AwsBackend(Backend):
         self, scope: Scope, backends: Sequence[ApiBackends], progress: Progress
     ) -> MachineOperations:
         return AwsMachineOperations(self.open_cloud(scope), backends, progress)
+
+    def probes(self, scope: Scope) -> Sequence[Probe]:
+        return aws_probes(scope)
 
     def quotas(self, site: QuotaSite, needed: Mapping[str, int]) -> Iterable[Quota]:
         return aws_quotas(site["region"], needed)

@@ -3,6 +3,7 @@
 from clusterwright.aws import marks
 from clusterwright_provider.aws import marked, removal
 from clusterwright_provider.aws.api import aws_api
+from clusterwright_provider.aws.denials import Denials
 from clusterwright_provider.aws.receipts import SsmReceipts
 from clusterwright_provider.aws.surroundings import Surroundings
 from clusterwright_provider.ownership.objects import CloudObject, Owner
@@ -18,13 +19,15 @@ class AwsCloud:
         self.receipts = SsmReceipts(self._api, cluster_id)
 
     def marked(self) -> list[CloudObject]:
-        return marked.MarkedLister(self._api, self.cluster_id).find()
+        denials = Denials()
+        return denials.complete(marked.MarkedLister(self._api, self.cluster_id, denials).find())
 
     def survey(self) -> list[CloudObject]:
-        listed = self.marked()
+        denials = Denials()
+        listed = marked.MarkedLister(self._api, self.cluster_id, denials).find()
         ours = [item for item in listed if item.owner is Owner.OURS]
-        surroundings = Surroundings(self._api, self.cluster_id, ours).find()
-        return list({item.key: item for item in [*surroundings, *listed]}.values())
+        surroundings = Surroundings(self._api, self.cluster_id, ours, denials).find()
+        return denials.complete(list({item.key: item for item in [*surroundings, *listed]}.values()))
 
     def remove(self, target: CloudObject) -> None:
         removal.remove(self._api, target)

@@ -10,6 +10,7 @@ from clusterwright.aws.marks import Kind, link_key
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of, unless_gone
+from clusterwright_provider.aws.denials import Denials
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 
@@ -19,11 +20,13 @@ _CLIENT_TOKEN_PREFIX = "terraform-"
 
 
 class MarkedLister:
-    def __init__(self, api: AwsApi, cluster_id: str) -> None:
-        self._api, self._id = api, cluster_id
+    def __init__(self, api: AwsApi, cluster_id: str, denials: Denials) -> None:
+        self._api, self._id, self._denials = api, cluster_id, denials
 
     def find(self) -> list[CloudObject]:
-        return side_by_side([self._network, self._groups, self._addresses, self._iam, self._balancers, self._machines])
+        tolerate, in_network = self._denials.tolerate, [self._network, self._groups, self._addresses, self._balancers]
+        others = [tolerate(self._iam, "base"), tolerate(self._machines, "machines")]
+        return side_by_side([*(tolerate(listing, "network") for listing in in_network), *others])
 
     def _ec2(self, operation: str, key: str) -> list[tuple[Item, dict[str, str]]]:
         listed = self._api.ec2(operation, key, f"tag:{marks.ID_TAG}", [self._id])
@@ -104,7 +107,8 @@ class MarkedLister:
             uses = [balancer_arn, *(action.get("TargetGroupArn") for action in item["DefaultActions"])]
             yield _ours(marks.LISTENER, item["ListenerArn"], tags, uses)
 
-    def _machines(self) -> Objects:
+    def _payloads(self) -> list[tuple[str, Item, dict[str, str]]]:
+        """Returns each boot payload's instance id, description and tags."""
         payloads = []
         for listed, tags in self._only_ours(listings.secrets(self._api, self._id)):
             # The listing can be minutes out of date, so we ask about each secret. For a while, AWS also describes a
@@ -112,9 +116,17 @@ class MarkedLister:
             describe = partial(self._api.call, "secretsmanager", "describe_secret", SecretId=listed["ARN"])
             if item := _unless_deleted(describe):
                 payloads.append((item["Name"].rpartition("/")[2], item, tags))
+        return payloads
+
+    def _machines(self) -> Objects:
+        # The outer list is empty only if the listing is denied. Any instance may then have been given a payload.
+        answers = self._denials.tolerate(lambda: [self._payloads()], None)()
+        payloads = answers[0] if answers else []
         written = {instance_id for instance_id, item, _ in payloads if item.get("VersionIdsToStages")}
         found = self._only_ours(listings.instances(self._api, f"tag:{marks.ID_TAG}", self._id))
-        machines = [_instance(item, tags, has_payload=item["InstanceId"] in written) for item, tags in found]
+        machines = [
+            _instance(item, tags, has_payload=item["InstanceId"] in written or not answers) for item, tags in found
+        ]
         yield from machines
         staying = {machine.key for machine in machines if not machine.leaving}
         for instance_id, item, tags in payloads:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, AwsError
-from clusterwright_provider.aws.surroundings import CLASSIC_BALANCER, INTERFACE, VOLUME
+from clusterwright_provider.aws.denials import CLASSIC_BALANCER, VOLUME
+from clusterwright_provider.aws.surroundings import INTERFACE
 from clusterwright_provider.ownership.objects import CloudObject, Refused
 
 # A delete that fails with one of these in its error code may succeed later.
@@ -45,8 +46,11 @@ def remove(api: AwsApi, target: CloudObject) -> None:
         else:
             _SPECIAL[target.kind](api, target)
     except AwsError as error:
+        if error.bad_login:
+            raise
         if not error.not_found:
-            raise Refused(error.cause, may_pass=any(word in error.code for word in _MAY_PASS)) from None
+            reason = str(error) if error.denied else error.cause  # The whole error names the action to allow.
+            raise Refused(reason, may_pass=any(word in error.code for word in _MAY_PASS)) from None
 
 
 def _detach_gateway(api: AwsApi, target: CloudObject) -> None:

@@ -7,12 +7,14 @@ from clusterwright.aws import marks
 from clusterwright.layout.names import controller_name
 from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of
+from clusterwright_provider.aws.denials import CLASSIC_BALANCER, VOLUME, Denials
 from clusterwright_provider.aws.marked import Objects, rule_parent
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 
-CLASSIC_BALANCER, VOLUME, INTERFACE = "classic-balancer", "volume", "interface"
+INTERFACE = "interface"
 LOAD_BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster"
+_GUARDDUTY_TAG = "GuardDutyManaged"
 
 # The kinds of object that keep a VPC from being deleted. Each row has the kind, the call that lists it, the key of the
 # list in the reply, the key of an object's id, and the filter that selects a VPC.
@@ -34,8 +36,8 @@ _IN_A_VPC = (
 
 
 class Surroundings:
-    def __init__(self, api: AwsApi, cluster_id: str, ours: list[CloudObject]) -> None:
-        self._api, self._ours = api, ours
+    def __init__(self, api: AwsApi, cluster_id: str, ours: list[CloudObject], denials: Denials) -> None:
+        self._api, self._ours, self._denials = api, ours, denials
         # The cloud controller and the load balancer controller each have a tag of their own.
         self._controller_tags = {
             marks.cluster_tag(cluster_id): "owned",
@@ -45,16 +47,22 @@ class Surroundings:
         self._balancer_labels: dict[str, str] = {}
 
     def find(self) -> list[CloudObject]:
-        made = side_by_side([self._classic_balancers, self._balancers, self._target_groups, self._tagged_in_ec2])
+        tolerate = self._denials.tolerate
+        made = side_by_side(
+            [
+                *(tolerate(listing, "network") for listing in (self._classic_balancers, self._balancers, self._groups)),
+                *(tolerate(listing, None) for listing in (self._target_groups, self._volumes)),
+            ]
+        )
         cluster = {item.key: item for item in [*self._ours, *made]}
         groups = [item for item in cluster.values() if item.kind == marks.SECURITY_GROUP.name]
         owned_vpcs = [item.key for item in self._ours if item.kind == marks.VPC.name]
         vpcs = {*owned_vpcs, *(vpc for group in groups for vpc in group.uses)}
         others = side_by_side(
             [
-                lambda: self._interfaces(vpcs, cluster),
-                lambda: self._rules({group.key for group in groups}),
-                lambda: (item for vpc in owned_vpcs for item in self._contents(vpc)),
+                tolerate(lambda: self._interfaces(vpcs, cluster), "network"),
+                tolerate(lambda: self._rules({group.key for group in groups}), "network"),
+                tolerate(lambda: (item for vpc in owned_vpcs for item in self._contents(vpc)), "network"),
             ]
         )
         return made + [item for item in others if item.key not in cluster]
@@ -84,9 +92,11 @@ class Surroundings:
             if self._made_by_controller(tags):
                 yield _controller_object(marks.TARGET_GROUP.name, item["TargetGroupArn"], tags)
 
-    def _tagged_in_ec2(self) -> Objects:
+    def _groups(self) -> Objects:
         for item, tags in self._tagged("describe_security_groups", "SecurityGroups", "GroupId"):
             yield _controller_object(marks.SECURITY_GROUP.name, item["GroupId"], tags, [item["VpcId"]])
+
+    def _volumes(self) -> Objects:
         for item, tags in self._tagged("describe_volumes", "Volumes", "VolumeId"):
             if item["State"] != "deleted":
                 yield _controller_object(
@@ -155,6 +165,8 @@ class Surroundings:
                 state = str(item.get("State", "")).lower()
                 if _blocks_vpc(item, vpc) and state != "deleted":
                     label = item.get("ServiceName") or item.get("GroupName") or tags_of(item).get("Name", "")
+                    if _GUARDDUTY_TAG in tags_of(item):
+                        label += ", which GuardDuty added to monitor the machines; delete it by hand"
                     uses = [
                         vpc,
                         *item.get("SubnetIds", ()),

@@ -18,6 +18,8 @@ KEEP_WAITING = "Nothing is lost: run `pulumi up` again to go on waiting."
 class Failure(Exception):
     """An error for the user: it names the resource, the cause and the remedy."""
 
+    denied = False  # True if the cloud accepts the caller's credentials, but does not allow it this one call
+
 
 class NotYet(Exception):
     """An attempt cannot succeed yet, and is worth repeating. The text completes the sentence "waiting for"."""

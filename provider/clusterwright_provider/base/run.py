@@ -1,7 +1,11 @@
 """What the resources of one run share."""
 
+import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from clusterwright_provider.base.watch import Engine, Probe, Watch
 
 LEAST_TEARDOWN_SECONDS = 60  # Each delete gets this long, even when earlier deletes have used up teardown.timeout.
 
@@ -15,6 +19,20 @@ class Run:
     guarded: set[str] = field(default_factory=set)
     # For each cluster that is being destroyed: when that began, and its timeout.
     teardowns: dict[str, tuple[float, float]] = field(default_factory=dict)
+    engine: Engine | None = None  # None if no engine started this process
+    _watches: dict[str, Watch] = field(default_factory=dict)  # by cluster id
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def watch(self, cluster_id: str, probes: Sequence[Probe]) -> None:
+        """Watches the cluster's cloud from here on, unless that is already being done."""
+        with self._lock:
+            if self.engine and probes and cluster_id not in self._watches:
+                self._watches[cluster_id] = Watch(self.engine, probes)
+
+    def stop_watching(self, cluster_id: str) -> None:
+        with self._lock:
+            if watch := self._watches.pop(cluster_id, None):
+                watch.stop()
 
     def begin_teardown(self, cluster_id: str, timeout: float) -> float:
         """Returns the time at which this destroy reached its first guard."""

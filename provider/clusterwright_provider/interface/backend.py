@@ -8,6 +8,7 @@ from clusterwright.contract.steps import ApiBackends
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import AnyFunction, AnyResource
 from clusterwright_provider.base.run import Run
+from clusterwright_provider.base.watch import Probe
 from clusterwright_provider.interface.machine_operations import MachineOperations
 from clusterwright_provider.interface.quotas import Quota
 from clusterwright_provider.ownership.objects import Cloud
@@ -37,6 +38,10 @@ class Backend(ABC):
     def machine_operations(
         self, scope: Scope, backends: Sequence[ApiBackends], progress: Progress
     ) -> MachineOperations: ...
+
+    def probes(self, scope: Scope) -> Sequence[Probe]:
+        """Returns the calls for a `Watch`. Only a cloud that another plugin calls for us needs any."""
+        return ()
 
     def quotas(self, site: QuotaSite, needed: Mapping[str, int]) -> Iterable[Quota]:
         """`needed` says how many objects of each kind this run will create."""

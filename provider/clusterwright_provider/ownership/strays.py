@@ -14,10 +14,11 @@ from clusterwright_provider.ownership.sweep import Goal, holders
 class RecordedKeys:
     recorded: frozenset[str]  # the key of each object that this state has
     receipts: frozenset[str]  # these show what any copy of the state has recorded
+    receipts_unread: bool = False  # the cloud denied them, so any object may have one
 
     def was_recorded(self, item: CloudObject) -> bool:
         """A boot payload is written only after the state has recorded its machine, so it counts as a receipt."""
-        return item.live or receipt_for(item.key) in self.receipts
+        return item.live or receipt_for(item.key) in self.receipts or (self.receipts_unread and item.takes_receipt)
 
     def is_stray(self, item: CloudObject) -> bool:
         is_accounted_for = item.key in self.recorded or self.was_recorded(item) or item.has_machine

@@ -7,10 +7,11 @@ from functools import partial
 from clusterwright.layout.names import CLUSTER_ID, controller_name
 from clusterwright.powervs import marks
 from clusterwright_provider.base.parallel import side_by_side
-from clusterwright_provider.base.progress import NotYet
+from clusterwright_provider.base.progress import Failure, NotYet
 from clusterwright_provider.ownership.objects import CloudObject, Refused
 from clusterwright_provider.powervs.api import IbmApi, ibm_api
 from clusterwright_provider.powervs.copies import Copies
+from clusterwright_provider.powervs.denials import without_listing
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds import LISTED, confirmed
 from clusterwright_provider.powervs.kinds.dhcp import DhcpServer
@@ -51,7 +52,12 @@ class PowerVsCloud:
         return [describe(obj, self.cluster_id) for obj in self._find() if obj.mark]
 
     def survey(self) -> list[CloudObject]:
-        listed = self._removal.survey()
+        try:
+            listed = self._removal.survey()
+        except Failure as failure:
+            if not failure.denied:
+                raise
+            raise without_listing(self._api, self.cluster_id, self._borrowed, failure) from None
         return [replace(item, uses=item.uses | self._possible_ssh_keys(item)) for item in listed]
 
     def _possible_ssh_keys(self, machine: CloudObject) -> set[str]:

@@ -9,8 +9,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
-from clusterwright.contract.ownership import GUARD, GuardValues, GuardWork, QuotaSite
+from clusterwright.contract.ownership import GUARD, GuardValues, GuardWork, QuotaSite, Scope
 from clusterwright_provider.base.operation import current_operation
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, changed_keys, require
@@ -18,6 +19,7 @@ from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.unknown import is_known
 from clusterwright_provider.clouds.backends import backend_of, open_cloud
 from clusterwright_provider.interface.quotas import quota_warnings
+from clusterwright_provider.ownership.denials import DespiteDenials, PartlyListed
 from clusterwright_provider.ownership.objects import Cloud, CloudObject, Owner, receipt_for
 from clusterwright_provider.ownership.strays import (
     RecordedKeys,
@@ -51,6 +53,8 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
     def __init__(self, run: Run) -> None:
         self._run = run
         self._findings: dict[str, _Findings] = {}
+        # For each cluster: its last guard's position, and its recorded objects that no guard has yet seen as members.
+        self._unclaimed: dict[str, tuple[int, set[str]]] = {}
 
     def check(self, call: Call[GuardWork], olds: GuardValues | None, news: GuardValues) -> GuardValues:
         require(news, "scope", "members")
@@ -61,12 +65,27 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
         if is_known(news["scope"]):
             self._run.guarded.add(news["scope"]["clusterId"])
             if news["position"] == 0:
-                marked = _inspect(call, open_cloud(news["scope"]), findings)
+                self._watch(news["scope"])
+                marked = _inspect(call, cloud := open_cloud(news["scope"]), findings)
+                recorded = {item.key for item in marked if item.takes_receipt} & findings.recorded
+                self._unclaimed[cloud.cluster_id] = len(cloud.layers), recorded
             elif not is_known(news["members"]) or not findings.recorded.issuperset(news["members"].values()):
                 findings.to_do.append("members")
+            self._stop_watching_if_done(news)
         if site:
             _check_quotas(call, site, findings.slots, marked)
         return news
+
+    def _watch(self, scope: Scope) -> None:
+        self._run.watch(scope["clusterId"], backend_of(scope["cloud"]).probes(scope))
+
+    def _stop_watching_if_done(self, guard: GuardValues) -> None:
+        """The rest of a user's program may not need this cloud. But what has left the spec is deleted only after it."""
+        if (cluster_id := guard["scope"]["clusterId"]) in self._unclaimed and isinstance(guard["members"], dict):
+            last, unclaimed = self._unclaimed[cluster_id]
+            unclaimed.difference_update(guard["members"].values())
+            if guard["position"] == last and not unclaimed:
+                self._run.stop_watching(cluster_id)
 
     def diff(self, call: Call[GuardWork], olds: GuardValues, news: GuardValues) -> list[str]:
         findings = self._findings.get(call.urn)  # The engine does not check a guard that `--target` leaves out.
@@ -82,6 +101,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
 
     def read(self, call: Call[GuardWork], state: GuardValues) -> GuardValues:
         """Forgets its members once the whole cluster is gone, so that it no longer stops a destroy."""
+        self._watch(state["scope"])
         return {**state, "members": {}} if _is_all_gone(open_cloud(state["scope"]), state) else state
 
     def delete(self, call: Call[GuardWork], state: GuardValues) -> None:
@@ -93,6 +113,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
         current_operation().deadline = self._run.deadline(cluster_id, timeout)
         if cluster_id in self._run.guarded:  # This guard was only renamed or replaced, and the cluster stays.
             return
+        self._watch(state["scope"])
         cloud = open_cloud(state["scope"])
         # pulumi-aws fails to delete some things that are already gone, and gives no remedy.
         if cluster_id not in self._run.teardowns and _is_all_gone(cloud, state):
@@ -103,26 +124,30 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
         began = self._run.begin_teardown(cluster_id, timeout)
         if position == len(cloud.layers):
             return
-        known = RecordedKeys(frozenset(), cloud.receipts.read())
-        data_too = state["volumes"] == "delete"
+        careful = DespiteDenials(cloud, position)
+        known = careful.recorded_keys()
         # What controllers left is removed only after the costly layers, so that it can never keep those running.
         controllers_too = position < len(cloud.layers) - 1
-        left = sweep(
-            cloud,
-            lambda listed: teardown_goal(
-                listed,
-                known,
-                position,
-                controllers_too=controllers_too,
-                data_too=data_too,
-                clear_next_layer=not cloud.names_own_blockers,
-            ),
-            call.progress,
-            deadline=self._run.deadline(cluster_id, timeout),
-            watch_until=began + SETTLE_SECONDS,
-            remedy="Remove what is not the cluster's, then run `pulumi destroy` again. If this state is older than "
-            f"the cluster, import the newest one, or run `clusterwright audit --id {cluster_id} --delete`.",
+        goal_for = partial(
+            teardown_goal,
+            known=known,
+            position=position,
+            controllers_too=controllers_too,
+            data_too=state["volumes"] == "delete",
+            clear_next_layer=not cloud.names_own_blockers,
         )
+        with careful:
+            left = sweep(
+                careful,
+                lambda listed: careful.narrow(goal_for(listed)),
+                call.progress,
+                deadline=self._run.deadline(cluster_id, timeout),
+                watch_until=began + SETTLE_SECONDS,
+                remedy="Remove what is not the cluster's, then run `pulumi destroy` again. If this state is older than "
+                f"the cluster, import the newest one, or run `clusterwright audit --id {cluster_id} --delete`.",
+            )
+        if position == 0:
+            self._run.stop_watching(cluster_id)
         if position == 0 and (kept := [item for item in left if item.is_data]):
             call.progress.warn(
                 f"Kept, as teardown.volumes is keep: {', '.join(map(str, kept))}. "
@@ -134,7 +159,10 @@ def _is_all_gone(cloud: Cloud, guard: GuardValues) -> bool:
     """Always false where our plugin deletes the objects, because it takes "not found" to mean that it is done."""
     if not guard["members"] or cloud.names_own_blockers:
         return False
-    return not any(item.owner is Owner.OURS and not item.leaving for item in cloud.marked())
+    try:
+        return not any(item.owner is Owner.OURS and not item.leaving for item in cloud.marked())
+    except PartlyListed:  # A later guard names the denied listing, once the costly layers have gone.
+        return False
 
 
 def _check_quotas(call: Call[GuardWork], site: QuotaSite, slots: dict[str, bool], marked: list[CloudObject]) -> None:

@@ -7,6 +7,7 @@ from clusterwright.contract.record import SETTINGS, StoredRecord
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.base.resource import AnyFunction, AnyResource, Resource
 from clusterwright_provider.base.run import Run
+from clusterwright_provider.base.watch import Engine
 from clusterwright_provider.clouds.backends import FUNCTION_TYPES, RESOURCE_TYPES, backend_of
 from clusterwright_provider.resources.certificates import Certificates
 from clusterwright_provider.resources.founder import FirstBoot, Founder
@@ -23,8 +24,8 @@ class Settings(Resource[StoredRecord, StoredRecord, NoWork]):
 
 
 class Resources:
-    def __init__(self) -> None:
-        self._run, self._lock = Run(), threading.Lock()
+    def __init__(self, engine: Engine | None = None) -> None:
+        self._run, self._lock = Run(engine=engine), threading.Lock()
         shared: list[AnyResource] = [Identity(), Guard(self._run), Settings(), Step(), Gate()]
         shared += [Pki(), Kubeconfig(), FirstBoot(), Founder(), Certificates()]
         self._loaded = {resource.contract.name: resource for resource in shared}

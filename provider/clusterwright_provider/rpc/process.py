@@ -6,13 +6,28 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import grpc
 from pulumi.runtime.proto import provider_pb2_grpc
 
 _MOST_OPERATIONS = 256  # The engine limits how many run at once, and Cancel must always find a free thread.
 LARGE_MESSAGES = [("grpc.max_receive_message_length", -1), ("grpc.max_send_message_length", -1)]
+_calls_under_way: set[Future[Any]] = set()
+
+
+class _Workers(ThreadPoolExecutor):
+    """gRPC submits one task for each call that it serves."""
+
+    def submit(self, work: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        _calls_under_way.add(call := super().submit(work, *arguments, **keywords))
+        call.add_done_callback(_calls_under_way.discard)
+        return call
+
+
+def is_serving_a_call() -> bool:
+    return bool(_calls_under_way)
 
 
 def serve(make_servicer: Callable[[str], provider_pb2_grpc.ResourceProviderServicer]) -> None:
@@ -25,7 +40,7 @@ def serve(make_servicer: Callable[[str], provider_pb2_grpc.ResourceProviderServi
     # The engine tells us of Ctrl-C with a Cancel call, so the terminal's SIGINT is ignored. A plugin in its own process
     # group gets SIGINT only from an engine that has finished with it. Exiting then saves the engine five seconds.
     signal.signal(signal.SIGINT, (lambda *_: dismissed.set()) if has_own_group else signal.SIG_IGN)
-    server = grpc.server(ThreadPoolExecutor(_MOST_OPERATIONS), options=LARGE_MESSAGES)
+    server = grpc.server(_Workers(_MOST_OPERATIONS), options=LARGE_MESSAGES)
     provider_pb2_grpc.add_ResourceProviderServicer_to_server(make_servicer(addresses[-1]), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()

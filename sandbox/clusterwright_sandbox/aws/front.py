@@ -21,6 +21,7 @@ from clusterwright_sandbox.aws.call import SERVICES, Call, Refusal
 from clusterwright_sandbox.aws.interfaces import Interfaces
 from clusterwright_sandbox.aws.inventory import inventory
 from clusterwright_sandbox.aws.late_listings import LateListings
+from clusterwright_sandbox.aws.refusals import refusal_for, refusing_modes
 from clusterwright_sandbox.aws.repeats import Repeats
 from clusterwright_sandbox.aws.running import console_output, running
 from clusterwright_sandbox.control import CONTROL_PATH
@@ -29,6 +30,7 @@ from clusterwright_sandbox.serving import answer_control
 from clusterwright_sandbox.wanted import Wanted
 
 _UNLOGGED = ("SecretString", "SecretBinary")
+_LASTING = (Mode.SILENT, Mode.EXPIRE, Mode.DENY, Mode.QUOTA, Mode.NO_CAPACITY)
 
 
 class Front:
@@ -36,7 +38,7 @@ class Front:
         corrections.patch_moto()
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._lock = threading.Lock()  # moto's models are not thread-safe
-        self._faults = Faults(_operations)
+        self._faults = Faults(_operations, _LASTING)
         self._interfaces = Interfaces()
         self._repeats = Repeats()
         self._late = LateListings()
@@ -59,9 +61,11 @@ class Front:
             return call.answer(
                 Refusal("UnsupportedOperation", f"The sandbox serves signed calls to {', '.join(SERVICES)}")
             )
-        faults = self._faults.fire(call.operation)
+        faults = self._faults.fire(call.operation, f"{call.service}:*", "*")
         with self._lock:
-            if Mode.THROTTLE in faults or Mode.FAIL_BEFORE in faults:
+            if refusing := faults.keys() & refusing_modes(call.operation):
+                response = call.answer(refusal_for(refusing.pop(), call))
+            elif faults.keys() & {Mode.THROTTLE, Mode.FAIL_BEFORE, Mode.SILENT}:
                 response = call.throttled() if Mode.THROTTLE in faults else call.server_error()
             else:
                 try:
@@ -70,7 +74,7 @@ class Front:
                     traceback.print_exc()
                     response = call.answer(Refusal("SandboxCannotEmulate", f"{call.operation}: {error!r}"))
             self._log(call, request, response, faults)
-        if hold := faults.get(Mode.HOLD):
+        if hold := faults.get(Mode.HOLD) or faults.get(Mode.SILENT):
             hold.released.wait(hold.seconds)
         return call.server_error() if Mode.FAIL_AFTER in faults else response
 
@@ -129,4 +133,6 @@ class Front:
 @cache
 def _operations() -> dict[str, frozenset[Mode]]:
     session = botocore.session.get_session()
-    return {name: EVERYWHERE for service in SERVICES for name in session.get_service_model(service).operation_names}
+    names = [name for service in SERVICES for name in session.get_service_model(service).operation_names]
+    patterns = ["*", *(f"{service}:*" for service in SERVICES)]
+    return {name: EVERYWHERE | {Mode.SILENT} | refusing_modes(name) for name in [*names, *patterns]}

@@ -16,7 +16,7 @@ _SETTINGS = {
     # Release 21.4 stores no inventory after an inspection through the BMC.
     Mode.OLD_RELEASE: "[DEFAULT]\npin_release_version = 21.4\n[inventory]\ndata_backend = none\n",
 }
-_OF_IRONIC = (Mode.DOWN, Mode.LOSE_DATABASE, Mode.SILENT, Mode.NO_CAPACITY, Mode.EXPIRED, *_SETTINGS, Mode.OFF)
+_OF_IRONIC = (Mode.DOWN, Mode.LOSE_DATABASE, Mode.SILENT, Mode.NO_CAPACITY, Mode.EXPIRE, *_SETTINGS, Mode.OFF)
 
 
 class SiteFaults(Faults):
@@ -29,7 +29,7 @@ class SiteFaults(Faults):
 
     def _modes(self) -> dict[str, Collection[Mode]]:
         return {
-            **dict.fromkeys(front.OPERATIONS, front.MODES | {Mode.DENIED}),
+            **dict.fromkeys(front.OPERATIONS, front.MODES | {Mode.DENY}),
             **dict.fromkeys(ramdisk.OPERATIONS, (Mode.END_IN_ERROR, Mode.HOLD, Mode.OFF)),
             **dict.fromkeys(self.disks, (Mode.SWAP_NAMES, Mode.OFF)),
             **dict.fromkeys(self.bmcs, (Mode.DOWN, Mode.ROTATE_PASSWORD, Mode.OFF)),
@@ -43,7 +43,7 @@ class SiteFaults(Faults):
             self._disturb_ironic(Mode(mode))
         if operation == "Dhcp":
             self.ramdisks.has_dhcp = mode == Mode.OFF
-        if mode == Mode.DENIED:
+        if mode == Mode.DENY:
             self.front.denied.add(operation)
         if mode == Mode.OFF:
             self.front.denied.discard(operation)
@@ -58,7 +58,7 @@ class SiteFaults(Faults):
         """Each mode ends the one before it."""
         ironic = self._ironic
         ironic.is_down = mode is Mode.DOWN
-        ironic.set_password(rack.ROTATED_IRONIC_PASSWORD if mode is Mode.EXPIRED else rack.IRONIC_PASSWORD)
+        ironic.set_password(rack.ROTATED_IRONIC_PASSWORD if mode is Mode.EXPIRE else rack.IRONIC_PASSWORD)
         ironic.override_settings(_SETTINGS.get(mode, ""))
         if mode in (Mode.DOWN, Mode.LOSE_DATABASE):
             ironic.stop(lose_database=mode is Mode.LOSE_DATABASE)

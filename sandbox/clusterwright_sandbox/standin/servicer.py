@@ -81,6 +81,7 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
         accounts = given.get("allowedAccountIds")
         accounts = json.loads(accounts) if isinstance(accounts, str) else accounts
         config = shapes.to_terraform(self._settings, {"region": given.get("region"), "allowedAccountIds": accounts})
+        config["max_retries"] = int(given["maxRetries"]) if given.get("maxRetries") else None
         try:
             self._terraform.configure(config)
         except TerraformError as error:

@@ -21,9 +21,9 @@ def logged_in(request):
 @pytest.mark.parametrize(
     ("number", "fault", "words"),
     [
-        (1, ("Ironic", "expired"), "token or password has expired or was changed. Renew OS_PASSWORD"),
+        (1, ("Ironic", "expire"), "token or password has expired or was changed. Renew OS_PASSWORD"),
         (2, ("Ironic", "no-capacity"), "lack of free conductor workers.*raise workers_pool_size"),
-        (3, ("Deploy", "denied"), "baremetal:node:set_provision_state. Have this login given a role"),
+        (3, ("Deploy", "deny"), "baremetal:node:set_provision_state. Have this login given a role"),
     ],
 )
 def test_a_fault_in_mid_run_is_named_and_the_next_run_resumes(logged_in, monkeypatch, number, fault, words):
