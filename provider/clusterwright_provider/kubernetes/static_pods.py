@@ -50,7 +50,7 @@ class StaticPods:
     def require_ready(self, machine: Machine) -> None:
         """Call this only while the machine's etcd member is healthy. Raises NotYet or Broken."""
         pods = {component: self._api.find(f"{_PODS}/{component}-{machine.node}") or {} for component in _COMPONENTS}
-        late = {
+        late: dict[str, Item] = {
             component: next(iter(pod.get("status", {}).get("containerStatuses", ())), {})
             for component, pod in pods.items()
             if not is_ready(pod)

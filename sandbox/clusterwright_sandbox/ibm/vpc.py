@@ -75,7 +75,7 @@ def create_vpc(call: Call) -> Body:
     vpc = add(call, "vpc", "vpc", body, None, shown)
     default = add(call, "security-group", "security_group", {}, vpc, {"vpc": reference(vpc), "rules": []})
     for direction, remote in (("inbound", reference(default)), ("outbound", {"cidr_block": "0.0.0.0/0"})):
-        rule = {"id": new_id("r014-"), "name": f"{direction}-icmp-tcp-udp", "protocol": "icmp_tcp_udp"}
+        rule: Body = {"id": new_id("r014-"), "name": f"{direction}-icmp-tcp-udp", "protocol": "icmp_tcp_udp"}
         rule |= {"href": "/rules", "ip_version": "ipv4", "local": {"cidr_block": "0.0.0.0/0"}}
         rule |= {"resource_type": "security_group_rule"}
         default.body["rules"].append(rule | {"direction": direction, "remote": remote})
