@@ -12,7 +12,9 @@ from clusterwright.layout.names import CLUSTER_ID
 from clusterwright.spec.metal import ironic_in_environment, ironic_url
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.stack_login import find_login
 from clusterwright_cli.tables import table
+from clusterwright_provider.base.login import current_login, logged_in
 from clusterwright_provider.base.progress import Failure, Progress
 from clusterwright_provider.ownership.audit import Found, Unread, delete_cluster
 from clusterwright_provider.ownership.objects import Owner
@@ -26,6 +28,7 @@ class Search:
     cluster_id: str | None
     cloud: str | None
     regions: list[str] | None
+    stack: str | None = None
 
 
 def show(search: Search, *, as_json: bool) -> None:
@@ -78,12 +81,17 @@ def _find(search: Search) -> tuple[list[Found], str]:
             f"--id {cluster_id} is not a cluster id, which has 12 letters and digits. `clusterwright audit` lists them."
         )
     clusters, places, unread = list[Found](), list[str](), Unread()
-    for cloud in _clouds(search):
-        place, find = _finder(cloud, search)
-        places.append(place)
-        _say(f"Searching {place}.")
-        found, refused = find(cluster_id)
-        clusters, unread = clusters + found, unread | refused
+    login = find_login(search.stack, cluster_id) if search.cloud in (None, "aws") else None
+    if login:
+        _say(f"Using the AWS credentials of {f'stack {login.stack}' if login.settings else 'the environment'}.")
+    # Each cluster that is found keeps this login, so a later delete acts with it too.
+    with logged_in(login.settings if login else {}):
+        for cloud in _clouds(search):
+            place, find = _finder(cloud, search, login.region if login else "")
+            places.append(place)
+            _say(f"Searching {place}.")
+            found, refused = find(cluster_id)
+            clusters, unread = clusters + found, unread | refused
     for place, reason in unread.items():
         _say(f"warning: {place} was not searched. {reason}")
     if cluster_id and unread and not clusters:
@@ -91,13 +99,20 @@ def _find(search: Search) -> tuple[list[Found], str]:
     return clusters, " or ".join(places) + (f" ({len(unread)} places could not be searched)" if unread else "")
 
 
-def _finder(cloud: str, search: Search) -> tuple[str, Callable[[str | None], tuple[list[Found], Unread]]]:
-    """Returns where the search looks, and the search itself. Only that cloud's libraries are imported."""
+def _finder(cloud: str, search: Search, home: str) -> tuple[str, Callable[[str | None], tuple[list[Found], Unread]]]:
+    """Returns where the search looks, and the search itself. Only that cloud's libraries are imported.
+
+    `home` is the AWS region to ask for the list of regions. If it is empty, the environment's is asked.
+    """
     if cloud == "aws":
+        from clusterwright_provider.aws.api import aws_api
         from clusterwright_provider.aws.discovery import find_on_aws
 
-        regions = _aws_regions(search.regions)
-        return ", ".join(search.regions or ()) or f"{len(regions)} AWS regions", partial(find_on_aws, regions)
+        home = home or os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+        account = aws_api(home).account  # This also refuses an account that the login rules out.
+        regions = _aws_regions(home, search.regions)
+        place = ", ".join(search.regions or ()) or f"{len(regions)} AWS regions"
+        return f"{place} of account {account}", partial(find_on_aws, regions)
     if cloud == "powervs":
         from clusterwright_provider.powervs.discovery import find_on_powervs
 
@@ -118,16 +133,16 @@ def _clouds(search: Search) -> list[str]:
     if search.cloud or not others:
         clouds = [search.cloud or "aws"]
     else:
-        clouds = ["aws", *others] if has_credentials() else others
+        clouds = ["aws", *others] if current_login() or has_credentials() else others
     if search.regions and "aws" not in clouds:
         raise UsageError("--region is for AWS. Elsewhere, everything is searched.")
     return ["aws"] if search.regions else clouds
 
 
-def _aws_regions(wanted: list[str] | None) -> list[str]:
+def _aws_regions(home: str, wanted: list[str] | None) -> list[str]:
     from clusterwright_provider.aws.discovery import enabled_regions
 
-    enabled = enabled_regions(os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1")
+    enabled = enabled_regions(home)
     if unknown := sorted(set(wanted or ()) - set(enabled)):
         raise UsageError(f"--region {unknown[0]} is not enabled in this account. Choose from {', '.join(enabled)}.")
     return sorted(set(wanted or enabled))

@@ -117,6 +117,9 @@ def audit(
         list[str] | None, typer.Option("--region", help="Only this AWS region. Default: every enabled one.")
     ] = None,
     cloud: Annotated[Cloud | None, typer.Option(help="Only this cloud. Default: each with credentials.")] = None,
+    stack: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this stack's AWS credentials. Default: those of all stacks.")
+    ] = None,
     as_json: AsJson = False,
     delete: Annotated[
         bool, typer.Option("--delete", help="Delete the cluster given by --id, after confirmation.")
@@ -129,7 +132,7 @@ def audit(
     """List what the cloud holds for each cluster, even if the Pulumi state is lost."""
     from clusterwright_cli import audit as command
 
-    search = command.Search(cluster_id, cloud, regions)
+    search = command.Search(cluster_id, cloud, regions, stack)
     if delete:
         command.delete(search, as_json=as_json, volumes=volumes, confirmed=yes)
     elif volumes or yes:
@@ -198,11 +201,11 @@ def sandbox_run(
 
 
 @sandbox.command("inventory")
-def sandbox_inventory() -> None:
+def sandbox_inventory(account: Annotated[str, typer.Option(metavar="ID", help="Only this AWS account.")] = "") -> None:
     """Inside a sandbox: print what really exists, as JSON."""
     from clusterwright_sandbox.control import Control
 
-    print(json.dumps(Control().inventory(), indent=2))
+    print(json.dumps(Control().inventory(account), indent=2))
 
 
 @sandbox.command("hosts")

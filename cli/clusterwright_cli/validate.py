@@ -15,6 +15,7 @@ from clusterwright.changes.record import Record
 from clusterwright.changes.values import as_text
 from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import Problem, SpecError, parse_spec
+from clusterwright.spec.aws_keys import aws_key_problems
 from clusterwright.spec.config_keys import secret_problems, stack_problems
 from clusterwright.spec.placeholders import placeholders_in
 from clusterwright.spec.spelling import parse_as_written
@@ -87,6 +88,7 @@ def _plan(file: Path, existing: Existing | None, *, is_older: bool = False) -> t
     stack = read_stack_file(file)
     folder, project = _project_of(file)
     problems = list(stack_problems(stack.plain_keys, stack.secret_keys, project))
+    problems += [] if is_older else aws_key_problems(stack.config, stack.secret_keys, stack.cluster)
     try:
         if stack.is_readable:
             spec = (

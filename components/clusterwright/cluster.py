@@ -47,7 +47,8 @@ class Cluster(pulumi.ComponentResource):
         super().__init__(CLUSTER_TYPE, name, None, opts)
         with _without_traceback():
             builder = builder_for(name, spec, self)
-            plan_with = _planner(name, spec, secrets, project or Path.cwd(), builder)
+            with builder.ledger.logged_in():
+                plan_with = _planner(name, spec, secrets, project or Path.cwd(), builder)
             recorded_keys = builder.ledger.recorded.get(PKI, name)
             plan = plan_with(recorded_keys["files"] if recorded_keys else None)
         for warning in plan.warnings:

@@ -10,6 +10,7 @@ import pulumi
 from clusterwright.cluster import Cluster
 from clusterwright.engine.private import stack_config
 from clusterwright.spec import Problem, Spec, SpecError
+from clusterwright.spec.aws_keys import aws_key_problems
 from clusterwright.spec.config_keys import find_key, margin_problems, secret_problems, stack_problems
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.spelling import parse_as_written
@@ -41,8 +42,8 @@ def _read_stack() -> tuple[Spec, dict[str, str]]:
     project = pulumi.get_project()
     if problems := [*stack_problems(plain, secret, project), *margin_problems(document)]:
         raise SpecError(problems)
-    spec = parse_as_written(decode_cluster(values[CONFIG_KEY]), document)
-    if problems := list(secret_problems(spec, project, plain, secret)):
+    spec = parse_as_written(cluster := decode_cluster(values[CONFIG_KEY]), document)
+    if problems := [*aws_key_problems(values, secret, cluster), *secret_problems(spec, project, plain, secret)]:
         raise SpecError(problems)
     names = [name for _, name in spec.secret_references()]
     return spec, {name: values[key] for name in names if (key := find_key(name, project, secret))}

@@ -7,6 +7,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from clusterwright_sandbox import BadRequest, SandboxError
 from clusterwright_sandbox.wanted import Balancer, Machine, Wanted
@@ -23,10 +24,11 @@ class Control:
         if not self.urls or not all(url.startswith("http://127.0.0.1:") for url in self.urls):
             raise SandboxError("This works only inside a sandbox. Start one with `clusterwright sandbox run`.")
 
-    def inventory(self) -> dict[str, list[str]]:
+    def inventory(self, account: str = "") -> dict[str, list[str]]:
+        """`account` limits AWS's part to one account."""
         found: dict[str, list[str]] = {}
         for url in self.urls:
-            for kind, ids in _ask(url, "inventory").items():
+            for kind, ids in _ask(url, f"inventory?account={quote(account)}" if account else "inventory").items():
                 found.setdefault(kind, []).extend(ids)
         return dict(sorted(found.items()))
 

@@ -143,6 +143,7 @@ def _settings(folder: Path, engine: Path) -> dict[str, str]:
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "BOTO_CONFIG": os.devnull,
         "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",  # A profile could otherwise turn AWS_ENDPOINT_URL off.
     }
 
 

@@ -23,7 +23,7 @@ def plugin_account():
 
 def _forget_clients():
     api._session.cache_clear()
-    api.aws_api.cache_clear()
+    api._shared_api.cache_clear()
 
 
 class Heard:

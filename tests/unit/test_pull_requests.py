@@ -115,6 +115,7 @@ BMC = "metal.hosts.host-02.bmc sends a secret"
         ({"manifests/app.yaml": Path("../.git/config")}, NOT_DATA),
         ({"manifests/app.yaml": "#" * (4 * 1024 * 1024 + 1)}, NOT_DATA),
         (edited(RACK, {"metal": host_edit(2, networkData=".git/config")}), NOT_DATA),
+        (edited(DEV, {"kubernetes": {"audit": {"policy": ".git/config"}}}), NOT_DATA),
         ({DEV: Path("Pulumi.ibm.yaml")}, "not a valid stack file"),
         ({DEV: "config: ["}, "not a valid stack file"),
         (edited(DEV, {"aws": {"tags": SECRETS["siteToken"]}}), "not a valid stack file"),
@@ -147,6 +148,13 @@ def test_data_that_could_show_or_send_a_secret_is_never_taken(repository, files,
         take_stack(stack, commit)
     assert words in str(caught.value)
     assert repository.git("status", "--porcelain") == ""
+
+
+def test_an_audit_policy_is_taken_from_the_pull_request(repository):
+    policy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, users: [proposed]}]}"
+    files = edited(DEV, {"kubernetes": {"audit": {"policy": "audit.yaml"}}}) | {"audit.yaml": policy}
+    take_stack("dev", repository.propose(files))
+    assert "proposed" in plan_of(DEV).layout.spec.kubernetes.audit.policy
 
 
 def test_only_the_spec_and_copies_of_its_data_are_written(repository):

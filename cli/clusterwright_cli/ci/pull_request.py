@@ -140,14 +140,15 @@ def _changes_beside_the_spec(old: StackText, new: StackText) -> Iterator[str]:
     """Yields an objection for each key outside the spec that changes.
 
     An encrypted value may be removed, but not added or changed: the new value could be another key's ciphertext, moved
-    to where a preview would reveal it.
+    to where a preview would reveal it. Removing an `aws:*` key is never allowed, as it can change whose credentials
+    are used.
     """
-    kept = {key: value for key, value in old.config.items() if key in new.config or not _is_encrypted(value)}
+    kept = {key: value for key, value in old.config.items() if key in new.config or not _is_removable(key, value)}
     for before, after in ((old.top, new.top), (kept, new.config)):
         for key in {**before, **after}:
             if key not in before or key not in after or before[key] != after[key]:
                 yield f"{key!a} changes, and only the spec is taken from a pull request"
 
 
-def _is_encrypted(value: object) -> bool:
-    return isinstance(value, dict) and list(value) == ["secure"]
+def _is_removable(key: object, value: object) -> bool:
+    return isinstance(value, dict) and list(value) == ["secure"] and not str(key).startswith("aws:")

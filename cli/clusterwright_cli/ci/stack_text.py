@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from clusterwright.spec import MetalCluster, Problem, Spec, SpecError, parse_spec
+from clusterwright.spec.hardening import Audit
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import decode_cluster, stack_file_of
 from clusterwright.spec.yaml_text import load_yaml
@@ -41,6 +42,8 @@ class StackText:
 
     def named_files(self) -> Iterator[str]:
         yield from (entry for entry in self.spec.kubernetes.manifests if isinstance(entry, str))
+        if isinstance(audit := self.spec.kubernetes.audit, Audit) and audit.policy is not None:
+            yield audit.policy
         if isinstance(self.spec, MetalCluster):
             yield from (host.network_data for host in self.spec.metal.hosts.values() if host.network_data is not None)
 
@@ -53,6 +56,8 @@ class StackText:
         cluster = json.loads(other.cluster)
         if manifests := cluster["kubernetes"].get("manifests"):
             manifests[:] = [moved.get(entry, entry) if isinstance(entry, str) else entry for entry in manifests]
+        if isinstance(audit := cluster["kubernetes"].get("audit"), dict) and audit.get("policy") in moved:
+            audit["policy"] = moved[audit["policy"]]
         for host in cluster.get("metal", {}).get("hosts", {}).values():
             if host.get("networkData") in moved:
                 host["networkData"] = moved[host["networkData"]]

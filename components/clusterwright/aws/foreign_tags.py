@@ -11,9 +11,19 @@ ROOT_DISK = "rootBlockDevice"
 
 
 class ForeignTags:
-    def __init__(self, region: str, recorded: Recorded, ids: Collection[str], earlier_keys: Collection[str]) -> None:
-        """`ids` are those of the cluster's objects. `earlier_keys` were once in `aws.tags`, so they are not foreign."""
-        self._earlier_keys = set(earlier_keys)
+    def __init__(
+        self,
+        region: str,
+        recorded: Recorded,
+        ids: Collection[str],
+        earlier_keys: Collection[str],
+        handed_over: Collection[str],
+    ) -> None:
+        """`ids` are those of the cluster's objects.
+
+        `earlier_keys` were once among the user's tags, so they are not foreign. `handed_over` are foreign in any case.
+        """
+        self._earlier_keys, self._handed_over = set(earlier_keys), set(handed_over)
         kinds = dict(_tagged_objects(recorded, ids))
         # We ask AWS as well as the state, because under `--refresh` the engine has newer tags than the program can see.
         arguments = TagKeysArguments(region=region, kinds=kinds)
@@ -29,7 +39,7 @@ class ForeignTags:
 
     def _paths(self, prefix: str, object_id: str, recorded: RawOutputs, own_keys: Collection[str]) -> Iterator[str]:
         present = {*self._keys_in_aws.get(object_id, ()), *(recorded.get("tags") or ())}
-        for tag in sorted(present - {*own_keys, *self._earlier_keys}):
+        for tag in sorted(present - ({*own_keys, *self._earlier_keys} - self._handed_over)):
             yield tag_path(tag, prefix)
 
 

@@ -11,13 +11,17 @@ from clusterwright.aws import marks
 from clusterwright.aws.anchor import Anchor
 from clusterwright.aws.contract import BOOT_PAYLOAD
 from clusterwright.aws.foreign_tags import ForeignTags
+from clusterwright.aws.provider_choice import ProviderChoice, inherited_provider
 from clusterwright.aws.retries import MOST_ATTEMPTS
 from clusterwright.common.ledger import Ledger
+from clusterwright.contract.login import Login
 from clusterwright.contract.ownership import IdentityInputs
+from clusterwright.engine.login import Actor, current_actor
 from clusterwright.engine.private import type_token_of
 from clusterwright.engine.resources import if_made
 from clusterwright.engine.state import RawOutputs
 from clusterwright.layout.names import cloud_name
+from clusterwright.spec import SpecError
 from clusterwright.spec.cluster import Teardown
 
 _R = TypeVar("_R", bound=pulumi.CustomResource)
@@ -26,7 +30,8 @@ _R = TypeVar("_R", bound=pulumi.CustomResource)
 class AwsLedger(Ledger):
     """Owns a set of AWS resources under one random id.
 
-    It makes its own `aws` provider, so that guards and resources see one account and one region.
+    It makes its own `aws` provider, so that guards and resources see one account and one region. That provider and
+    our plugin follow the settings of `provider`, or else of `parent`'s provider, or else the stack's `aws:*` keys.
     """
 
     def __init__(
@@ -40,10 +45,21 @@ class AwsLedger(Ledger):
         teardown: Teardown | None = None,
         protect: bool = False,
         parent: pulumi.Resource | None = None,
+        provider: pulumi.ProviderResource | None = None,
     ) -> None:
+        provider = provider or inherited_provider(parent)
+        try:
+            self._choice = ProviderChoice.read(provider)
+            self._choice.check(region, account_id or "", tags or {})
+        except SpecError as error:
+            raise pulumi.RunError(str(error)) from None
+        self._login = Login(ledger=name, settings=self._choice.login())
+        self._accepted_providers = {None, provider}
         self.region = region
         self.cluster_name = cluster_name or name
-        self.tags = {**(tags or {}), marks.NAME_TAG: self.cluster_name}
+        # Default tags are not left to the AWS provider, because they must also reach the objects that our plugin makes.
+        self._users_tags = {**self._choice.settings.default_tags.tags, **(tags or {})}
+        self.tags = {**self._users_tags, marks.NAME_TAG: self.cluster_name}
         super().__init__(
             name,
             IdentityInputs(cloud="aws", region=region, expectedAccount=account_id or ""),
@@ -52,15 +68,33 @@ class AwsLedger(Ledger):
             teardown=teardown or Teardown(),
             # Protecting the guards is enough, because the last one depends on everything and a destroy begins with it.
             # Protecting the machines too would forbid scaling in.
-            opts=pulumi.ResourceOptions(parent=parent, protect=protect),
+            # A role that the user's provider assumes may be in this stack, and must then outlive the cluster.
+            opts=pulumi.ResourceOptions(parent=parent, protect=protect, depends_on=[provider] if provider else None),
+            actor=Actor(self._login, is_secret=bool(self._choice.secret)),
         )
         self.anchor = Anchor(name, self.recorded)
         # Replacing the provider would replace every resource that it made, so the anchor must refuse that too.
         opts = pulumi.ResourceOptions(parent=parent, delete_before_replace=self.anchor.exists or None)
         # With another account's credentials a refresh would find nothing, and the state would forget every object.
-        self.provider = aws.Provider(
-            name, region=region, allowed_account_ids=[self.account], max_retries=MOST_ATTEMPTS, opts=opts
-        )
+        arguments = {"max_retries": MOST_ATTEMPTS, **self._choice.arguments()}
+        arguments |= {"region": region, "allowed_account_ids": [self.account]}
+        self.provider = aws.Provider(name, opts=opts, **arguments)
+        self._accepted_providers.add(self.provider)
+
+    def _admit(self, resource: pulumi.Resource) -> None:
+        actor = current_actor()
+        if (actor.login["settings"] if actor else {}) != self._login["settings"] and self._is_open:
+            raise pulumi.RunError(
+                f"{resource.pulumi_resource_name} belongs to the ledger {self._name}, but is declared in the `with` "
+                "block of a ledger that has other AWS credentials. End that block first."
+            )
+        if (given := inherited_provider(resource)) not in self._accepted_providers:
+            if not self._choice.is_matched_by(given, self.region):
+                raise pulumi.RunError(
+                    f"{resource.pulumi_resource_name} was given an AWS provider that its ledger does not have. "
+                    f'Give it to the ledger instead, as in AwsLedger("{self._name}", provider=…).'
+                )
+            self._accepted_providers.add(given)
 
     @cached_property
     def recorded_ids(self) -> set[str]:
@@ -76,7 +110,10 @@ class AwsLedger(Ledger):
     @cached_property
     def _foreign_tags(self) -> ForeignTags:
         earlier_keys = {key for guard in self.recorded_guards() for key in guard["tags"]}
-        return ForeignTags(self.region, self.recorded, self.recorded_ids, earlier_keys)
+        # `aws:ignoreTags` hands one of the user's tags over to another tool. It never applies to our marks.
+        handed_over = set(filter(self._choice.settings.ignore_tags.covers, {*earlier_keys, *self._users_tags}))
+        handed_over -= {marks.NAME_TAG, "Name"}
+        return ForeignTags(self.region, self.recorded, self.recorded_ids, earlier_keys, handed_over)
 
     def own(
         self,
@@ -94,6 +131,7 @@ class AwsLedger(Ledger):
 
         `for_controllers` adds the tag by which the controllers inside the cluster find the object.
         """
+        self._admit(parent)
         token = type_token_of(cls)
         kind = marks.KINDS[token]
         recorded = self.recorded.get_raw(token, name)

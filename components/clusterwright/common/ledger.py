@@ -3,6 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Self, TypeVar
@@ -10,6 +11,7 @@ from typing import Self, TypeVar
 import pulumi
 
 from clusterwright.common.history import own_outputs
+from clusterwright.contract.login import ANNOUNCE_LOGIN, Announcement
 from clusterwright.contract.ownership import (
     GUARD,
     IDENTITY,
@@ -21,8 +23,9 @@ from clusterwright.contract.ownership import (
     Scope,
 )
 from clusterwright.engine.lifetime import end_with_engine
+from clusterwright.engine.login import Actor, acting_as
 from clusterwright.engine.private import wait_until_exists
-from clusterwright.engine.resources import PluginResource, before_program_ends, later
+from clusterwright.engine.resources import PluginResource, before_program_ends, call_plugin, later
 from clusterwright.engine.state import Recorded, can_be_read
 from clusterwright.spec.cluster import Teardown
 
@@ -51,7 +54,10 @@ class Ledger(ABC):
         tags: Mapping[str, str],
         teardown: Teardown,
         opts: pulumi.ResourceOptions,
+        actor: Actor | None = None,
     ) -> None:
+        """`actor` is whom the plugin acts as. Give it on a cloud that has login settings, even if they are empty."""
+        self._actor, self._block = actor, ExitStack()
         end_with_engine()
         self._name, self._opts, self._tags, self._teardown = name, opts, dict(tags), teardown
         self._layers = {layer: _Layer() for layer in layers}
@@ -65,7 +71,11 @@ class Ledger(ABC):
         before = Recorded.read() if can_be_read() else None
         is_recorded = bool(before and before.cluster_id(name))
         work = _lost_identity(name, before) if before and not is_recorded else IdentityWork()
-        self.identity = PluginResource(IDENTITY, name, identity, opts, work=work, never_replace=is_recorded)
+        if actor:
+            recorded_id = before.cluster_id(name) if before else None
+            call_plugin(ANNOUNCE_LOGIN, Announcement(**actor.login, clusterId=recorded_id or ""))
+        with self.logged_in():
+            self.identity = PluginResource(IDENTITY, name, identity, opts, work=work, never_replace=is_recorded)
         self.account: pulumi.Output[str] = self.identity.output(lambda out: out["account"])
         self.cluster_id: pulumi.Output[str] = self.identity.output(lambda out: out["clusterId"])
         self.scope: pulumi.Output[Scope] = self.identity.output(lambda out: out["scope"])
@@ -79,6 +89,13 @@ class Ledger(ABC):
     @abstractmethod
     def recorded_keys(self) -> Iterable[str]:
         """Returns the key of every cloud object in the state, in the form in which the plugin lists it."""
+
+    def logged_in(self) -> AbstractContextManager[None]:
+        """Makes the plugin act with this ledger's login. The ledger's own `with` block already does so."""
+        return acting_as(self._actor)
+
+    def _admit(self, resource: pulumi.Resource) -> None:  # noqa: B027
+        """Raises if the resource was declared for another login than the ledger's."""
 
     def recorded_guards(self) -> list[GuardValues]:
         cluster_id = self.recorded.cluster_id(self._name)
@@ -113,13 +130,18 @@ class Ledger(ABC):
 
         return pulumi.Output.from_input(wait())
 
+    @property
+    def _is_open(self) -> bool:
+        return bool(self.guards) and not self._closed.done()
+
     def guard_before(self, layer: str) -> pulumi.Resource:
-        if not self.guards or self._closed.done():
+        if not self._is_open:
             raise pulumi.RunError(f"The ledger {self._name} is not open; declare its components in its `with` block.")
         return self.guards[list(self._layers).index(layer)]
 
     def require(self, check: pulumi.Resource) -> None:
         """Creates no cloud object until `check` has passed. It must not depend on any layer."""
+        self._admit(check)
         self._preconditions.append(check)
 
     def before_closing(self, declare: Callable[[], Awaitable[None]]) -> None:
@@ -145,12 +167,14 @@ class Ledger(ABC):
         recorded: bool = False,
     ) -> None:
         """Adds a resource to a layer. Give no `key` if it is not a cloud object of its own, and only needs ordering."""
+        self._admit(resource)
         self._layers[layer].resources.append(resource)
         if key is not None:
             self._layers[layer].keys[slot] = later(key)
             self._slots[slot] = recorded
 
     def __enter__(self) -> Self:
+        self._block.enter_context(self.logged_in())
         self._declare_guards()
         return self
 
@@ -162,6 +186,8 @@ class Ledger(ABC):
             self._closed.set_result(None)
         else:
             self._closed.set_exception(error)
+        # This comes last, so that any task that was started above still has the ledger's login.
+        self._block.close()
 
 
 def _lost_identity(name: str, recorded: Recorded) -> IdentityWork:

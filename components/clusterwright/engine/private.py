@@ -4,11 +4,13 @@ Ruff refuses an import of `pulumi.runtime` elsewhere in the program, and a test 
 """
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pulumi
-from pulumi.runtime import config, get_root_resource, is_dry_run
+from pulumi.runtime import config, get_root_resource, is_dry_run, rpc
 from pulumi.runtime import invoke as runtime_invoke
+from pulumi.runtime.proto import resource_pb2
+from pulumi.runtime.settings import get_monitor
 from pulumi.runtime.sync_await import _sync_await
 
 _T = TypeVar("_T")
@@ -27,6 +29,32 @@ def stack_config() -> tuple[Mapping[str, str], set[str]]:
     """Returns every config value of the stack, and the keys of those that are secret. `pulumi.Config` lists neither."""
     values = config.CONFIG.get()
     return values, {key for key in values if config.is_config_secret(key)}
+
+
+class ProviderValues(NamedTuple):
+    values: dict[str, Any]  # A value that is not text is given as JSON.
+    secret: set[str]
+    unknown: list[str]
+
+
+def provider_settings(provider: pulumi.ProviderResource) -> ProviderValues:
+    """Blocks until the engine has dealt with the provider, and returns the settings that it was given.
+
+    A generated SDK shows only the settings that are text, and `invoke` would drop the unknown ones without a word. So
+    we ask the engine directly.
+    """
+    request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:getResource")
+    request.args.update({"urn": _sync_await(provider.urn.future())})
+    monitor: Any = get_monitor()
+    found = ProviderValues({}, set(), [])
+    for key, sent in sorted(getattr(monitor.Invoke(request), "return")["state"].items()):
+        value = rpc.deserialize_property(sent, keep_unknowns=True)
+        if rpc.contains_unknowns(value):
+            found.unknown.append(key)
+        elif key not in ("version", "pluginDownloadURL", "__internal"):
+            found.values[key] = rpc.unwrap_rpc_secret(value)
+            found.secret.update([key] if rpc.is_rpc_secret(value) else [])
+    return found
 
 
 def wait_for_stack() -> None:

@@ -6,6 +6,8 @@ from typing import Any, Generic, TypeVar, cast, overload
 import pulumi
 
 from clusterwright.contract.base import IN_STATE, WORK, FunctionType, Inputs, Outputs, ResourceType, Work
+from clusterwright.contract.login import ACT_AS
+from clusterwright.engine.login import current_actor
 from clusterwright.engine.private import invoke, is_known, is_preview
 
 _T = TypeVar("_T")
@@ -40,6 +42,8 @@ class PluginResource(pulumi.CustomResource, Generic[Outputs]):
         # The SDK makes an Output only for a key that it is given, and does not send a key whose value is None.
         properties = {**dict.fromkeys(resource_type.outputs.__annotations__), **inputs}
         properties |= {WORK: work, IN_STATE: None if never_replace is False else never_replace}
+        if actor := current_actor():
+            properties[ACT_AS] = pulumi.Output.secret(actor.login) if actor.is_secret else actor.login
         super().__init__(resource_type.token, name, properties, opts)
 
     def output(self, pick: Callable[[Outputs], _T]) -> pulumi.Output[_T]:
@@ -53,7 +57,8 @@ class PluginResource(pulumi.CustomResource, Generic[Outputs]):
 
 def call_plugin(function: FunctionType[Inputs, Outputs], arguments: Inputs) -> Outputs:
     """The plugin reports a failure inside its reply, because the SDK would show a failed call with a traceback."""
-    reply = invoke(function.token, arguments)
+    actor = current_actor()
+    reply = invoke(function.token, {**arguments, ACT_AS: actor.login} if actor else arguments)
     if error := reply.pop("error"):
         raise pulumi.RunError(error)
     return cast(Outputs, reply)

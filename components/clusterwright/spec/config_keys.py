@@ -25,12 +25,9 @@ def stack_problems(plain: Collection[str], secret: Collection[str], project: str
     if CONFIG_KEY in secret:
         yield Problem(CONFIG_KEY, "holds an encrypted value; move that to a key of its own, and write {secret: key}")
     for key in sorted([*plain, *secret]):
-        if key.startswith("aws:"):
-            yield Problem(
-                key,
-                "would be ignored, as the region comes from the spec and credentials from the environment; "
-                "remove it, and use aws.region, aws.tags or AWS_PROFILE",
-            )
+        if find_key("aws", project, [key.partition(".")[0]]):
+            remedy = f"indent the spec's block under {CONFIG_KEY}, and write each provider setting as in aws:profile"
+            yield Problem(key, f"would be ignored; {remedy}")
         elif key in plain and _is_meant_for_the_spec(key, project):
             remedy = f"remove it, and run `pulumi config set --path {CONFIG_KEY}.KEY VALUE`"
             yield Problem(key, f"would be ignored; {remedy}")
@@ -50,10 +47,13 @@ def _is_meant_for_the_spec(key: str, project: str) -> bool:
 
 
 def margin_problems(document: object) -> Iterator[Problem]:
-    """Reports blocks of the spec that are at the top level of the stack file, where the engine ignores them.
+    """Reports `aws:*` keys and blocks of the spec at the top level of the stack file, where the engine ignores them.
 
     A block that the spec also has is allowed there, because it may exist only to hold a YAML anchor.
     """
+    for key in document if isinstance(document, dict) else ():
+        if str(key).startswith("aws:"):
+            yield Problem(key, "would be ignored; indent it under config")
     config = document.get("config") if isinstance(document, dict) else None
     if isinstance(document, dict) and isinstance(config, dict) and isinstance(spec := config.get(CONFIG_KEY), dict):
         yield from (

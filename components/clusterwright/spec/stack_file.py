@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ class StackFile:
     secret_keys: frozenset[str]
     unset_secrets: tuple[str, ...] = ()  # the secret keys that still hold a placeholder
     written: object = None  # the whole file, with each scalar's own spelling
+    config: dict[str, Any] = field(default_factory=dict)  # every key, with its value as the engine reads it
 
     @property
     def is_readable(self) -> bool:
@@ -41,7 +42,8 @@ def stack_file_of(document: object, path: str) -> StackFile:
     secret = frozenset(str(key) for key, value in config.items() if holds_ciphertext(value))
     cluster = None if CONFIG_KEY in secret else decode_cluster(config[CONFIG_KEY])
     unset = tuple(str(key) for key, value in config.items() if value == {"secure": CIPHERTEXT})
-    return StackFile(cluster, frozenset(map(str, config)) - secret, secret, unset)
+    values = {str(key): value for key, value in config.items()}
+    return StackFile(cluster, frozenset(values) - secret, secret, unset, config=values)
 
 
 def decode_cluster(value: object) -> object:

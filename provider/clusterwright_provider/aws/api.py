@@ -1,17 +1,20 @@
 """boto3 with deadlines, paging, and errors that a user can act on."""
 
+import json
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
+from clusterwright.aws.login import AwsLogin
 from clusterwright.contract.ownership import Scope
 from clusterwright.spec import Problem
+from clusterwright_provider.aws.session import open_session, require_allowed
 from clusterwright_provider.aws.silence import give_up_on_silence
+from clusterwright_provider.base.login import current_login
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.interface.accounts import require_account
 
@@ -45,13 +48,17 @@ class AwsError(Failure):
 
 
 class AwsApi:
+    """Keeps the login that was current when it was made, so it can be handed to another thread."""
+
     def __init__(self, region: str) -> None:
-        self.region = region
+        self.region, self._login = region, _login_key()
         self._clients: dict[str, Any] = {}
 
     @cached_property
     def account(self) -> str:
-        return str(self.call("sts", "get_caller_identity")["Account"])
+        account = str(self.call("sts", "get_caller_identity")["Account"])
+        require_allowed(account, cast(AwsLogin, json.loads(self._login)))
+        return account
 
     def call(self, service: str, operation: str, **arguments: Any) -> Item:
         reply: Item = self._with_client(service, operation, lambda client: getattr(client, operation)(**arguments))
@@ -84,7 +91,7 @@ class AwsApi:
         try:
             with _CLIENT_LOCK:
                 if service not in self._clients:
-                    self._clients[service] = _session().client(service, self.region, config=_CONFIG)
+                    self._clients[service] = _session(self._login).client(service, self.region, config=_CONFIG)
                     give_up_on_silence(self._clients[service])
             return use(self._clients[service])
         except ClientError as error:
@@ -102,25 +109,36 @@ class AwsApi:
             raise Failure(f"Cannot call AWS ({service} {operation}): {error}. Check the network and login.") from None
 
 
+def _login_key() -> str:
+    """Returns the current login as JSON, which a cache can take as its key."""
+    return json.dumps(dict(current_login()), sort_keys=True)
+
+
 @cache
-def _session() -> Any:
-    return boto3.Session()
+def _session(login: str) -> Any:
+    return open_session(json.loads(login), _CONFIG)
 
 
 def has_credentials() -> bool:
     try:
-        return _session().get_credentials() is not None
+        return _session(_login_key()).get_credentials() is not None
     except BotoCoreError:
         return True  # Credentials are configured but unusable. The first call will say what is wrong with them.
 
 
-@cache
 def aws_api(region: str) -> AwsApi:
+    """Returns the API of a region, with the login of the cluster that the current operation is about."""
+    return _shared_api(region, _login_key())
+
+
+@cache
+def _shared_api(region: str, login: str) -> AwsApi:
     return AwsApi(region)
 
 
 def check_account(scope: Scope) -> None:
-    require_account(aws_api(scope["region"]).account, scope["account"], "AWS_PROFILE")
+    chosen_by = "aws:profile or aws:assumeRoles" if current_login() else "AWS_PROFILE"
+    require_account(aws_api(scope["region"]).account, scope["account"], chosen_by)
 
 
 def not_found(api: AwsApi, field: str, value: str) -> Problem:

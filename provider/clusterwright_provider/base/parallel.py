@@ -10,10 +10,7 @@ _T = TypeVar("_T")
 
 def side_by_side(listings: Iterable[Callable[[], Iterable[_T]]]) -> list[_T]:
     """Calls each listing in a thread, and returns all of their items in the order of the listings."""
-    context = copy_context()
-
-    def listed(listing: Callable[[], Iterable[_T]]) -> list[_T]:
-        return context.copy().run(lambda: list(listing()))
-
+    context = copy_context()  # It holds the login, which a new thread would lack.
     with ThreadPoolExecutor(8) as pool:
-        return [item for found in pool.map(listed, listings) for item in found]
+        lists = pool.map(lambda listing: context.copy().run(lambda: list(listing())), listings)
+        return [item for found in lists for item in found]

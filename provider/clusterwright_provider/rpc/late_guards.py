@@ -14,6 +14,7 @@ from typing import Any, NoReturn, cast
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2
 
+from clusterwright.contract.login import ACT_AS
 from clusterwright.contract.ownership import GUARD
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.resources.registry import Resources
@@ -56,6 +57,8 @@ class WatchfulServicer(Servicer):
         if self._guards_in_reach.wait(_PATIENCE_SECONDS):
             return
         for guard in first_guards(self._stack):
+            if "ciphertext" in guard["inputs"].get(ACT_AS, {}):  # We cannot use a login that holds a secret.
+                continue
             inputs, outputs = to_wire(guard["inputs"]), to_wire(guard["outputs"])
             request = provider_pb2.ReadRequest(urn=guard["urn"], id=guard["id"], inputs=inputs, properties=outputs)
             with suppress(Failure):

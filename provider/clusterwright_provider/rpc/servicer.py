@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
@@ -14,10 +14,13 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
 
 from clusterwright.contract.base import IN_STATE, PACKAGE, WORK
+from clusterwright.contract.login import ACT_AS, ANNOUNCE_LOGIN
+from clusterwright_provider.base.login import logged_in
 from clusterwright_provider.base.operation import Operation, performing
 from clusterwright_provider.base.progress import INTERRUPTED, Failure, Progress
 from clusterwright_provider.base.resource import UNDO_REPLACEMENT, AnyResource, Call, HalfMade
 from clusterwright_provider.resources.registry import Resources, function_for, importable_tokens
+from clusterwright_provider.rpc.logins import Logins
 from clusterwright_provider.rpc.wire import as_secret, from_wire, report_half_made, to_wire
 
 Context = grpc.ServicerContext
@@ -30,6 +33,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self._engine = engine_pb2_grpc.EngineStub(grpc.insecure_channel(engine_address))
         self._resources = resources
         self._cancelled = threading.Event()
+        self._logins = Logins()
         self._work: dict[str, Any] = {}  # by URN. It arrives with Check, and is kept for the later calls of this run.
 
     def GetPluginInfo(self, request: Empty, context: Context) -> plugin_pb2.PluginInfo:
@@ -51,26 +55,34 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     def Invoke(self, request: provider_pb2.InvokeRequest, context: Context) -> provider_pb2.InvokeResponse:
         """A failure is reported inside the reply, because the SDK would show a failed call with a traceback."""
         try:
-            answer = self._unless_cancelled(function_for(request.tok).answer, from_wire(request.args))
-            reply = {**answer, "error": ""}
+            reply = {**self._answer(request.tok, request.args), "error": ""}
         except Failure as failure:
             reply = {"error": str(failure)}
         fields: dict[str, Any] = {"return": to_wire(reply)}  # Python does not allow `return=` as a keyword.
         return provider_pb2.InvokeResponse(**fields)
 
+    def _answer(self, token: str, arguments: Any) -> Mapping[str, object]:
+        if token == ANNOUNCE_LOGIN.token:
+            self._logins.announce(from_wire(arguments))
+            return {}
+        with self._login(arguments):
+            answer: Mapping[str, object] = self._unless_cancelled(function_for(token).answer, _own(arguments))
+        return answer
+
     def Check(self, request: provider_pb2.CheckRequest, context: Context) -> provider_pb2.CheckResponse:
-        olds, news = from_wire(request.olds), from_wire(request.news)
+        olds, news = _own(request.olds), from_wire(request.news)
         self._work[request.urn] = news.pop(WORK, None) or {}
-        with self._operation(request.urn, context) as (resource, call):
+        login = {ACT_AS: news.pop(ACT_AS)} if ACT_AS in news else {}
+        with self._login(request.news), self._operation(request.urn, context) as (resource, call):
             # Under `--replace` or a taint, the engine withholds the old inputs of a resource that the state has.
             if news.pop(IN_STATE, False) is True and not olds:
                 raise Failure(f"{resource.irreplaceable} {UNDO_REPLACEMENT}")
             checked = self._unless_cancelled(resource.check, call, olds or None, news)
-            return provider_pb2.CheckResponse(inputs=to_wire(checked))
+            return provider_pb2.CheckResponse(inputs=to_wire({**checked, **login}))
 
     def Diff(self, request: provider_pb2.DiffRequest, context: Context) -> provider_pb2.DiffResponse:
-        with self._operation(request.urn, context) as (resource, call):
-            olds, news = from_wire(request.olds), from_wire(request.news)
+        with self._login(request.news, request.olds), self._operation(request.urn, context) as (resource, call):
+            olds, news = from_wire(request.olds), _own(request.news)
             # A resource that `--target` leaves out is not checked, so its inputs still hold these two.
             news = {key: value for key, value in news.items() if key not in (WORK, IN_STATE)}
             if replacement := self._unless_cancelled(resource.replacement, call, olds, news):
@@ -85,20 +97,22 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             return provider_pb2.DiffResponse(changes=changes, diffs=changed)
 
     def Create(self, request: provider_pb2.CreateRequest, context: Context) -> provider_pb2.CreateResponse:
-        with self._operation(request.urn, context, request.timeout, request.properties) as (resource, call):
+        operation = self._operation(request.urn, context, request.timeout, request.properties)
+        with self._login(request.properties), operation as (resource, call):
             apply = resource.preview if request.preview else resource.apply
-            outputs = self._unless_cancelled(apply, call, None, from_wire(request.properties))
+            outputs = self._unless_cancelled(apply, call, None, _own(request.properties))
             identifier = "" if request.preview else resource.identify(call, outputs)
             return provider_pb2.CreateResponse(id=identifier, properties=_outputs(resource, outputs))
 
     def Update(self, request: provider_pb2.UpdateRequest, context: Context) -> provider_pb2.UpdateResponse:
-        with self._operation(request.urn, context, request.timeout, request.news) as (resource, call):
+        operation = self._operation(request.urn, context, request.timeout, request.news)
+        with self._login(request.news), operation as (resource, call):
             apply = resource.preview if request.preview else resource.apply
-            outputs = self._unless_cancelled(apply, call, from_wire(request.olds), from_wire(request.news))
+            outputs = self._unless_cancelled(apply, call, from_wire(request.olds), _own(request.news))
             return provider_pb2.UpdateResponse(properties=_outputs(resource, outputs))
 
     def Read(self, request: provider_pb2.ReadRequest, context: Context) -> provider_pb2.ReadResponse:
-        with self._operation(request.urn, context) as (resource, call):
+        with self._login(request.inputs, request.properties), self._operation(request.urn, context) as (resource, call):
             state = from_wire(request.properties)
             read = partial(resource.read, call, state) if state else partial(resource.import_, call, request.id)
             if (outputs := self._unless_cancelled(read)) is None:
@@ -108,9 +122,13 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             )
 
     def Delete(self, request: provider_pb2.DeleteRequest, context: Context) -> Empty:
-        with self._operation(request.urn, context, request.timeout) as (resource, call):
+        operation = self._operation(request.urn, context, request.timeout)
+        with self._login(request.old_inputs, request.properties), operation as (resource, call):
             self._unless_cancelled(resource.delete, call, from_wire(request.properties))
             return Empty()
+
+    def _login(self, inputs: Any, outputs: Any = None) -> AbstractContextManager[None]:
+        return logged_in(self._logins.settings_for(from_wire(inputs), from_wire(outputs) or {}))
 
     def _unless_cancelled(self, work: Callable[..., _T], *arguments: object) -> _T:
         """Runs `work`, but stops waiting for it soon after Ctrl-C.
@@ -160,6 +178,11 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
                 identifier = resource.identify(call, failure.outputs)
                 report_half_made(context, identifier, str(failure), _outputs(resource, failure.outputs), inputs)
             context.abort(grpc.StatusCode.UNKNOWN, str(failure))
+
+
+def _own(inputs: Any) -> Any:
+    """Returns the inputs without the login, which no resource may compare or copy into its outputs."""
+    return {key: value for key, value in from_wire(inputs).items() if key != ACT_AS}
 
 
 def _outputs(resource: AnyResource, values: Mapping[str, object]) -> Any:

@@ -11,6 +11,8 @@ from moto.backends import get_backend
 from moto.core.models import DEFAULT_ACCOUNT_ID
 from werkzeug.wrappers import Request, Response
 
+from clusterwright_sandbox.aws.sessions import session_of
+
 SERVICES = ("ec2", "elb", "elbv2", "iam", "kms", "secretsmanager", "service-quotas", "ssm", "sts")
 _CLASSIC_ELB_VERSION = "2012-06-01"
 
@@ -40,6 +42,8 @@ class Call:
             operation = parameters.get("Action", "")
         if service == "elasticloadbalancing":
             service = "elb" if parameters.get("Version") == _CLASSIC_ELB_VERSION else "elbv2"
+        if operation == "AssumeRoleWithWebIdentity" and not scope:  # Its token is its only proof, so it is not signed.
+            region, service = "us-east-1", "sts"
         if service == "servicequotas":
             service = "service-quotas"
         return cls(service, operation, parameters, region, key)
@@ -47,6 +51,8 @@ class Call:
     @property
     def account(self) -> str:
         """Returns the account id. A 12-digit access key selects that account, so a test can use wrong credentials."""
+        if session := session_of(self.key):
+            return str(session.account_id)
         return self.key if re.fullmatch(r"\d{12}", self.key) else DEFAULT_ACCOUNT_ID
 
     @property

@@ -6,7 +6,7 @@ Each call passes through the armed faults, then AWS's rules, then moto. Last com
 import threading
 import traceback
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -24,12 +24,13 @@ from clusterwright_sandbox.aws.late_listings import LateListings
 from clusterwright_sandbox.aws.refusals import refusal_for, refusing_modes
 from clusterwright_sandbox.aws.repeats import Repeats
 from clusterwright_sandbox.aws.running import console_output, running
+from clusterwright_sandbox.aws.sessions import session_of
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.faults import EVERYWHERE, Fault, Faults, Mode
 from clusterwright_sandbox.serving import answer_control
 from clusterwright_sandbox.wanted import Wanted
 
-_UNLOGGED = ("SecretString", "SecretBinary")
+_UNLOGGED = ("SecretString", "SecretBinary", "WebIdentityToken")
 _LASTING = (Mode.SILENT, Mode.EXPIRE, Mode.DENY, Mode.QUOTA, Mode.NO_CAPACITY)
 
 
@@ -47,9 +48,8 @@ class Front:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
         if request.path.startswith(CONTROL_PATH):
-            return answer_control(request, self._faults, self._calls, self._inventory, self._wanted)(
-                environ, start_response
-            )
+            listing = partial(self._inventory, request.args.get("account"))
+            return answer_control(request, self._faults, self._calls, listing, self._wanted)(environ, start_response)
         try:
             return self._serve(request)(environ, start_response)
         except ClientDisconnected as unfinished:  # the client was killed in the middle of its request
@@ -100,6 +100,10 @@ class Front:
 
     def _forward(self, call: Call, request: Request) -> Response:
         headers = list({**request.headers, "x-moto-account-id": call.account}.items())
+        if not call.key:  # moto finds the service in the signature, and this is an unsigned call to STS.
+            headers.append(
+                ("Authorization", f"AWS4-HMAC-SHA256 Credential=NONE/20000101/{call.region}/sts/aws4_request")
+            )
         inner = EnvironBuilder(
             request.path, request.host_url, method=request.method, headers=headers, data=request.get_data()
         )
@@ -113,7 +117,8 @@ class Front:
                 "operation": call.operation,
                 "client": request.user_agent.string.partition("/")[0],
                 "key": call.key,
-                "mutating": not call.is_read,
+                "role": getattr(session_of(call.key), "role_arn", ""),
+                "mutating": not call.is_read and call.service != "sts",
                 "parameters": {} if call.is_read else {k: v for k, v in call.parameters.items() if k not in _UNLOGGED},
                 "status": response.status_code,
                 "faults": list(faults),
@@ -124,10 +129,10 @@ class Front:
         with self._lock:
             return running()
 
-    def _inventory(self) -> dict[str, list[str]]:
+    def _inventory(self, account: str | None) -> dict[str, list[str]]:
         with self._lock:
             self._interfaces.expire()
-            return inventory()
+            return inventory(account)
 
 
 @cache

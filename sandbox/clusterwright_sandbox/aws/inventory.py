@@ -8,14 +8,14 @@ from moto.backends import get_backend
 Entries = Iterator[tuple[str, str]]
 
 
-def inventory() -> dict[str, list[str]]:
-    """Returns ids by kind, across all accounts and regions.
+def inventory(account: str | None = None) -> dict[str, list[str]]:
+    """Returns ids by kind, across all regions, in one account or in all.
 
     The defaults that AWS puts in a region or VPC are omitted.
     """
     found: dict[str, list[str]] = {}
     for service, reader in _READERS.items():
-        for backend in backends(service):
+        for backend in (found for found in backends(service) if account in (None, found.account_id)):
             for kind, item in reader(backend):
                 found.setdefault(kind, []).append(item)
     return {kind: sorted(ids) for kind, ids in sorted(found.items())}

@@ -28,7 +28,7 @@ def main() -> None:
         from clusterwright_sandbox.standin.terraform import Terraform
 
         terraform = Terraform(process)
-        serve(lambda _: StandIn(terraform, shapes_for(binary, terraform, tools)))
+        serve(lambda _: StandIn(terraform, shapes_for(binary, terraform, tools), os.environ["AWS_ENDPOINT_URL"]))
     finally:
         process.kill()
 

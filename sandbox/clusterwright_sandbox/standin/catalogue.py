@@ -11,6 +11,7 @@ from clusterwright_sandbox.standin import shapes
 from clusterwright_sandbox.standin.terraform import Terraform
 
 PROVIDER = "pulumi:providers:aws"
+CALLER_IDENTITY = "aws:index/getCallerIdentity:getCallerIdentity"
 TERRAFORM_TYPES = {
     "aws:ec2/eip:Eip": "aws_eip",
     "aws:ec2/instance:Instance": "aws_instance",

@@ -15,8 +15,9 @@ from pulumi.runtime.proto import provider_pb2 as pb
 
 from clusterwright_provider.rpc.wire import as_secret, from_wire, report_half_made, to_wire
 from clusterwright_sandbox.standin import shapes
-from clusterwright_sandbox.standin.catalogue import PROVIDER, TERRAFORM_TYPES
+from clusterwright_sandbox.standin.catalogue import CALLER_IDENTITY, PROVIDER, TERRAFORM_TYPES
 from clusterwright_sandbox.standin.replacing import deletes_first
+from clusterwright_sandbox.standin.settings import terraform_settings
 from clusterwright_sandbox.standin.terraform import Result, State, Terraform, TerraformError
 
 Context = grpc.ServicerContext
@@ -63,8 +64,8 @@ class _ResourceType:
 
 
 class StandIn(provider_pb2_grpc.ResourceProviderServicer):
-    def __init__(self, terraform: Terraform, shape_of: Mapping[str, shapes.Shape]) -> None:
-        self._terraform, self._settings = terraform, shape_of[PROVIDER]
+    def __init__(self, terraform: Terraform, shape_of: Mapping[str, shapes.Shape], sandbox_url: str) -> None:
+        self._terraform, self._settings, self._sandbox_url = terraform, shape_of[PROVIDER], sandbox_url
         self._types = {
             token: _ResourceType(terraform, name, shape_of[token]) for token, name in TERRAFORM_TYPES.items()
         }
@@ -76,17 +77,22 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
         return Empty()  # like the real plugin, this lets running calls finish
 
     def Configure(self, request: pb.ConfigureRequest, context: Context) -> pb.ConfigureResponse:
-        # Pass on only the region and the allowed accounts, so that no provider setting can point outside the sandbox.
-        given = from_wire(request.args)
-        accounts = given.get("allowedAccountIds")
-        accounts = json.loads(accounts) if isinstance(accounts, str) else accounts
-        config = shapes.to_terraform(self._settings, {"region": given.get("region"), "allowedAccountIds": accounts})
-        config["max_retries"] = int(given["maxRetries"]) if given.get("maxRetries") else None
         try:
-            self._terraform.configure(config)
+            self._terraform.configure(terraform_settings(self._settings, from_wire(request.args), self._sandbox_url))
         except TerraformError as error:
             context.abort(grpc.StatusCode.UNKNOWN, str(error))
         return pb.ConfigureResponse(supportsPreview=True)
+
+    def Invoke(self, request: pb.InvokeRequest, context: Context) -> pb.InvokeResponse:
+        if request.tok != CALLER_IDENTITY:
+            context.abort(grpc.StatusCode.UNKNOWN, f"The sandbox's stand-in for the AWS plugin has no {request.tok}")
+        names = {"account_id": "accountId", "arn": "arn", "id": "id", "user_id": "userId"}
+        try:
+            caller = self._terraform.read_data("aws_caller_identity", dict.fromkeys(names))
+        except TerraformError as error:
+            context.abort(grpc.StatusCode.UNKNOWN, str(error))
+        fields: dict[str, Any] = {"return": to_wire({names[name]: value for name, value in caller.items()})}
+        return pb.InvokeResponse(**fields)
 
     def Check(self, request: pb.CheckRequest, context: Context) -> pb.CheckResponse:
         with self._resource(request.urn, context) as resource:

@@ -47,6 +47,11 @@ class Terraform:
             self._stub.Configure(protocol.Configure.Request(terraform_version="1.11.0", config=_pack(config)))
         )
 
+    def read_data(self, type_name: str, config: State) -> State:
+        reply = self._stub.ReadDataSource(protocol.ReadDataSource.Request(type_name=type_name, config=_pack(config)))
+        _raise_errors(reply)
+        return _unpack(reply.state) or {}
+
     def validate(self, type_name: str, config: State) -> None:
         request = protocol.ValidateResourceTypeConfig.Request(type_name=type_name, config=_pack(config))
         _raise_errors(self._stub.ValidateResourceTypeConfig(request))

@@ -40,6 +40,7 @@ jobs:
             ${{ vars.PULUMI_STACK_PREFIX != '' && 'PULUMI_STACK_PREFIX' || '' }}
             ${{ vars.AWS_ROLE_ARN != '' && 'AWS_ROLE_ARN' || '' }}
             ${{ vars.AWS_REGION != '' && 'AWS_REGION' || '' }}
+            ${{ vars.AWS_CONFIG != '' && 'AWS_CONFIG' || '' }}
             ${{ vars.OS_ENDPOINT != '' && 'OS_ENDPOINT' || '' }}
             ${{ vars.OS_USERNAME != '' && 'OS_USERNAME' || '' }}
 
@@ -82,6 +83,13 @@ jobs:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
           role-duration-seconds: ${{ inputs.task == 'up' && 21600 || 3600 }}
+      - if: vars.AWS_CONFIG != ''
+        name: Define the profiles that the stacks name
+        run: |
+          printenv PROFILES > "$RUNNER_TEMP/aws-config"
+          echo "AWS_CONFIG_FILE=$RUNNER_TEMP/aws-config" >> "$GITHUB_ENV"
+        env:
+          PROFILES: ${{ vars.AWS_CONFIG }}
       - uses: pulumi/actions@v7
         with:
           command: ${{ inputs.task == 'up' && 'up' || 'preview' }}

@@ -1,0 +1,124 @@
+"""Finds the AWS login that a stack uses, so that a command can act as the same identity as Pulumi does."""
+
+import json
+import re
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clusterwright.aws.login import login_of
+from clusterwright.contract.login import ACT_AS
+from clusterwright.contract.ownership import IDENTITY
+from clusterwright.spec.aws_keys import aws_keys, read_settings
+from clusterwright.spec.parse import CONFIG_KEY
+from clusterwright.spec.stack_file import holds_ciphertext
+from clusterwright.spec.yaml_text import load_yaml, read_limited
+from clusterwright_cli.errors import UsageError
+
+_EXPORT_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class StackLogin:
+    stack: str
+    settings: Mapping[str, Any]  # empty if the environment alone supplies the credentials
+    region: str  # empty if the stack file does not say
+
+
+def find_login(stack: str | None, cluster_id: str | None) -> StackLogin | None:
+    """Without `stack`, returns the login that all AWS stacks of the current folder share, if they have one."""
+    if stack:
+        if not _file_of(stack).exists():
+            raise UsageError(f"--stack {stack}: there is no {_file_of(stack)}. Run this in the project's folder.")
+        stated = _stated(_keys_of(stack) or {})
+        # An explicit provider, or a key from an ESC environment, shows only in the state.
+        settings = stated or _recorded(stack, cluster_id, is_needed=stated is None)
+        return StackLogin(stack, settings, _region_of(stack))
+    files = sorted(Path().glob(str(_file_of("*"))))
+    # `audit` is for when things have gone wrong, so a mistake in a project that has no such key must not stop it.
+    if not any(_may_have_keys(file) for file in (Path("Pulumi.yaml"), *files)):
+        return None
+    names = [file.name.removeprefix("Pulumi.").removesuffix(".yaml") for file in files]
+    logins = {name: _stated(keys) for name in names if (keys := _keys_of(name)) is not None}
+    if all(login == {} for login in logins.values()):
+        return None
+    first, *others = logins
+    if any(logins[first] is None or logins[other] != logins[first] for other in others):
+        raise UsageError(
+            f"The stacks here do not all use the same AWS credentials. Give --stack, with one of {', '.join(logins)}."
+        )
+    return find_login(first, cluster_id)
+
+
+def _file_of(stack: str) -> Path:
+    return Path("stacks", f"Pulumi.{stack.rpartition('/')[2]}.yaml")
+
+
+def _may_have_keys(file: Path) -> bool:
+    return file.is_file() and bool(re.search(rb"(?<![\w:])aws:[a-z]", read_limited(file)))
+
+
+def _region_of(stack: str) -> str:
+    try:
+        return str(_config_in(_file_of(stack))[CONFIG_KEY]["aws"]["region"])
+    except (LookupError, TypeError):
+        return ""
+
+
+def _config_in(file: Path) -> dict[str, Any]:
+    document = load_yaml(read_limited(file), str(file)) if file.exists() else None
+    config = document.get("config") if isinstance(document, dict) else None
+    return {str(key): value for key, value in config.items()} if isinstance(config, dict) else {}
+
+
+def _keys_of(stack: str) -> dict[str, Any] | None:
+    """Returns the stack's `aws:*` keys, with those that Pulumi.yaml sets for every stack, or None for another cloud."""
+    config = _config_in(_file_of(stack))
+    cluster = config.get(CONFIG_KEY)
+    if isinstance(cluster, dict) and "aws" not in cluster:
+        return None
+    shared = {
+        key: value["value"] if isinstance(value, dict) and "value" in value else value
+        for key, value in aws_keys(_config_in(Path("Pulumi.yaml"))).items()
+    }
+    return shared | aws_keys(config)
+
+
+def _stated(keys: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """Returns None if a value is encrypted."""
+    return None if holds_ciphertext(dict(keys)) else login_of(read_settings(keys))
+
+
+def _recorded(stack: str, cluster_id: str | None, *, is_needed: bool) -> Mapping[str, Any]:
+    """Returns the login in the state. The state may be lost, which is an error only if the stack file is no help."""
+    identities = [item for item in _resources(stack) if item["type"] == IDENTITY.token]
+    on_aws = [item for item in identities if item["outputs"]["cloud"] == "aws"]
+    chosen = [item for item in on_aws if item["outputs"]["clusterId"] == cluster_id] or on_aws
+    logins = [_plain(item["inputs"].get(ACT_AS, {})).get("settings", {}) for item in chosen]
+    if any(login != logins[0] for login in logins):
+        ids = ", ".join(item["outputs"]["clusterId"] for item in chosen)
+        raise UsageError(f"The clusters of stack {stack} use different AWS credentials. Give --id, with one of {ids}.")
+    if is_needed and not logins:
+        raise UsageError(
+            f"{_file_of(stack)} has an encrypted aws:* key, and `pulumi stack export --show-secrets` shows no cluster "
+            "to take it from. Log in to the state, or set AWS_PROFILE and run this in another folder."
+        )
+    return logins[0] if logins else {}
+
+
+def _resources(stack: str) -> list[dict[str, Any]]:
+    command = ["pulumi", "stack", "export", "--show-secrets", "--non-interactive", f"--stack={stack}"]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_EXPORT_SECONDS, check=True
+        )
+        return list(json.loads(done.stdout)["deployment"].get("resources") or ())
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return []
+
+
+def _plain(value: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An export shows a decrypted secret as JSON text, under `plaintext`."""
+    return dict(json.loads(value["plaintext"])) if "plaintext" in value else value
