@@ -123,6 +123,7 @@ def test_pod_security_joins_the_users_own_admission_file(theirs, names):
         ("apiServer", {"audit-log-path": "/data/logs/api.log"}, {"/data/logs"}),
         ("apiServer", {"audit-log-path": "-", "etcd-prefix": "/registry"}, set()),
         ("apiServer", {"oidc-ca-file": "/etc/kubernetes/pki/ca.crt"}, set()),
+        ("apiServer", {"token-auth-file": "/dev/null", "runtime-config": "/v1=true"}, set()),
         ("controllerManager", {"cloud-config": "/etc/a.yaml"}, {"/etc/a.yaml"}),
         ("scheduler", {"config": "/etc/a.yaml", "kubeconfig": "/etc/kubernetes/scheduler.conf"}, {"/etc/a.yaml"}),
     ],
@@ -145,6 +146,21 @@ def test_a_file_that_a_flag_names_is_mounted_and_no_other(name, flags, mounted):
 def test_what_cannot_work_is_refused(kubernetes, words):
     with pytest.raises(SpecError, match=words):
         parse_spec(spec(kubernetes=kubernetes))
+
+
+def test_the_edit_that_adds_a_flags_missing_file_can_be_reviewed():
+    assert parse_spec(spec(kubernetes={"schedulerArgs": {"config": "/etc/typo.yaml"}}), is_older=True).name == "dev"
+
+
+def test_a_flag_that_is_spelt_with_underscores_takes_the_place_of_ours():
+    flags, mounts = component(payload(apiServerArgs={"audit_log_path": "/data/api.log"}))
+    assert (flags["audit-log-path"], "audit_log_path" in flags, "/data" in mounts) == ("/data/api.log", False, True)
+
+
+def test_a_log_beside_our_files_mounts_their_folder_once():
+    written = payload(apiServerArgs={"audit-log-path": "/etc/kubernetes/clusterwright/api.log"})
+    _, cluster = yaml.safe_load_all(written[f"{BOOT}/kubeadm.yaml"])
+    assert [volume["readOnly"] for volume in cluster["apiServer"]["extraVolumes"]] == [False]
 
 
 def test_a_roll_replaces_our_mounts_and_keeps_an_operators():

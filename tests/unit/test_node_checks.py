@@ -42,7 +42,7 @@ FLAGS = {
             anonymous-auth=false anonymous-auth=False anonymous-auth=0 anonymous_auth=f secure-port=443
             bind-address=127.0.0.1 service-cluster-ip-range=10.97.0.0/16 allow-privileged=false cloud-provider=external
             authorization-mode=RBAC authorization-mode=Node disable-admission-plugins=Priority,ServiceAccount
-            enable-admission-plugins=AlwaysDeny
+            enable-admission-plugins=AlwaysDeny audit-log-path=/etc/kubernetes/pki/audit.log
         """,
         WARNS: """
             advertise-address=10.0.0.9 bind-address=10.0.0.9 authorization-mode=AlwaysAllow authorization-mode=Webhook
@@ -56,6 +56,7 @@ FLAGS = {
             enable-admission-plugins=NodeRestriction,AlwaysPullImages service-cluster-ip-range=10.96.0.0/12
             client-ca-file=/etc/kubernetes/pki/ca.crt runtime-config=api/alpha=false oidc-client-id=a v=2
             service-account-issuer=https://example.com enable-bootstrap-token-auth=false
+            runtime-config=/v1=true token-auth-file=/dev/null
         """,
     },
     "controllerManagerArgs": {
@@ -194,7 +195,9 @@ def test_every_file_can_be_written_beside_the_others(paths, expected):
         ("/etc/containerd/config.toml/a", REFUSED, REFUSED),
         ("/etc/kubernetes/manifests/etcd.yaml", REFUSED, SILENT),
         ("/etc/kubernetes/pki/etcd", REFUSED, SILENT),
-        ("/etc/kubernetes/clusterwright/a", REFUSED, SILENT),
+        ("/etc/kubernetes/clusterwright", REFUSED, SILENT),
+        ("/etc/kubernetes/clusterwright/encryption.yaml", REFUSED, SILENT),
+        ("/etc/kubernetes/clusterwright/a", SILENT, SILENT),
         ("/var/log/kubernetes", REFUSED, SILENT),
         ("/var/lib/etcd/a", REFUSED, SILENT),
         ("/etc/kubernetes/pki/ca.crt", WARNS, REFUSED),

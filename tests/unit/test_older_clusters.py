@@ -102,6 +102,14 @@ def test_no_edit_leaves_an_api_server_with_secrets_that_it_cannot_read(make, edi
         make(spec()).plan(edit)
 
 
+@pytest.mark.parametrize(
+    ("flag", "words"), [("encryption_provider_config", "cannot read"), ("etcd_prefix", "an empty cluster")]
+)
+def test_a_flag_that_would_hide_the_data_is_refused_with_underscores_too(flag, words):
+    with pytest.raises(SpecError, match=words):
+        Stack(spec()).plan(OWN_KEY | {"kubernetes": {"apiServerArgs": {flag: "/etc/site/keys.yaml"}}})
+
+
 def test_a_cluster_with_its_own_encryption_is_left_to_it():
     assert Stack(merged(spec(), OWN_KEY)).is_settled()
     assert older(merged(spec(), OWN_KEY)).plan().changes.rolled == {}

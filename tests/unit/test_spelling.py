@@ -41,12 +41,22 @@ def test_a_scalar_gets_the_value_that_the_engine_gives_it(spelling, value):
         spec(aws={"tags": {"HERE": "a"}}),
         spec(workers=1, pools={"general": {"labels": {"note": "HERE"}}}),
         spec(controlPlane={"files": [{"path": "/etc/a", "content": "HERE"}]}),
-        spec(kubernetes={"schedulerArgs": {"v": "HERE"}}),
     ],
-    ids=["tag", "key", "label", "file", "flag"],
+    ids=["tag", "key", "label", "file"],
 )
 def test_text_that_the_engine_rewrites_needs_quotes(cluster, spelling):
     assert "in quotes" in refusal(text_of(cluster).replace("HERE", spelling))
+
+
+@pytest.mark.parametrize("spelling", sorted(REWRITTEN.keys() - {"True"}))
+def test_a_flag_that_the_engine_rewrites_needs_quotes(spelling):
+    assert "in quotes" in refusal(text_of(spec(kubernetes={"schedulerArgs": {"v": "HERE"}})).replace("HERE", spelling))
+
+
+def test_a_flag_that_is_a_switch_may_be_spelt_freely():
+    flags = {"profiling": False, "enable-debugging-handlers": True}
+    text = text_of(spec(kubernetes={"schedulerArgs": flags}, controlPlane={"kubeletArgs": flags}))
+    assert parsed(text.replace(": false", ": False").replace(": true", ": TRUE")) == parsed(text)
 
 
 @pytest.mark.parametrize("spelling", [*UNCHANGED, "true", "12", *(f"'{text}'" for text in REWRITTEN)])

@@ -14,6 +14,7 @@ from clusterwright.spec.project_files import read_project_file
 _S = TypeVar("_S", bound=ClusterSpec[Any])
 
 _LARGEST_POLICY = 64 * 1024
+_TOO_LARGE = "is too large for a boot payload; list fewer rules"
 _HEADER = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy"}
 _LEVELS = ("None", "Metadata", "Request", "RequestResponse")
 # The body of each of these requests, or of its reply, holds a secret or a token.
@@ -48,7 +49,7 @@ def with_policy_text(spec: _S, project: Path) -> _S:
     if not (isinstance(audit, Audit) and audit.policy is not None):
         return spec
     try:
-        text = _without_secret_bodies(read_project_file(project, audit.policy, _LARGEST_POLICY, "is over 64 KiB"))
+        text = _without_secret_bodies(read_project_file(project, audit.policy, _LARGEST_POLICY, _TOO_LARGE))
     except ValueError as error:
         raise SpecError([Problem("kubernetes.audit.policy", str(error), audit.policy)]) from None
     kubernetes = spec.kubernetes.model_copy(update={"audit": audit.model_copy(update={"policy": text})})

@@ -14,17 +14,19 @@ from clusterwright.boot.audit import policy_of
 from clusterwright.boot.pki import ENCRYPTION_KEY, Pki
 from clusterwright.spec.cluster import ClusterSpec, Kubernetes
 from clusterwright.spec.hardening import (
+    ADMISSION_FILE,
     ADMISSION_FLAG,
     AUDIT_FILE_MIB,
     AUDIT_FILES,
     AUDIT_LOG_FLAG,
+    AUDIT_POLICY_FILE,
     AUDIT_POLICY_FLAG,
+    ENCRYPTION_FILE,
     ENCRYPTION_FLAG,
-    FOLDER,
     Audit,
 )
+from clusterwright.spec.node import as_read
 
-_ADMISSION, _ENCRYPTION, _AUDIT_POLICY = (f"{FOLDER}/{name}.yaml" for name in ("admission", "encryption", "audit"))
 _AUDIT_LOG = "/var/log/kubernetes/audit/audit.log"
 
 
@@ -32,17 +34,20 @@ def api_server_flags(kubernetes: Kubernetes) -> dict[str, str]:
     """Returns our flags together with the user's."""
     flags = profiling_flag(kubernetes)
     if kubernetes.pod_security != "privileged":
-        flags[ADMISSION_FLAG] = _ADMISSION
+        flags[ADMISSION_FLAG] = ADMISSION_FILE
     if kubernetes.encryption:
-        flags[ENCRYPTION_FLAG] = _ENCRYPTION
+        flags[ENCRYPTION_FLAG] = ENCRYPTION_FILE
     if audit := _audit(kubernetes):
         flags |= {
-            AUDIT_POLICY_FLAG: _AUDIT_POLICY,
+            AUDIT_POLICY_FLAG: AUDIT_POLICY_FILE,
             AUDIT_LOG_FLAG: _AUDIT_LOG,
             "audit-log-maxsize": str(audit.max_size_mib or AUDIT_FILE_MIB),
             "audit-log-maxbackup": str(audit.max_files or AUDIT_FILES),
         }
-    return flags | kubernetes.api_server_args
+    theirs = kubernetes.api_server_args
+    # The API server reads '_' in a name as '-', so a flag that is spelt that way takes the place of ours too.
+    ours = {name: as_read(theirs).get(name, value) for name, value in flags.items()}
+    return ours | {name: value for name, value in theirs.items() if name.replace("_", "-") not in ours}
 
 
 def profiling_flag(kubernetes: Kubernetes) -> dict[str, str]:
@@ -54,17 +59,17 @@ def hardening_files(kubernetes: Kubernetes, pki: Pki, users_files: Mapping[str, 
     flags, files = api_server_flags(kubernetes), {}
     if kubernetes.pod_security != "privileged":
         path = flags[ADMISSION_FLAG]
-        if path == _ADMISSION or path in users_files:
+        if path == ADMISSION_FILE or path in users_files:
             files[path] = _with_pod_security(users_files.get(path), kubernetes.pod_security)
-    if flags.get(ENCRYPTION_FLAG) == _ENCRYPTION:
-        files[_ENCRYPTION] = _encryption(pki[ENCRYPTION_KEY])
-    if (audit := _audit(kubernetes)) and flags[AUDIT_POLICY_FLAG] == _AUDIT_POLICY:
-        files[_AUDIT_POLICY] = policy_of(audit)
+    if flags.get(ENCRYPTION_FLAG) == ENCRYPTION_FILE:
+        files[ENCRYPTION_FILE] = _encryption(pki[ENCRYPTION_KEY])
+    if (audit := _audit(kubernetes)) and flags[AUDIT_POLICY_FLAG] == AUDIT_POLICY_FILE:
+        files[AUDIT_POLICY_FILE] = policy_of(audit)
     return files
 
 
 def hardening_cautions(spec: ClusterSpec[Any]) -> list[str]:
-    path, level = spec.kubernetes.api_server_args.get(ADMISSION_FLAG), spec.kubernetes.pod_security
+    path, level = as_read(spec.kubernetes.api_server_args).get(ADMISSION_FLAG), spec.kubernetes.pod_security
     if (
         not (spec.control_plane and path)
         or level == "privileged"

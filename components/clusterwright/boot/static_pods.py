@@ -7,7 +7,7 @@ from typing import Any
 from clusterwright.boot.hardening import api_server_flags, profiling_flag
 from clusterwright.contract.steps import OUR_VOLUMES
 from clusterwright.spec import Spec
-from clusterwright.spec.flag_files import files_to_mount, is_within
+from clusterwright.spec.flag_files import IN_EVERY_POD, files_to_mount, is_within
 from clusterwright.spec.hardening import AUDIT_LOG_FLAG, FOLDER
 
 
@@ -37,9 +37,10 @@ def _volumes(spec: Spec, component: str, flags: Mapping[str, str]) -> list[dict[
     volumes += [_volume(path, "File") for path in paths if not is_within(path, folders)]
     log = flags.get(AUDIT_LOG_FLAG, "")
     # The log is rotated by renaming, so the API server needs its folder. A path of `-` means standard output.
-    if log.startswith("/") and not is_within(log, ["/dev", "/proc"]) and (folder := log.rpartition("/")[0]):
+    if log.startswith("/") and not is_within(log, IN_EVERY_POD) and (folder := log.rpartition("/")[0]):
         volumes.append(_volume(folder, "DirectoryOrCreate") | {"readOnly": False})
-    return volumes
+    # A pod cannot mount one path twice. The log's folder comes last, so it is the one that is kept.
+    return list({volume["mountPath"]: volume for volume in volumes}.values())
 
 
 def _volume(path: str, kind: str) -> dict[str, Any]:

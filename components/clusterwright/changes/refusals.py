@@ -56,7 +56,9 @@ def _moved_data(changes: Review) -> Iterator[Problem]:
     """A record of format 1 may hold only a digest of the flags, and then we cannot tell."""
     for edit in (edit for edits in changes.edits.values() for edit in edits if edit.key == "kubernetes.apiServerArgs"):
         if isinstance(edit.was, Mapping) and isinstance(edit.now, Mapping):
-            was, now = (flags.get("etcd-prefix", "/registry") for flags in (edit.was, edit.now))
+            was, now = (
+                flags.get("etcd-prefix", flags.get("etcd_prefix", "/registry")) for flags in (edit.was, edit.now)
+            )
             if was != now:
                 message = (
                     f"{describe_change(was, now)}, so a new API server would find an empty cluster; change it back"

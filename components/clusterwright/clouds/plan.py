@@ -21,6 +21,7 @@ from clusterwright.powervs import payload as powervs_payload
 from clusterwright.powervs.services import opened_services
 from clusterwright.spec import AwsCluster, MetalCluster, Spec
 from clusterwright.spec.hardening import ENCRYPTION_FLAG
+from clusterwright.spec.node import as_read
 
 
 def make_plan(
@@ -37,7 +38,7 @@ def make_plan(
     existing, secrets, manifests = existing or Existing(), secrets or {}, read_manifests(spec, project)
     kept = unstated(spec, existing.kept)
     # A spec that configures encryption by hand does not use our key. Recording that lets us refuse a switch of keys.
-    by_hand = {"kubernetes.encryption": False} if ENCRYPTION_FLAG in spec.kubernetes.api_server_args else {}
+    by_hand = {"kubernetes.encryption": False} if ENCRYPTION_FLAG in as_read(spec.kubernetes.api_server_args) else {}
     spec = with_policy_text(with_values(spec, {**kept, **by_hand}), project)
     digests = {name: keyed_digest(pki, value) for name, value in secrets.items()} if pki else {}
     plan = partial(plan_change, digests=digests, kept=kept)

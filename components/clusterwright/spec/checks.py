@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 from clusterwright.spec.base import Unreadable
 from clusterwright.spec.cluster import Spec, group_field
-from clusterwright.spec.flag_files import flag_problems
 from clusterwright.spec.groups import CONTROL_PLANE, MOST_MACHINES, ControlPlane, NamedHosts, Pool, machine_names
 from clusterwright.spec.pod_room import node_mask
 from clusterwright.spec.problems import Problem
@@ -50,7 +49,6 @@ def run_checks(
             partial(check, spec)
             for check in (_pods_and_services, _room_for_nodes, _workers_need_a_control_plane, _public_api_is_reachable)
         ),
-        partial(flag_problems, spec),
         *(partial(check, spec) for check in cloud_checks),
     ]
     # Reading an invalid field raises Unreadable. That field's mistake has already been reported.

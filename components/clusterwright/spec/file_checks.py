@@ -30,7 +30,8 @@ def files_in_our_way(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
         *(reserved.ABSENT_ON_CONTROL_PLANES if is_control_plane else reserved.ABSENT_ON_WORKERS),
     }
     doubts = _doubts_by_path(spec, group)
-    our_files = {*absent, *doubts, *mirrors, "/etc/containerd/config.toml"}
+    taken = reserved.API_SERVER_FILES if is_control_plane else ()
+    our_files = {*taken, *absent, *doubts, *mirrors, "/etc/containerd/config.toml"}
     our_folders = {*reserved.FOLDERS, *closed, *(reserved.CONTROL_PLANE_FOLDERS if is_control_plane else ())}
     if isinstance(spec, AwsCluster):
         our_folders.add(reserved.ECR_FOLDER)
@@ -44,6 +45,8 @@ def files_in_our_way(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
             yield Problem(at, f"needs {outer} to be a folder, but the machine needs it as a file; {_ELSEWHERE}", path)
         elif outer := _first_folder_among(path, closed):
             yield Problem(at, f"is in {outer}, which is only for the control plane's own files; {_ELSEWHERE}", path)
+        elif path in taken:
+            yield Problem(at, f"is a file that Clusterwright writes for the API server; {_ELSEWHERE}", path)
         elif path in absent:
             yield Problem(at, f"kubeadm writes this file, and stops if it is there already; {_ELSEWHERE}", path)
         elif path in doubts:

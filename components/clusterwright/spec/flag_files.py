@@ -6,14 +6,17 @@ from typing import Any
 
 from clusterwright.spec.cluster import ClusterSpec
 from clusterwright.spec.hardening import (
+    AUDIT_LOG_FLAG,
     AUDIT_POLICY_FLAG,
     ENCRYPTION_FLAG,
     Audit,
 )
-from clusterwright.spec.node import File
+from clusterwright.spec.node import File, as_read
 from clusterwright.spec.problems import Problem
 
 _NAMES_A_FILE = ("file", "config", "cert-key", "certificate", "client-key", "private-key")
+_NAMES_NO_INPUT = ("log-file", "runtime-config")
+IN_EVERY_POD = ("/dev", "/proc")
 _TRUST_STORES = (
     *("/etc/kubernetes/pki", "/etc/ssl/certs", "/etc/ca-certificates", "/etc/pki/ca-trust", "/etc/pki/tls/certs"),
     *("/usr/share/ca-certificates", "/usr/local/share/ca-certificates"),
@@ -33,16 +36,16 @@ def is_within(path: str, folders: Sequence[str]) -> bool:
 def files_to_mount(component: str, flags: Mapping[str, str], files: Sequence[File]) -> list[str]:
     """Returns the paths that the flags name, and those of the `files` that such a file names in its turn."""
     texts = {file.path: file.content if isinstance(file.content, str) else None for file in files}
-    needed = [path for flag, value in flags.items() for path in _paths_in(flag, value, texts)]
+    needed = [path for flag, value in as_read(flags).items() for path in _paths_in(flag, value, texts)]
     for path in needed:  # The list grows as we go.
         needed += [other for other in texts if other not in needed and _may_name(path, texts.get(path), other)]
-    return [path for path in dict.fromkeys(needed) if not is_within(path, _MOUNTED[component])]
+    return [path for path in dict.fromkeys(needed) if not is_within(path, (*IN_EVERY_POD, *_MOUNTED[component]))]
 
 
 def _paths_in(flag: str, value: str, written: Mapping[str, object]) -> list[str]:
     """Some flags take several paths, as in `--tls-sni-cert-key=a.crt,a.key:example.com`."""
     parts = [value] if value in written else re.split("[,:]", value)
-    is_read = flag.endswith(_NAMES_A_FILE) and flag != "log-file"
+    is_read = flag.endswith(_NAMES_A_FILE) and flag not in _NAMES_NO_INPUT
     return [part for part in parts if part in written or (is_read and re.match("/[^/]", part))]
 
 
@@ -57,14 +60,19 @@ def _may_name(path: str, text: str | None, other: str) -> bool:
 def flag_problems(spec: ClusterSpec[Any]) -> Iterator[Problem]:
     yield from _contradictions(spec)
     kubernetes, group = spec.kubernetes, spec.control_plane
+    log = kubernetes.api_server_args.get(AUDIT_LOG_FLAG, "")
+    if log.rpartition("/")[0] in _TRUST_STORES:
+        message = "is in a folder that kubeadm mounts read-only; choose another, such as /var/log/kubernetes/audit"
+        yield Problem(f"kubernetes.apiServerArgs.{AUDIT_LOG_FLAG}", message, log)
     if group is None or group.pre_kubeadm:  # A command may write any file.
         return
     written = dict.fromkeys(file.path for file in group.files)
     arguments = (kubernetes.api_server_args, kubernetes.controller_manager_args, kubernetes.scheduler_args)
     for component, flags in zip(_MOUNTED, arguments, strict=True):
-        for flag, value in flags.items():
+        present = (*IN_EVERY_POD, *_TRUST_STORES, *_MOUNTED[component])
+        for flag, value in as_read(flags).items():
             for path in _paths_in(flag, value, written):
-                if path not in written and not is_within(path, (*_TRUST_STORES, *_MOUNTED[component])):
+                if path not in written and not is_within(path, present):
                     remedy = "add it to controlPlane.files, or if the image has it, check for it in preKubeadm"
                     yield Problem(
                         f"kubernetes.{component}Args.{flag}", f"names a file that nothing writes; {remedy}", path
@@ -82,5 +90,5 @@ def _contradictions(spec: ClusterSpec[Any]) -> Iterator[Problem]:
         "audit-log-maxbackup": ("audit.maxFiles", audit.max_files),
     }
     for flag, (key, is_stated) in stated.items():
-        if is_stated and flag in kubernetes.api_server_args:
+        if is_stated and flag in as_read(kubernetes.api_server_args):
             yield Problem(f"kubernetes.apiServerArgs.{flag}", f"is also set by kubernetes.{key}; keep one of the two")

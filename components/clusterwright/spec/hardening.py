@@ -8,6 +8,9 @@ from clusterwright.spec.base import Model
 from clusterwright.spec.values import Text, whole_number
 
 FOLDER = "/etc/kubernetes/clusterwright"  # `kubeadm reset` leaves it alone, so a join can be tried again
+ADMISSION_FILE, ENCRYPTION_FILE, AUDIT_POLICY_FILE = (
+    f"{FOLDER}/{name}.yaml" for name in ("admission", "encryption", "audit")
+)
 AUDIT_FILE_MIB, AUDIT_FILES = 100, 10
 ADMISSION_FLAG, ENCRYPTION_FLAG = "admission-control-config-file", "encryption-provider-config"
 AUDIT_POLICY_FLAG, AUDIT_LOG_FLAG = "audit-policy-file", "audit-log-path"

@@ -12,12 +12,13 @@ from clusterwright.spec.cluster import group_field
 from clusterwright.spec.control_plane_flags import api_server_flags, controller_manager_flags, scheduler_flags
 from clusterwright.spec.file_checks import files_in_files, files_in_our_way
 from clusterwright.spec.findings import AnySpec, Doubt, Findings
+from clusterwright.spec.flag_files import flag_problems
 from clusterwright.spec.kubelet_flags import kubelet_flags
 from clusterwright.spec.label_checks import pool_labels, pool_taints
 from clusterwright.spec.pod_room import addresses_for_pods, node_ranges, room_for_our_pods
 from clusterwright.spec.problems import Problem
 
-_OF_THE_CLUSTER = (api_server_flags, controller_manager_flags, scheduler_flags, node_ranges)
+_OF_THE_CLUSTER = (flag_problems, api_server_flags, controller_manager_flags, scheduler_flags, node_ranges)
 _OF_A_GROUP = (
     *(kubelet_flags, room_for_our_pods, addresses_for_pods),
     *(files_in_files, files_in_our_way, pool_labels, pool_taints),

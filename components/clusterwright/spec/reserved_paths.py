@@ -1,5 +1,7 @@
 """The files and folders on a machine that Clusterwright, kubeadm or containerd need for themselves."""
 
+from clusterwright.spec.hardening import ADMISSION_FILE, AUDIT_POLICY_FILE, ENCRYPTION_FILE
+
 PKI = "/etc/kubernetes/pki"
 STATIC_PODS = "/etc/kubernetes/manifests"
 MIRRORS = "/etc/containerd/certs.d"
@@ -14,7 +16,8 @@ FOLDERS = (
 )
 CONTROL_PLANE_FOLDERS = ("/var/log/kubernetes/audit",)
 # On a control plane, nothing of the user's may be in these either.
-CLOSED_FOLDERS = ("/etc/kubernetes/clusterwright", "/var/lib/etcd")
+CLOSED_FOLDERS = ("/var/lib/etcd",)
+API_SERVER_FILES = (ADMISSION_FILE, AUDIT_POLICY_FILE, ENCRYPTION_FILE)
 
 # kubeadm stops if it finds one of these.
 MUST_BE_ABSENT = ("/etc/kubernetes/kubelet.conf", "/etc/kubernetes/bootstrap-kubelet.conf")

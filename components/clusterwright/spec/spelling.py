@@ -17,6 +17,7 @@ from clusterwright.spec.yaml_text import DEEPEST
 Steps = tuple[str | int, ...]
 
 _COMMANDS = ("preKubeadm", "postKubeadm")
+_FLAGS = ("apiServerArgs", "controllerManagerArgs", "schedulerArgs", "kubeletArgs")
 _FREE_TEXT = ("content", "sshKeys")
 # What a shell does not split into words: quoted text, a comment, and everything after the start of a here-document.
 _SHELLS_TEXT = re.compile(r"""'[^']*'|"[^"]*"|(?<!\S)#.*|<<(?s:.*)""")
@@ -44,6 +45,8 @@ def parse_as_written(cluster: object, written: object = None) -> Spec:
     if doubtful := [(steps, value) for steps, value, _ in scalars if isinstance(value, Respelt)]:
         parsed = spec.model_dump(by_alias=True)
         for steps, value in doubtful:
+            if isinstance(value.value, bool) and len(steps) > 1 and steps[-2] in _FLAGS:
+                continue  # A program reads `True` and `true` alike.
             if steps[:1] == ("aws:defaultTags",) or isinstance(_at(parsed, steps), str):
                 problems.setdefault(steps, _needs_quotes(steps, value))
     if problems:
