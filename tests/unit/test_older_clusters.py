@@ -115,6 +115,16 @@ def test_a_cluster_with_its_own_encryption_is_left_to_it():
     assert older(merged(spec(), OWN_KEY)).plan().changes.rolled == {}
 
 
+@pytest.mark.parametrize("make", [older, Stack])
+def test_dropping_its_own_encryption_is_refused_until_the_spec_says_so(make):
+    stack = make(merged(spec(), OWN_KEY))
+    stack.up()
+    assert stack.is_settled()
+    with pytest.raises(SpecError, match="decrypt"):
+        stack.plan({"kubernetes": {"apiServerArgs": None}})
+    assert list(stack.plan({"kubernetes": {"encryption": False}}).changes.rolled) == ["control-plane-0"]
+
+
 def test_a_cluster_that_has_lost_its_record_does_not_begin_to_encrypt():
     recorded = Recorded({(PKI.token, "c"): [{"files": {"sa.key": "key"}}]})
     existing = with_history(Existing(initialised=False), recorded, "c")

@@ -20,7 +20,8 @@ _NEEDS_API = "set kubernetes.waitForReady: true, and run from where the API can 
 _REMEDIES = {
     "kubernetes.encryption": (
         "so an API server could meet Secrets that it cannot read; change it back. The flag encryption-provider-config "
-        "in apiServerArgs counts as `encryption: false`"
+        "in apiServerArgs counts as `encryption: false`. To drop that flag, first decrypt every Secret, and then write "
+        "`encryption: false`"
     )
 }
 

@@ -36,9 +36,9 @@ def make_plan(
     A new value of one of the `secrets` is noticed only if the cluster's keys are given as `pki`.
     """
     existing, secrets, manifests = existing or Existing(), secrets or {}, read_manifests(spec, project)
-    kept = unstated(spec, existing.kept)
     # A spec that configures encryption by hand does not use our key. Recording that lets us refuse a switch of keys.
     by_hand = {"kubernetes.encryption": False} if ENCRYPTION_FLAG in as_read(spec.kubernetes.api_server_args) else {}
+    kept = {key: value for key, value in unstated(spec, existing.kept).items() if key not in by_hand}
     spec = with_policy_text(with_values(spec, {**kept, **by_hand}), project)
     digests = {name: keyed_digest(pki, value) for name, value in secrets.items()} if pki else {}
     plan = partial(plan_change, digests=digests, kept=kept)
