@@ -57,6 +57,11 @@ def test_the_values_outlast_the_record_that_they_were_read_from():
     assert (hardening(stack.plan()), plan.layout.nat) == (OLD, {A: A, B: A})
 
 
+@pytest.mark.parametrize("stated", [NEW, {"audit": {}}])
+def test_stating_the_defaults_of_a_new_cluster_rolls_nothing(stated):
+    assert Stack(spec()).plan({"kubernetes": stated}).changes.rolled == {}
+
+
 def test_stating_the_value_that_the_cluster_has_rolls_nothing():
     assert older(spec(1, 1)).plan({"kubernetes": OLD}).changes.rolled == {}
 

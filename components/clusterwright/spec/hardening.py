@@ -30,7 +30,8 @@ def _audit(value: Any) -> bool | Audit:
         return value in (True, "true")
     if not isinstance(value, dict | Audit):
         raise ValueError("must be true, false, or a map of policy, maxSizeMiB and maxFiles")
-    return Audit.model_validate(value)
+    audit = Audit.model_validate(value)
+    return True if audit == Audit() else audit  # `{}` means the same as `true`, so an edit between them rolls nothing.
 
 
 AuditSetting = SerializeAsAny[Annotated[bool | Audit, PlainValidator(_audit, bool | Audit)]]
