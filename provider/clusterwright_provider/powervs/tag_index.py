@@ -6,17 +6,19 @@ the one object. IBM limits those calls, and asks clients to search instead, so t
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 
 from clusterwright.powervs.marks import RECEIPT_TAG
 from clusterwright_provider.base.operation import current_operation
 from clusterwright_provider.base.parallel import side_by_side
-from clusterwright_provider.base.progress import NotYet
+from clusterwright_provider.base.progress import Failure, NotYet
 from clusterwright_provider.powervs.api import IbmApi, IbmError
 
 INDEX_SECONDS = 10 * 60  # how long the index may take to learn of an object
 DENIAL_SECONDS = 60  # how long IBM may go on refusing calls about an object that its search already shows
 SHOWN_SECONDS = 30  # how long we wait for a search to show a new tag
+_WITH_RECEIPT = f'tags:"{RECEIPT_TAG}"'
 _BATCH, _PAGE = 100, 1000
 _SAMPLE = 8  # It takes a search to tell lag from a denial, so we do that for only a few of the refused objects.
 
@@ -28,7 +30,7 @@ class TagIndex:
     def searched(self, crns: Collection[str]) -> set[str]:
         """Returns the CRNs that a search shows with the tag. We never remove it, so an earlier sighting counts too."""
         if not self._memory.tagged.issuperset(crns):
-            self._memory.tagged.update(self._search(f'tags:"{RECEIPT_TAG}"'))
+            self._memory.tagged.update(self._search(_WITH_RECEIPT))
         return self._memory.tagged.intersection(crns)
 
     def tagged(self, crns: Collection[str], *, insist: bool = False) -> set[str]:
@@ -52,8 +54,21 @@ class TagIndex:
                 raise NotYet(f"IBM's tag index to learn of {crn}") from None
             if insist and crn in self._memory.indexed_since:
                 raise
+            if insist and error.denied and not self._shows_tags_of_others():
+                raise Failure(
+                    f"IBM will not say whether {crn} has a receipt ({error.cause}), so it is kept. Let the API key's "
+                    "owner read tags, or delete it by hand if no copy of the state has it. Then run the command again."
+                ) from None
             return []
         return [crn for tag in listed if tag["name"] == RECEIPT_TAG]
+
+    def _shows_tags_of_others(self) -> bool:
+        """Whether this key may read tags at all. If it may not, a refusal says nothing about the object."""
+        for crn in sorted(self._search(_WITH_RECEIPT))[:_SAMPLE]:
+            with suppress(IbmError):
+                self._api.call(self._api.tags.list_tags, attached_to=crn, limit=_PAGE)
+                return True
+        return False
 
     def attach(self, crns: Collection[str]) -> dict[str, str]:
         """Tags the objects, and returns IBM's reason for each that it goes on refusing."""

@@ -103,6 +103,22 @@ def test_nothing_is_deleted_while_ibm_will_not_say_whether_it_has_a_receipt(quic
     assert quick.called("DeleteImage") == []
 
 
+@pytest.mark.parametrize("shows_others", [False, True])
+def test_a_search_that_omits_an_object_does_not_excuse_a_denial(quick, hidden, monkeypatch, shows_others):
+    if shows_others:
+        quick.fault("AttachTags", "off")
+        monkeypatch.setattr(tag_index, "SHOWN_SECONDS", 30)
+        (other := Plugin(quick)).create("Vpc")
+        other.leave_receipts()
+    search, image = tag_index.TagIndex._search, hidden.states["Image"]["crn"]
+    monkeypatch.setattr(tag_index.TagIndex, "_search", lambda index, query: search(index, query) - {image})
+    monkeypatch.setattr(tag_index, "INDEX_SECONDS", 0)
+    quick.fault("ListTags", "deny", times=9999)
+    with pytest.raises(Failure, match=f"will not say whether {image} has a receipt"):
+        first_guard(hidden)
+    assert quick.called("DeleteImage") == []
+
+
 @pytest.mark.parametrize("switches", [[Switch.TAG_READS_LAG]])
 def test_a_run_goes_on_only_once_others_can_see_its_receipts(quick):
     (plugin := Plugin(quick, quick.workspace())).create("Image")
@@ -113,9 +129,10 @@ def test_a_run_goes_on_only_once_others_can_see_its_receipts(quick):
 
 
 def test_a_stray_that_the_index_never_learns_of_is_removed_in_the_end(quick, monkeypatch):
-    plugin = Plugin(quick)
+    (plugin := Plugin(quick)).create("Vpc")
+    plugin.leave_receipts()
     quick.fault("CreateSubnet", "list-late", seconds=600)
-    stray = plugin.create("Vpc", "Subnet")["key"]
+    stray = plugin.create("Subnet")["key"]
     (cloud := plugin.cloud()).receipts.read()
     (target,) = [item for item in cloud.survey() if item.key == stray]
     with pytest.raises(Refused, match="it may have a receipt") as refusal:
