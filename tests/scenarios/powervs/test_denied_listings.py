@@ -29,6 +29,7 @@ def test_the_edge_may_go_once_no_machine_is_left_and_the_guards_remove_nothing(m
             with proxy.answering(r"GET .*/security_groups", 403, DENIAL):
                 with pytest.raises(Failure, match=r"list.security.groups"):
                     delete_guard(BEFORE_MACHINES)
+                account.fault("DeleteMachine", "list-late", seconds=600)
                 plugin.delete("Machine")
                 start = len(account.calls())
                 delete_guard(BEFORE_MACHINES)
