@@ -62,7 +62,8 @@ class CreateOrAdopt(Generic[KindInputs, KindWork]):
                 watch_until = time.monotonic() + SETTLE_SECONDS
             if time.monotonic() < watch_until:
                 longest = max(1, (watch_until - time.monotonic()) / 20)
-                self._wait.pause("IBM to show what the last create left", longest)
+                cause = f" ({failures[-1].cause})" if failures else ""
+                self._wait.pause(f"IBM to show what the last create left{cause}", longest)
                 continue
             if leftovers:
                 remedy = "A failed create left this. Remove the cause, then run `pulumi up` again."

@@ -114,8 +114,9 @@ def test_an_unanswered_create_is_not_sent_again(quick, monkeypatch):
     quick.fault("CreateWorkspace", "hold")
     quick.fault("CreateWorkspace", "list-late", seconds=600)
     with silence_at(quick, "/resource", "RESOURCE_CONTROLLER"):
-        Plugin(quick).create("Workspace")
+        (plugin := Plugin(quick)).create("Workspace")
     assert len(quick.called("CreateWorkspace")) == 1
+    assert "/resource accepts connections, but gave no answer" in plugin.shown[-1]
 
 
 @pytest.mark.parametrize("operation", ["GetVpc", "DeleteVpc"])
