@@ -185,6 +185,22 @@ def test_a_borrowed_vpc_that_is_closed_to_services_is_warned_of(account, plugin)
     assert f"joins {group}, the default security group" in warning
 
 
+def test_a_default_group_that_the_key_may_not_read_stops_nothing(account, plugin):
+    vpc = account.vpc("hidden-group")
+    wanted = {"region": REGION, "vpc": {"id": vpc["id"]}, "subnetIds": vpc["subnetIds"], "keepClearOf": {}}
+    account.fault("GetSecurityGroup", "deny")
+    assert check(plugin, "VpcLookup", wanted, hasController=True)["vpcId"] == vpc["id"]
+    assert "GetSecurityGroup" in account.met("deny")
+
+
+def test_a_subnet_that_the_key_may_not_read_is_not_called_missing(account, plugin):
+    vpc = account.vpc("hidden-subnet")
+    wanted = {"region": REGION, "vpc": {"id": vpc["id"]}, "subnetIds": vpc["subnetIds"], "keepClearOf": {}}
+    account.fault("GetSubnet", "deny")
+    with pytest.raises(Failure, match=r"subnetIds\[0\] = .*refused to get subnet \(403.* access to this call"):
+        check(plugin, "VpcLookup", wanted)
+
+
 def test_service_rules_survive_lost_replies_and_leave_other_peoples_rules_alone(account, plugin):
     vpc = plugin.create("Vpc")["key"]
     path = f"/security_groups/{account.in_vpc('GET', f'/vpcs/{vpc}')['default_security_group']['id']}"

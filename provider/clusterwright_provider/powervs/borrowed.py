@@ -30,12 +30,15 @@ class Search:
                 raise
             return resolve(field, reference, self.where, lambda: [new], pinned)
 
-    def by_id(self, key: str) -> IbmObject | None:
-        """A mistyped id can get other refusals than "not found", and those mean the same here."""
+    def by_id(self, key: str, *, reports_denial: bool = False) -> IbmObject | None:
+        """A mistyped id can get other refusals than "not found", and those mean the same here.
+
+        Give `reports_denial` if no listing follows, because nothing else would then show that the key lacks a right.
+        """
         try:
             obj = self.get(key) if key else None
         except IbmError as error:
-            if error.is_transient or isinstance(error, ForeignReply):
+            if error.is_transient or isinstance(error, ForeignReply) or (reports_denial and error.denied):
                 raise
             return None
         return obj if obj and obj.phase is not Phase.LEAVING else None

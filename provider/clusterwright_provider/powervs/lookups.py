@@ -244,7 +244,11 @@ class VpcLookup(IbmLookup[VpcLookupInputs, VpcLookupOutputs]):
         names = list[str]()
         for index, key in enumerate(wanted["subnetIds"]):
             field = f"powervs.vpc.subnetIds[{index}]"
-            if not (subnet := subnets.by_id(key)):
+            try:
+                subnet = subnets.by_id(key, reports_denial=True)
+            except IbmError as error:
+                raise refusal([Problem(field, f"could not be read. {error}", key)]) from None
+            if not subnet:
                 problems.append(Problem(field, f"was not found in {region}; correct it", key))
             elif (other := subnet.item["vpc"]["id"]) != vpc.key:
                 problems.append(
@@ -272,7 +276,12 @@ class VpcLookup(IbmLookup[VpcLookupInputs, VpcLookupOutputs]):
 
 
 def _warn_if_closed_to_services(api: IbmApi, call: Call[LookupWork], vpc: IbmObject) -> None:
-    group = Vpc(api).default_group(vpc)
+    try:
+        group = Vpc(api).default_group(vpc)
+    except IbmError as error:
+        if error.denied:  # The cluster itself never uses that group, so its key need not have access to it.
+            return
+        raise
     inbound = [rule for rule in group.item["rules"] if rule["direction"] == "inbound"] if group else []
     if group and all(rule.get("remote", {}).get("id") == group.key for rule in inbound):
         call.progress.warn(
