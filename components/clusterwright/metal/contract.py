@@ -116,6 +116,7 @@ class HostInIronic(TypedDict):
     used: bool  # it has been deployed or its last wipe failed, so its disks need a wipe when it leaves
     history: HistoryRecord
     disks: list[Disk]  # empty unless the host could be rebuilt
+    disksError: str  # why Ironic refused to show the disks, or empty
 
 
 class HostsReply(TypedDict):

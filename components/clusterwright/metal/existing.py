@@ -57,7 +57,12 @@ class ExistingHosts:
             if not (host in plan.changes.rolled or (host in plan.changes.added and history.keeps_data)):
                 continue
             wanted = self._spec.metal.hosts[host].root_device.model_dump(by_alias=True, exclude_none=True)
-            disks = self._in_ironic[host]["disks"] if host in self._in_ironic else []
+            shown = self._in_ironic.get(host)
+            if shown and shown["disksError"]:
+                message = f"must be rebuilt, but its disks could not be listed. {shown['disksError']}"
+                problems.append(Problem(f"metal.hosts.{host}", message))
+                continue
+            disks = shown["disks"] if shown else []
             try:
                 same_root(host, history.root_device, wanted, disks, may_be_new=is_replace_requested(plan, host))
             except SpecError as error:

@@ -6,7 +6,7 @@ from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.base.resource import HalfMade
 from clusterwright_provider.metal import outages
 from tests.support.metal_plugin import Plugin, logged_in_site
-from tests.support.site import DEPLOYED
+from tests.support.site import DEPLOYED, with_image
 from tests.support.specs import host_edit
 
 pytestmark = pytest.mark.slow
@@ -50,3 +50,18 @@ def test_a_silent_ironic_ends_a_destroy_with_default_settings(site, project):
     site.fault("Ironic", "off")
     project.destroy()
     assert site.inventory() == {}
+
+
+def test_a_denied_read_is_named_and_stops_only_what_needs_it(site, project):
+    project.configure(site.spec([1], [2])).up()
+    site.fault("GetInventory", "deny")
+    project.expect_no_changes()
+    text = project.configure(with_image(site, "node-2.raw")).preview(fails=True)
+    assert "metal.hosts.host-02: must be rebuilt, but its disks could not be listed" in text
+    assert "baremetal:node:inventory:get" in text
+
+    site.fault("ListNodes", "deny")
+    assert "baremetal:node:list" in project.destroy(fails=True)
+    site.fault("ListNodes", "off")
+    assert site.inventory() == {}, "every host in the state has gone"
+    project.destroy()
