@@ -67,6 +67,7 @@ POWERVS_CREATE_CALLS = [
     "CreateAddressPrefix",
     "CreateSubnet",
     "CreateSecurityGroup",
+    "CreateRule",  # only with a cloud controller
     "CreateSshKey",
     "CreateDhcpServer",
     "ImportImage",

@@ -10,11 +10,17 @@ from tests.support.payloads import action_of
 from tests.support.project import wait_until
 from tests.support.specs import merged, powervs_spec
 
-SPEC = powervs_spec(machineDefaults={"sshKeys": [RSA_KEY]})
+SPEC = powervs_spec(machineDefaults={"sshKeys": [RSA_KEY]}, powervs={"controllerApiKey": {"secret": "key"}})
+
+
+@pytest.fixture(autouse=True)
+def controller_key(project):
+    """With a cloud controller, the cluster also opens two ports for Services."""
+    project.run("pulumi", "config", "set", "--secret", "key", typed="a-service-ids-key")
 
 
 def assert_one_of_each_and_then_none(account, project):
-    assert counts(account.inventory()) == SMALLEST_POWERVS_CLUSTER
+    assert counts(account.inventory()) == SMALLEST_POWERVS_CLUSTER | {"rule": SMALLEST_POWERVS_CLUSTER["rule"] + 2}
     assert [action_of(text) for text in account.user_data().values()] == ["init"]
     project.refresh("--clear-pending-creates")
     project.expect_no_changes()
@@ -79,7 +85,7 @@ def test_a_lost_create_is_not_adopted_once_the_spec_asks_for_something_else(acco
         assert kill_at_next_held_reply(account, project)
     account.fault("CreateDhcpServer", "off")
     other = {"sshKeys": [RSA_KEY], "image": {"object": "other.ova.gz"}}
-    up_until_it_succeeds(project.configure(powervs_spec(machineDefaults=other)), most=1)
+    up_until_it_succeeds(project.configure(merged(SPEC, {"machineDefaults": other})), most=1)
     project.up()
     assert deletes(account) == ["DeleteImage"]
     assert_one_of_each_and_then_none(account, project)
@@ -122,7 +128,7 @@ def test_destroy_alone_cleans_up_after_a_kill(account, project, operation):
     """In a borrowed workspace, whose delete cannot hide a leak."""
     block = {} if operation == "CreateWorkspace" else {"workspace": {"id": account.workspace()}}
     before = account.inventory()
-    project.configure(powervs_spec(powervs=block, machineDefaults={"sshKeys": [RSA_KEY]}))
+    project.configure(merged(SPEC, {"powervs": block}))
     account.fault(operation, "hold")
     assert kill_at_next_held_reply(account, project)
     project.destroy()
