@@ -102,6 +102,30 @@ def test_a_transit_gateway_is_a_way_out(network):
     assert network.warnings == []
 
 
+def test_a_public_nat_gateway_may_lead_to_a_transit_gateway(network):
+    gateway = network.ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"]
+    network.reroute(network.nat["SubnetId"], TransitGatewayId=gateway)
+    network.look_up(internal=True)
+    assert network.warnings == []
+
+
+def test_a_route_to_another_network_does_not_hide_that_a_private_subnet_is_public(network):
+    gateway = network.ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"]
+    (table,) = network.ec2.describe_route_tables(Filters=[_of(network.public[0])])["RouteTables"]
+    route = {"RouteTableId": table["RouteTableId"], "DestinationCidrBlock": "10.0.0.0/8"}
+    network.ec2.create_route(**route, TransitGatewayId=gateway)
+    network.ids |= {"privateSubnetIds": network.public, "publicSubnetIds": []}
+    network.look_up(internal=True)
+    assert "is a public subnet" in "".join(network.warnings)
+
+
+def test_an_existing_cluster_without_machines_is_refused_only_when_it_gets_some(network):
+    existing = network.look_up()
+    network.reroute(network.private[0])
+    assert network.look_up(existing, hasMachines=False) == existing
+    assert "has no route to the internet" in network.refusal(existing, hasMachines=False, newMachines={A: 1})
+
+
 def test_routes_that_the_same_program_has_yet_to_make_are_not_missed(network):
     network.reroute(network.private[0])
     network.reroute(network.public[0])

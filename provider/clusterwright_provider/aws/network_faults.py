@@ -63,9 +63,9 @@ class NetworkFaults:
             return
         # A closed network can serve machines through endpoints, mirrors and proxies, but has no way to a public API.
         may_be_closed = bool(exits) or self._has_secrets_endpoint
-        if internal and may_be_closed:
-            return
         dead_end = routes.dead_end(routes.default(subnet_id), follow=not unfinished)
+        if internal and may_be_closed and not dead_end:  # A network that is meant to be closed has no default route.
+            return
         remedy = "route it to a NAT gateway in a public subnet"
         if routes.is_public(subnet_id):
             remedy = f"{_SWAPPED}, or else give a subnet that routes to a NAT gateway"

@@ -178,7 +178,8 @@ class _Network:
     def _judge(self, use: NetworkUse, faults: Iterable[Fault], field: str, value: str, *, is_new: bool) -> None:
         """A doubt is not repeated once machines run there. Nor is a network refused that this run may be mending."""
         is_untried = is_new or not use["hasMachines"]
-        may_refuse = is_new if use["inSameProgram"] else is_untried
+        gets_first_machines = not use["hasMachines"] and bool(use["newMachines"])
+        may_refuse = is_new or (gets_first_machines and not use["inSameProgram"])
         for fault in faults:
             if fault.is_certain or is_untried:
                 self._report(Problem(field, fault.message, value), is_refused=fault.is_certain and may_refuse)

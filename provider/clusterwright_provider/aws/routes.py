@@ -65,9 +65,18 @@ class Routes:
         if route.get("GatewayId", "").startswith("igw-"):
             return f"is a public subnet: it routes to {route['GatewayId']}, which needs a public address"
         is_public_nat = nat.get("SubnetId") and nat.get("ConnectivityType") != "private"
-        if follow and is_public_nat and not self.is_public(nat["SubnetId"]):
+        if follow and is_public_nat and not self._passes_on(nat["SubnetId"], route):
             return f"routes to {nat['NatGatewayId']}, whose own subnet has no route to an internet gateway"
         return ""
+
+    def _passes_on(self, nat_subnet_id: str, route: Item) -> bool:
+        """A public NAT gateway can also send traffic on to a transit gateway or a VPN, from its private address."""
+        return not self.are_visible(nat_subnet_id) or any(
+            onward.get("State") != "blackhole"
+            and not onward.get("NatGatewayId")
+            and (leads_to_internet(onward) or not leads_to_internet(route))
+            for onward in self.of(nat_subnet_id)
+        )
 
 
 def leads_to_internet(route: Item) -> bool:
