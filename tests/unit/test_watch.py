@@ -7,7 +7,9 @@ import sys
 from unittest import mock
 
 import pytest
+from botocore.parsers import ResponseParserError
 
+from clusterwright.contract.ownership import GUARD
 from clusterwright_provider.base import watch
 from clusterwright_provider.base.progress import Failure, Progress
 from clusterwright_provider.base.resource import Call
@@ -15,6 +17,7 @@ from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.watch import Outage, Watch
 from clusterwright_provider.ownership.objects import CloudObject, Owner, receipt_for
 from clusterwright_provider.resources import guard
+from clusterwright_provider.rpc import late_guards
 from tests.support.project import RUN_SECONDS, wait_until
 
 SILENT, EXPIRED = Outage("silent", may_pass=True), Outage("expired", may_pass=False)
@@ -28,6 +31,7 @@ def engine():
 @pytest.fixture
 def start(engine, monkeypatch):
     monkeypatch.setattr(watch, "PROBE_SECONDS", 0.01)
+    monkeypatch.setattr(watch, "NOTICE_SECONDS", 0)
     watches = []
 
     def start_watch(*outcomes, give_up=RUN_SECONDS):
@@ -70,6 +74,56 @@ def test_an_outage_that_has_passed_ends_nothing(start, engine, monkeypatch):
     monkeypatch.setattr(watch, "GIVE_UP_SECONDS", 0)
     wait_until(lambda: engine.terminate.called or probe.call_count > calls + 10)
     assert not engine.terminate.called
+
+
+def test_the_probes_get_time_to_notice_that_an_outage_passed_during_an_operation_of_ours(start, engine, monkeypatch):
+    monkeypatch.setattr(watch, "NOTICE_SECONDS", RUN_SECONDS)
+    engine.is_waiting_for_us.return_value = True
+    (probe,) = start(SILENT, give_up=0)
+    engine.is_waiting_for_us.return_value, calls = False, probe.call_count
+    wait_until(lambda: engine.terminate.called or probe.call_count > calls + 10)
+    assert not engine.terminate.called
+
+
+def test_a_garbled_reply_does_not_leave_an_outage_standing(start, engine, monkeypatch):
+    (probe,) = start(SILENT)
+    probe.side_effect, calls = ResponseParserError("a login page"), probe.call_count
+    wait_until(lambda: probe.call_count > calls + 2, seconds=60)
+    monkeypatch.setattr(watch, "GIVE_UP_SECONDS", 0)
+    wait_until(lambda: engine.terminate.called or probe.call_count > calls + 10)
+    assert not engine.terminate.called
+
+
+@pytest.mark.parametrize(
+    ("command", "told", "watched"),
+    [
+        ("pulumi destroy --skip-preview --suppress-outputs", "", ["selected"]),
+        ("pulumi destroy -s other", "", ["other"]),
+        ("pulumi destroy -ys other", "", ["other"]),
+        ("pulumi destroy -sother", "", ["other"]),
+        ("pulumi destroy --stack=team/fleet/other", "other", ["other"]),
+        ("pulumi destroy --stack metal", "", []),
+        ("pulumi destroy", "other", []),
+        ("pulumi destroy -t urn", "", []),
+        ("pulumi up --target=urn", "selected", []),
+        ("pulumi destroy --exclude-protected", "selected", []),
+        ("", "", []),
+    ],
+)
+def test_a_late_watch_is_only_for_a_cluster_that_the_run_will_reach(monkeypatch, command, told, watched):
+    def exported(flags):
+        name = flags[1].rpartition("/")[2] if flags else "selected"
+        outputs = {"position": 0, "scope": {"cloud": "metal" if name == "metal" else "aws"}}
+        return [{"urn": f"urn:pulumi:{name}::fleet", "id": name, "type": GUARD.token, "outputs": outputs}]
+
+    monkeypatch.setattr(late_guards, "_exported", exported)
+    assert [found["id"] for found in late_guards.first_guards(command.split(), told)] == watched
+
+
+def test_the_engines_arguments_are_those_of_the_parent_process():
+    child = "from clusterwright_provider.rpc.command_line import *; print(named_stack(engine_arguments()))"
+    parent = ["sh", "-c", '"$0" -c "$1"; true', sys.executable, child, "--stack", "other"]
+    assert subprocess.check_output(parent, text=True, timeout=RUN_SECONDS) == "other\n"
 
 
 @pytest.mark.parametrize(("kept", "stops"), [(["a", "b"], True), (["a"], False)])

@@ -15,6 +15,8 @@ from clusterwright_provider.base.progress import Failure, duration
 PROBE_SECONDS = 10.0
 # This is longer than the AWS provider's own retries, because a run that ends by its error leaves nothing pending.
 GIVE_UP_SECONDS = 90.0
+# A probe may take this long to notice that an outage has passed: its pause, and one wait for a reply that is lost.
+NOTICE_SECONDS = 45.0
 
 Probe = Callable[[], object]
 
@@ -60,8 +62,8 @@ class Watch:
             except Outage as outage:
                 self._note(probe, began, outage)
                 continue
-            except Failure:
-                pass  # A denial or throttling concerns only this call, and other plugins report their own.
+            except Exception:
+                pass  # A denial, throttling or a garbled reply concerns only this call. Other plugins report their own.
             with self._lock:
                 self._outages.pop(probe, None)
 
@@ -73,12 +75,16 @@ class Watch:
             (self._engine.warn if outage.may_pass else self._engine.error)(str(outage))
 
     def _supervise(self) -> None:
+        last_busy = time.monotonic()
         while not self._stopped.wait(PROBE_SECONDS / 10):
             with self._lock:
                 limit = time.monotonic() - GIVE_UP_SECONDS
                 lasting = [outage for began, outage in self._outages.values() if began <= limit]
             # An operation of ours, such as a drain, may not need the cloud, and has a deadline of its own.
-            if lasting and not self._engine.is_waiting_for_us():
+            # When it ends, that may be because the outage has just passed.
+            if lasting and self._engine.is_waiting_for_us():
+                last_busy = time.monotonic()
+            elif lasting and time.monotonic() - last_busy >= NOTICE_SECONDS:
                 self._engine.error(
                     f"{lasting[0]} This has lasted {duration(GIVE_UP_SECONDS)}, so the run is being ended, as a second "
                     "Ctrl-C would end it. The next run cleans up after the cluster's unfinished calls."

@@ -18,6 +18,7 @@ from clusterwright.contract.login import ACT_AS
 from clusterwright.contract.ownership import GUARD
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.resources.registry import Resources
+from clusterwright_provider.rpc.command_line import engine_arguments, named_stack, selects_resources
 from clusterwright_provider.rpc.servicer import Context, Servicer
 from clusterwright_provider.rpc.wire import to_wire
 
@@ -56,7 +57,7 @@ class WatchfulServicer(Servicer):
         """Reading the first guard changes nothing, and starts the watch."""
         if self._guards_in_reach.wait(_PATIENCE_SECONDS):
             return
-        for guard in first_guards(self._stack):
+        for guard in first_guards(engine_arguments(), self._stack):
             if "ciphertext" in guard["inputs"].get(ACT_AS, {}):  # We cannot use a login that holds a secret.
                 continue
             inputs, outputs = to_wire(guard["inputs"]), to_wire(guard["outputs"])
@@ -71,17 +72,19 @@ class _NoCaller:
         raise Failure(message)
 
 
-def first_guards(stack: str) -> list[dict[str, Any]]:
-    """Returns the first guard of each cluster on AWS. An empty `stack` stands for the selected one.
+def first_guards(arguments: list[str], stack: str) -> list[dict[str, Any]]:
+    """Returns the first guard of each cluster on AWS that the engine's command is sure to reach.
 
-    The selected stack is tried first in any case, because a URN lacks the organisation that a stack's name may need.
+    The outage of any other cluster must not end this run. `stack` is the name that the engine gave, or else empty.
     """
-    for flags in [[], ["--stack", stack]] if stack else [[]]:
-        resources = _exported(flags)
-        if resources and stack in ("", _stack_of(resources[0]["urn"])):
-            guards = [item for item in resources if item["type"] == GUARD.token and item["outputs"]["position"] == 0]
-            return [guard for guard in guards if guard["outputs"]["scope"]["cloud"] == "aws"]
-    return []
+    if not arguments or selects_resources(arguments):
+        return []
+    name = named_stack(arguments)
+    resources = _exported(["--stack", name] if name else [])
+    if not resources or stack not in ("", _stack_of(resources[0]["urn"])):
+        return []
+    guards = [item for item in resources if item["type"] == GUARD.token and item["outputs"]["position"] == 0]
+    return [guard for guard in guards if guard["outputs"]["scope"]["cloud"] == "aws"]
 
 
 def _exported(flags: list[str]) -> list[dict[str, Any]]:
