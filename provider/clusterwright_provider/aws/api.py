@@ -8,10 +8,12 @@ from typing import Any, TypeVar, cast
 
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.parsers import ResponseParserError
 
 from clusterwright.aws.login import AwsLogin
 from clusterwright.contract.ownership import Scope
 from clusterwright.spec import Problem
+from clusterwright_provider.aws.foreign_replies import refuse_foreign_replies
 from clusterwright_provider.aws.session import open_session, require_allowed
 from clusterwright_provider.aws.silence import give_up_on_silence
 from clusterwright_provider.base.login import current_login
@@ -93,6 +95,7 @@ class AwsApi:
                 if service not in self._clients:
                     self._clients[service] = _session(self._login).client(service, self.region, config=_CONFIG)
                     give_up_on_silence(self._clients[service])
+                    refuse_foreign_replies(self._clients[service])
             return use(self._clients[service])
         except ClientError as error:
             detail = error.response["Error"]
@@ -105,6 +108,8 @@ class AwsApi:
             if "expired" not in str(error):  # botocore has no class for credentials that are past their stated expiry.
                 raise
             raise AwsError(f"{service} {operation}", "ExpiredToken", "the credentials have expired") from None
+        except ResponseParserError:  # Its text quotes the reply.
+            raise Failure(f"AWS's reply to {service} {operation} is garbled. Run the command again.") from None
         except BotoCoreError as error:
             raise Failure(f"Cannot call AWS ({service} {operation}): {error}. Check the network and login.") from None
 
