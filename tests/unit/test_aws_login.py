@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 from botocore import credentials
+from botocore.config import Config
 
 from clusterwright.aws.login import login_of
 from clusterwright.spec.aws_keys import read_settings
@@ -15,6 +16,7 @@ from clusterwright_provider.aws.routed_session import RoutedSession
 from clusterwright_provider.base.login import current_login, logged_in
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.base.progress import Failure
+from clusterwright_provider.base.watch import Outage
 from clusterwright_provider.rpc.logins import Logins
 from clusterwright_sandbox.session import running
 from tests.support.roles import FIRST, SECOND, THIRD, SecondAccount
@@ -143,6 +145,7 @@ def test_a_login_that_cannot_work_is_named_with_its_remedy(second, write):
     for keys, words in [
         ({"assumeRoles": [{"roleArn": closed}]}, f"AWS refused the role {closed} of aws:assumeRoles .AccessDenied"),
         ({"profile": "missing"}, "aws configure --profile missing"),
+        ({"profile": "bare", "sharedConfigFiles": [write("bare", "[profile bare]\n")]}, "profile has no credentials"),
         ({"profile": "mfa", "sharedConfigFiles": [mfa]}, "needs an MFA code"),
         ({"assumeRoleWithWebIdentity": {"roleArn": closed, "webIdentityTokenFile": "none"}}, "Cannot read none"),
         ({"allowedAccountIds": [SECOND]}, f"account {FIRST}, which aws:allowedAccountIds lacks"),
@@ -152,6 +155,17 @@ def test_a_login_that_cannot_work_is_named_with_its_remedy(second, write):
             account_with(**keys)
     with logged_in({"providerAccount": SECOND}), pytest.raises(Failure, match=f"provider acts in account {SECOND}"):
         _ = api.AwsApi("us-west-2").account
+
+
+@pytest.mark.parametrize("through", ["keys", "profile"])
+def test_a_silent_sts_is_named_early_while_a_role_is_assumed(second, write, monkeypatch, through):
+    role = second.role(f"unanswered-{through}")
+    file = write("config", f"[profile ops]\nrole_arn={role}\ncredential_source=Environment\n")
+    keys = {"keys": {"assumeRoles": [{"roleArn": role}]}, "profile": {"profile": "ops", "sharedConfigFiles": [file]}}
+    monkeypatch.setattr(api, "_CONFIG", api._CONFIG.merge(Config(read_timeout=1)))
+    second.fault("AssumeRole", "silent", times=2)
+    with pytest.raises(Outage, match=r"does not answer \(sts:AssumeRole"):
+        account_with(**keys[through])
 
 
 def test_clients_take_the_routes_of_the_provider(second, monkeypatch):
@@ -172,10 +186,12 @@ def test_clients_take_the_routes_of_the_provider(second, monkeypatch):
     proxy = "http://127.0.0.1:9"
     assert client("sts", httpProxy=proxy).meta.config.proxies == {"http": proxy, "https": proxy}
     assert client("sts", httpsProxy=proxy, noProxy=".amazonaws.com").meta.config.proxies == {}
+    monkeypatch.setenv("HOME", "/home/alex")
     verified = [
-        client("sts", **keys)._endpoint.http_session._verify for keys in ({"customCaBundle": "ca"}, {"insecure": True})
+        client("sts", **keys)._endpoint.http_session._verify
+        for keys in ({"customCaBundle": "~/ca"}, {"insecure": True})
     ]
-    assert verified == ["ca", False]
+    assert verified == ["/home/alex/ca", False]
 
 
 def test_the_login_reaches_the_threads_of_a_listing():

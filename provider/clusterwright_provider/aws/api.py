@@ -15,7 +15,6 @@ from clusterwright.contract.ownership import Scope
 from clusterwright.spec import Problem
 from clusterwright_provider.aws.foreign_replies import refuse_foreign_replies
 from clusterwright_provider.aws.session import open_session, require_allowed
-from clusterwright_provider.aws.silence import give_up_on_silence
 from clusterwright_provider.base.login import current_login
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.interface.accounts import require_account
@@ -94,7 +93,6 @@ class AwsApi:
             with _CLIENT_LOCK:
                 if service not in self._clients:
                     self._clients[service] = _session(self._login).client(service, self.region, config=_CONFIG)
-                    give_up_on_silence(self._clients[service])
                     refuse_foreign_replies(self._clients[service])
             return use(self._clients[service])
         except ClientError as error:
@@ -103,6 +101,11 @@ class AwsApi:
                 f"{service}:{error.operation_name}", detail.get("Code", ""), detail.get("Message", "")
             ) from None
         except NoCredentialsError:
+            if profile := json.loads(self._login).get("profile"):  # It overrides the variables, so they cannot help.
+                raise Failure(
+                    f"aws:profile is {profile}, but that profile has no credentials here. "
+                    f"Add them with `aws configure --profile {profile}`, or correct aws:profile."
+                ) from None
             raise Failure("No AWS credentials were found. Set AWS_PROFILE or the access key variables.") from None
         except RuntimeError as error:
             if "expired" not in str(error):  # botocore has no class for credentials that are past their stated expiry.

@@ -1,5 +1,6 @@
 """A botocore session whose clients reach AWS by the same endpoints and proxies as the AWS provider."""
 
+import os
 from functools import cached_property
 from ipaddress import ip_address
 from typing import Any
@@ -12,19 +13,19 @@ from botocore.configprovider import ConfiguredEndpointProvider
 
 from clusterwright.aws.login import AwsLogin
 from clusterwright_provider.aws.profiles import SharedFiles
+from clusterwright_provider.aws.silence import give_up_on_silence
 
 # If both variables are set, the AWS provider follows AWS_PROFILE. By default, botocore follows the other.
 _VARIABLES = {"profile": (None, ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"], None, None)}
 _SESSION_SETTINGS = {
     "profile": "profile",  # Set in this way, it takes precedence over keys in the environment, as in the AWS provider.
-    "customCaBundle": "ca_bundle",
     "ec2MetadataServiceEndpoint": "ec2_metadata_service_endpoint",
     "ec2MetadataServiceEndpointMode": "ec2_metadata_service_endpoint_mode",
 }
 
 
 class RoutedSession(botocore.session.Session):  # type: ignore[misc]
-    """botocore makes its own clients to fetch a profile's credentials, so the routes are set in `create_client`."""
+    """botocore makes its own clients to fetch a profile's credentials, so `create_client` sets up every client."""
 
     def __init__(self, login: AwsLogin) -> None:
         super().__init__(session_vars=_VARIABLES)
@@ -33,6 +34,8 @@ class RoutedSession(botocore.session.Session):  # type: ignore[misc]
         for key, variable in _SESSION_SETTINGS.items():
             if value := login.get(key):
                 self.set_config_variable(variable, value)
+        if bundle := login.get("customCaBundle"):  # The AWS provider expands `~` and variables here, unlike botocore.
+            self.set_config_variable("ca_bundle", os.path.expanduser(os.path.expandvars(bundle)))  # noqa: PTH111
         if login.get("insecure"):
             self.set_config_variable("ca_bundle", False)
         self.files = SharedFiles(
@@ -63,6 +66,7 @@ class RoutedSession(botocore.session.Session):  # type: ignore[misc]
             # Whether a proxy applies depends on the endpoint's host, which only a client can tell us.
             options["config"] = options["config"].merge(Config(proxies=self._proxies(client.meta.endpoint_url)))
             client = super().create_client(service_name, region_name, **options)
+        give_up_on_silence(client)
         return client
 
     def _endpoint(self, service: str) -> str | None:
