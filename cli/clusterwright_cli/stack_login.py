@@ -11,6 +11,7 @@ from typing import Any
 from clusterwright.aws.login import login_of
 from clusterwright.contract.login import ACT_AS
 from clusterwright.contract.ownership import IDENTITY
+from clusterwright.spec import SpecError
 from clusterwright.spec.aws_keys import aws_keys, read_settings
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import holds_ciphertext
@@ -30,13 +31,8 @@ class StackLogin:
 def find_login(stack: str | None, cluster_id: str | None) -> StackLogin | None:
     """Without `stack`, returns the login that all AWS stacks of the current folder share, if they have one."""
     if stack:
-        if not _file_of(stack).exists():
-            raise UsageError(f"--stack {stack}: there is no {_file_of(stack)}. Run this in the project's folder.")
-        stated = _stated(_keys_of(stack) or {})
-        # An explicit provider, or a key from an ESC environment, shows only in the state.
-        settings = stated or _recorded(stack, cluster_id, is_needed=stated is None)
-        return StackLogin(stack, settings, _region_of(stack))
-    files = sorted(Path().glob(str(_file_of("*"))))
+        return _named(stack, cluster_id)
+    files = sorted(_file_of("*").parent.glob("Pulumi.*.yaml"))
     # `audit` is for when things have gone wrong, so a mistake in a project that has no such key must not stop it.
     if not any(_may_have_keys(file) for file in (Path("Pulumi.yaml"), *files)):
         return None
@@ -49,11 +45,45 @@ def find_login(stack: str | None, cluster_id: str | None) -> StackLogin | None:
         raise UsageError(
             f"The stacks here do not all use the same AWS credentials. Give --stack, with one of {', '.join(logins)}."
         )
-    return find_login(first, cluster_id)
+    stated = logins[first]
+    return StackLogin(first, stated, _region_of(first)) if stated else _named(first, cluster_id)
+
+
+def _named(stack: str, cluster_id: str | None) -> StackLogin:
+    """The stack file comes before the state, because the recorded login may have stopped working.
+
+    But an explicit provider, an encrypted key, or a key from an ESC environment can be read only from the state.
+    """
+    recorded, file = _recorded(stack, cluster_id), _file_of(stack)
+    if not (recorded or file.exists()):
+        raise UsageError(f"--stack {stack}: there is no {file}. Run this in the project's folder.")
+    logins = list(recorded.values()) or [{}]
+    if not all(map(_is_explicit, logins)):
+        stated = _stated(_keys_of(stack) or {})
+        if stated is None and not recorded:
+            raise UsageError(
+                f"{file} has an encrypted aws:* key, and `pulumi stack export --show-secrets` shows no cluster "
+                "to take it from. Log in to the state, or set AWS_PROFILE and run this in another folder."
+            )
+        logins = [login if _is_explicit(login) else stated or login for login in logins]
+    if any(login != logins[0] for login in logins):
+        ids = ", ".join(recorded)
+        raise UsageError(f"The clusters of stack {stack} use different AWS credentials. Give --id, with one of {ids}.")
+    return StackLogin(stack, logins[0], _region_of(stack))
+
+
+def _is_explicit(login: Mapping[str, Any]) -> bool:
+    return "providerAccount" in login
 
 
 def _file_of(stack: str) -> Path:
-    return Path("stacks", f"Pulumi.{stack.rpartition('/')[2]}.yaml")
+    """A project that `init` did not write may keep its stack files anywhere, and by default beside Pulumi.yaml."""
+    try:
+        project = load_yaml(read_limited(Path("Pulumi.yaml")), "Pulumi.yaml")
+    except SpecError:
+        project = None
+    folder = str(project.get("stackConfigDir") or "") if isinstance(project, dict) else "stacks"
+    return Path(folder, f"Pulumi.{stack.rpartition('/')[2]}.yaml")
 
 
 def _may_have_keys(file: Path) -> bool:
@@ -91,21 +121,14 @@ def _stated(keys: Mapping[str, Any]) -> Mapping[str, Any] | None:
     return None if holds_ciphertext(dict(keys)) else login_of(read_settings(keys))
 
 
-def _recorded(stack: str, cluster_id: str | None, *, is_needed: bool) -> Mapping[str, Any]:
-    """Returns the login in the state. The state may be lost, which is an error only if the stack file is no help."""
-    identities = [item for item in _resources(stack) if item["type"] == IDENTITY.token]
-    on_aws = [item for item in identities if item["outputs"]["cloud"] == "aws"]
-    chosen = [item for item in on_aws if item["outputs"]["clusterId"] == cluster_id] or on_aws
-    logins = [_plain(item["inputs"].get(ACT_AS, {})).get("settings", {}) for item in chosen]
-    if any(login != logins[0] for login in logins):
-        ids = ", ".join(item["outputs"]["clusterId"] for item in chosen)
-        raise UsageError(f"The clusters of stack {stack} use different AWS credentials. Give --id, with one of {ids}.")
-    if is_needed and not logins:
-        raise UsageError(
-            f"{_file_of(stack)} has an encrypted aws:* key, and `pulumi stack export --show-secrets` shows no cluster "
-            "to take it from. Log in to the state, or set AWS_PROFILE and run this in another folder."
-        )
-    return logins[0] if logins else {}
+def _recorded(stack: str, cluster_id: str | None) -> dict[str, Mapping[str, Any]]:
+    """Returns the logins in the state by cluster id, or only that of `cluster_id` if the state has it."""
+    logins = {
+        item["outputs"]["clusterId"]: _plain(item["inputs"].get(ACT_AS, {})).get("settings", {})
+        for item in _resources(stack)
+        if item["type"] == IDENTITY.token and item["outputs"]["cloud"] == "aws"
+    }
+    return {key: login for key, login in logins.items() if key == cluster_id} or logins
 
 
 def _resources(stack: str) -> list[dict[str, Any]]:

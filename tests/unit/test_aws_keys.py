@@ -8,9 +8,11 @@ import pytest
 import yaml
 
 from clusterwright.aws.login import login_of
+from clusterwright.contract.ownership import IDENTITY
 from clusterwright.spec.aws_keys import aws_key_problems, aws_keys, read_settings
 from clusterwright.spec.aws_provider import ProviderSettings
 from clusterwright.spec.config_keys import margin_problems, stack_problems
+from clusterwright_cli import stack_login
 from clusterwright_cli.ci.pull_request import judge
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.git import Git
@@ -148,11 +150,12 @@ def test_audit_takes_the_login_that_the_stacks_share_and_never_guesses(tmp_path,
         Path("stacks", f"Pulumi.{name}.yaml").write_text(stack_text(cluster, keys))
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(stack_login, "_resources", lambda _: [])
     Path("stacks").mkdir()
     Path("stacks/Pulumi.dev.yaml").write_text("config: [")
     assert find_login(None, None) is None
 
-    Path("Pulumi.yaml").write_text("name: fleet\nconfig:\n  aws:profile: {value: shared}\n")
+    Path("Pulumi.yaml").write_text("name: fleet\nstackConfigDir: stacks\nconfig:\n  aws:profile: {value: shared}\n")
     write("dev", spec(), {})
     write("ibm", powervs_spec(), {})
     found = find_login(None, None)
@@ -162,6 +165,43 @@ def test_audit_takes_the_login_that_the_stacks_share_and_never_guesses(tmp_path,
     with pytest.raises(UsageError, match="Give --stack, with one of dev, prod"):
         find_login(None, None)
     assert find_login("acme/prod", None).settings == {"profile": "prod"}
+
+
+@pytest.fixture
+def own_project(tmp_path, monkeypatch):
+    """A project with Pulumi's default layout. Returns the logins in its state, by cluster id."""
+    logins = {}
+
+    def identity(key):
+        outputs = {"cloud": "aws", "clusterId": key}
+        return {"type": IDENTITY.token, "inputs": {"actAs": {"settings": logins[key]}}, "outputs": outputs}
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(stack_login, "_resources", lambda _: [identity(key) for key in logins])
+    Path("Pulumi.yaml").write_text("name: own\n")
+    return logins
+
+
+def test_audit_finds_the_stacks_of_a_project_that_init_did_not_write(own_project):
+    with pytest.raises(UsageError, match=r"there is no Pulumi\.dev\.yaml"):
+        find_login("dev", None)
+    own_project["a"] = {"profile": "recorded"}
+    assert find_login("dev", None).settings == {"profile": "recorded"}
+    Path("Pulumi.dev.yaml").write_text("config: {'aws:profile': edited}")
+    assert find_login(None, None).settings == find_login("dev", None).settings == {"profile": "edited"}
+
+
+def test_audit_prefers_an_explicit_provider_to_the_stacks_keys(own_project):
+    explicit = {"roles": [{"RoleArn": ROLE}], "providerAccount": "444455556666"}
+    own_project |= {"a": explicit, "b": {"profile": "recorded"}}
+    Path("Pulumi.yaml").write_text("name: own\nstackConfigDir: stacks\n")
+    Path("stacks").mkdir()
+    (file := Path("stacks/Pulumi.dev.yaml")).write_text("config: {'aws:profile': edited}")
+    assert [find_login("dev", key).settings for key in "ab"] == [explicit, {"profile": "edited"}]
+    with pytest.raises(UsageError, match="Give --id, with one of a, b"):
+        find_login("dev", None)
+    file.write_text("config: {'aws:accessKey': for-other-resources}")
+    assert find_login("dev", "a").settings == explicit
 
 
 BLOCKS = {"inner": {name: Field(name) for name in ("ec2", "sts")}, "is_list": True, "is_block": True}
