@@ -61,7 +61,8 @@ class Cluster(pulumi.ComponentResource):
 
         ledger = builder.ledger
         after_identity = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
-        initialisation = Initialisation(name, plan, after_identity, ledger)
+        with ledger.logged_in():
+            initialisation = Initialisation(name, plan, after_identity, ledger)
         record = write_record(plan.record())
         if secrets_in_cluster(spec) and initialisation.keys is not None and not recorded_keys:
             # The digests of secrets need the cluster's keys, which this run has yet to make.

@@ -3,6 +3,8 @@
 import pytest
 import yaml
 
+from clusterwright.contract.base import PACKAGE
+from clusterwright.contract.login import ACT_AS
 from tests.support.account import A, objects
 from tests.support.roles import FIRST, SECOND, THIRD, SecondAccount, deployers
 from tests.support.specs import spec
@@ -50,6 +52,9 @@ def test_a_cluster_is_built_and_destroyed_in_the_account_of_its_role(account, se
     )
     assert "warning" not in project.up()
     assert account.inventory(FIRST) == first_before
+    ours = [item for item in project.resources() if item["type"].startswith(f"{PACKAGE}:")]
+    assert ours
+    assert [item["urn"] for item in ours if ACT_AS not in item["inputs"]] == []
 
     (instance,) = second.instances().values()
     (secret,) = second.secrets.list_secrets()["SecretList"]
