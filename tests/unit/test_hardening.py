@@ -96,7 +96,8 @@ def test_a_users_policy_cannot_log_a_secrets_body_and_its_edit_rolls(tmp_path):
         ("a: [", "is not one YAML document"),
         ("kind: Policy", "must begin with"),
         (POLICY + "rules: []", "must list `rules`"),
-        (POLICY + "rules: [{level: All}]", "each with a `level`"),
+        (POLICY + "rules: [{level: All}]", "rule 1 has the level All"),
+        (POLICY + "rules: [{level: None}, {level: Metadata, verb: [get]}]", "rule 2 has the unknown key verb"),
     ],
 )
 def test_a_policy_that_would_stop_the_api_server_is_refused(tmp_path, text, words):

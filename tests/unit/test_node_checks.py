@@ -61,7 +61,7 @@ FLAGS = {
     },
     "controllerManagerArgs": {
         REFUSED: """
-            secure-port=0 cloud-provider=aws node-cidr-mask-size=8 node-cidr-mask-size=33 node-cidr-mask-size-ipv4=x
+            secure-port=0 cloud-provider=aws node-cidr-mask-size=8 node-cidr-mask-size=31 node-cidr-mask-size-ipv4=x
         """,
         WARNS: """
             cluster-cidr=10.244.0.0/16 cluster-cidr=192.168.0.0/17 allocate-node-cidrs=false leader-elect=false

@@ -200,3 +200,8 @@ def test_a_manifest_is_a_file_of_the_project(tmp_path, name, words):
         (project / link).symlink_to(target)
     with pytest.raises(SpecError, match=words):
         make_plan(parse_spec(spec(kubernetes={"manifests": [name]})), project)
+
+
+def test_a_key_that_is_one_level_too_high_is_told_where_it_belongs():
+    with pytest.raises(SpecError, match="network: unknown key here; move it under aws"):
+        parse_spec(spec(network={"nat": "single"}))

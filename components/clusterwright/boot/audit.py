@@ -17,6 +17,10 @@ _LARGEST_POLICY = 64 * 1024
 _TOO_LARGE = "is too large for a boot payload; list fewer rules"
 _HEADER = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy"}
 _LEVELS = ("None", "Metadata", "Request", "RequestResponse")
+_RULE_KEYS = (
+    *("level", "users", "userGroups", "verbs", "resources", "namespaces", "nonResourceURLs"),
+    *("omitStages", "omitManagedFields"),
+)
 # The body of each of these requests, or of its reply, holds a secret or a token.
 _NO_SECRET_BODIES = {
     "level": "Metadata",
@@ -68,10 +72,14 @@ def _without_secret_bodies(text: str) -> str:
     if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
         raise ValueError("uses a YAML alias; write that part out")
     rules = policy.get("rules")
-    if not (
-        rules and isinstance(rules, list) and all(isinstance(r, dict) and r.get("level") in _LEVELS for r in rules)
-    ):
-        raise ValueError(f"must list `rules`, each with a `level` that is one of {', '.join(_LEVELS)}")
+    if not (rules and isinstance(rules, list) and all(isinstance(rule, dict) for rule in rules)):
+        raise ValueError("must list `rules`, such as `- {level: Metadata}`")
+    for number, rule in enumerate(rules, start=1):
+        if rule.get("level") not in _LEVELS:
+            raise ValueError(f"rule {number} has the level {rule.get('level')}; use one of {', '.join(_LEVELS)}")
+        # The API server ignores a misspelt key, and the rule would then match more requests than it was meant to.
+        if unknown := [key for key in rule if key not in _RULE_KEYS]:
+            raise ValueError(f"rule {number} has the unknown key {unknown[0]}; use one of {', '.join(_RULE_KEYS)}")
     # The first rule that matches a request decides its level.
     with_bodies = [index for index, rule in enumerate(rules) if rule["level"].startswith("Request")]
     if with_bodies:

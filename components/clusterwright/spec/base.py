@@ -51,11 +51,19 @@ class Model(BaseModel):
             return cls.refused[key]
         if suggestion := cls._closest_key(key):
             return f"unknown key; did you mean {suggestion}?"
+        if blocks := [name for name, block in cls._blocks() if key in block._keys()]:
+            return f"unknown key here; move it under {' or '.join(blocks)}"
         return f"unknown key; remove it, or use one of {', '.join(cls._keys())}"
 
     @classmethod
     def _keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def _blocks(cls) -> list[tuple[str, type["Model"]]]:
+        """Returns each key that always holds more keys, with its model."""
+        found = [(field.alias or name, field.annotation) for name, field in cls.model_fields.items()]
+        return [(key, model) for key, model in found if isinstance(model, type) and issubclass(model, Model)]
 
     @classmethod
     def _closest_key(cls, key: str) -> str | None:

@@ -91,7 +91,8 @@ def _room_for_nodes(spec: Spec) -> Problems:
         yield Problem("pools", f"{machines} machines are more than Kubernetes supports; use at most {MOST_MACHINES}")
     kubernetes = spec.kubernetes
     mask = node_mask(kubernetes)
-    if mask is not None and machines > (room := 2 ** max(mask - kubernetes.pod_cidr.prefixlen, 0)):
+    bits = -1 if mask is None else mask - kubernetes.pod_cidr.prefixlen  # `node_ranges` reports a mask that is no use.
+    if bits >= 0 and machines > (room := 2**bits):
         message = f"has a /{mask} for each of {room} nodes, but the cluster has {machines}; choose a wider range"
         yield Problem("kubernetes.podCidr", message, str(kubernetes.pod_cidr))
 

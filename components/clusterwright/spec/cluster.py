@@ -247,7 +247,7 @@ class PowerVsCluster(ClusterSpec[PowerVsMachine]):
     cloud = "powervs"
 
     powervs: PowerVs
-    """Builds the cluster on IBM PowerVS. Nothing in this block can change once the cluster exists."""
+    """Builds the cluster on IBM PowerVS. Most of this block cannot change once the cluster exists."""
     api: PowerVsApi = Field(default_factory=PowerVsApi)
     teardown: SlowTeardown = Field(default_factory=SlowTeardown)
 

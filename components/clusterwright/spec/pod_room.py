@@ -11,6 +11,7 @@ from clusterwright.spec.problems import Problem
 _MASK_FLAGS = ("node-cidr-mask-size", "node-cidr-mask-size-ipv4")
 _DEFAULT_MASK, _DEFAULT_MAX_PODS = "24", 110
 _MOST_NODE_BITS = 16  # The controller manager cuts the pod range into at most 2**16 parts.
+_LONGEST_MASK = 30  # A smaller range has no address left for a pod.
 _STATIC_PODS = 4  # etcd, the API server, the controller manager and the scheduler
 
 
@@ -30,7 +31,7 @@ def node_ranges(spec: AnySpec) -> Findings:
         spec.kubernetes.pod_cidr,
         node_mask(spec.kubernetes),
     )
-    longest = min(pods.prefixlen + _MOST_NODE_BITS, 32)
+    longest = min(pods.prefixlen + _MOST_NODE_BITS, _LONGEST_MASK)
     if len(given) > 1:
         yield Problem(field, f"stops the controller manager beside {given[1]}; keep one of the two", flags[given[0]])
     elif mask is None or not pods.prefixlen <= mask <= longest:
