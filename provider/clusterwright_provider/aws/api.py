@@ -13,7 +13,6 @@ from botocore.parsers import ResponseParserError
 from clusterwright.aws.login import AwsLogin
 from clusterwright.contract.ownership import Scope
 from clusterwright.spec import Problem
-from clusterwright_provider.aws.foreign_replies import refuse_foreign_replies
 from clusterwright_provider.aws.session import open_session, require_allowed
 from clusterwright_provider.base.login import current_login
 from clusterwright_provider.base.progress import Failure
@@ -93,7 +92,6 @@ class AwsApi:
             with _CLIENT_LOCK:
                 if service not in self._clients:
                     self._clients[service] = _session(self._login).client(service, self.region, config=_CONFIG)
-                    refuse_foreign_replies(self._clients[service])
             return use(self._clients[service])
         except ClientError as error:
             detail = error.response["Error"]

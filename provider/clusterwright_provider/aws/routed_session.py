@@ -12,6 +12,7 @@ from botocore.config import Config
 from botocore.configprovider import ConfiguredEndpointProvider
 
 from clusterwright.aws.login import AwsLogin
+from clusterwright_provider.aws.foreign_replies import refuse_foreign_replies
 from clusterwright_provider.aws.profiles import SharedFiles
 from clusterwright_provider.aws.silence import give_up_on_silence
 
@@ -67,6 +68,7 @@ class RoutedSession(botocore.session.Session):  # type: ignore[misc]
             options["config"] = options["config"].merge(Config(proxies=self._proxies(client.meta.endpoint_url)))
             client = super().create_client(service_name, region_name, **options)
         give_up_on_silence(client)
+        refuse_foreign_replies(client)
         return client
 
     def _endpoint(self, service: str) -> str | None:
