@@ -35,6 +35,9 @@ class BootPayload(pulumi.ComponentResource):
         old_secret = ledger.recorded.get_raw(marks.SECRET_TYPE, name) or {}
         old_version = ledger.recorded.get_raw(marks.SECRET_VERSION_TYPE, name) or {}
 
+        # A killed run may have begun a secret for the recorded instance, which nothing deletes once that is replaced.
+        earlier = {} if recorded or old_secret else ledger.recorded.get_raw(marks.INSTANCE_TYPE, name) or {}
+
         def is_recorded(instance_id: str) -> bool:
             return recorded is not None and recorded["instanceId"] == instance_id
 
@@ -45,6 +48,7 @@ class BootPayload(pulumi.ComponentResource):
             to_write = BootPayloadWork(
                 text=later(pulumi.Output.from_input(cloud_config).apply(pack)),
                 emptySecret=old_secret["arn"] if has_old_secret else "",
+                replacedInstance="" if earlier.get("id") == instance_id else earlier.get("id", ""),
                 roleArn=later(machines.role_arn),
                 instanceArn=later(instance.arn),
                 tags=later(ledger.marks(name).apply(lambda tags: tags | {marks.SLOT_TAG: marks.SECRET.slot(name)})),

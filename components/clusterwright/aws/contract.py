@@ -116,6 +116,7 @@ class BootPayloadWork(TypedDict):
     text: str  # the packed cloud-config, or empty if the instance has already been given its payload
     # The rest is given unless `text` is empty.
     emptySecret: NotRequired[str]  # the ARN of a secret that release 0.1.0 created but never filled, or else empty
+    replacedInstance: NotRequired[str]  # an earlier instance whose payload was never recorded, or else empty
     roleArn: NotRequired[str]
     instanceArn: NotRequired[str]
     tags: NotRequired[dict[str, str]]

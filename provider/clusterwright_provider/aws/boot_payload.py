@@ -50,6 +50,8 @@ class BootPayload(Resource[BootPayloadInputs, BootPayloadOutputs, BootPayloadWor
             # The engine deletes the old secret at the end of this run, so the payload must not be written into it.
             if work["emptySecret"]:
                 payload.discard(work["emptySecret"])
+            if replaced := work.get("replacedInstance"):
+                _payload({**news, "instanceId": replaced}).discard()
             policy = payload_policy(work["roleArn"], work["instanceArn"])
             wait = Wait(call.progress, call.timeout or _WRITE_SECONDS)
             arn = payload.write(work["text"], policy, work["tags"], wait)
