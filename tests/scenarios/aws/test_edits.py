@@ -43,7 +43,9 @@ def test_surviving_zones_keep_their_ranges_subnets_and_machines(account, project
 
 @pytest.mark.slow
 def test_edits_apply_in_place_or_are_refused(account, project):
-    first = spec(workers=2, aws={"zones": [A, B]}, api={"allowedCidrs": ["203.0.113.0/24"]})
+    first = spec(
+        workers=2, aws={"zones": [A, B], "network": {"nat": "single"}}, api={"allowedCidrs": ["203.0.113.0/24"]}
+    )
     project.configure(first).up()
     machines, built = project.outputs()["machines"], account.inventory()
 
@@ -60,7 +62,7 @@ def test_edits_apply_in_place_or_are_refused(account, project):
 
     edit = {
         "api": {"allowedCidrs": ["198.51.100.0/24"]},
-        "aws": {"tags": {"team": "platform"}, "network": {"nat": "perZone"}},
+        "aws": {"tags": {"team": "platform"}, "network": {"nat": None}},
         "pools": {"general": {"count": 1}, "batch": {"count": 1, "machine": {"type": "m7g.large"}}},
     }
     project.configure(merged(first, edit)).preview_and_up()
