@@ -19,7 +19,8 @@ _PAYLOADS = (
     "clusterwright:aws:BootPayload",
 )
 _HARMLESS_WRITES = {
-    "aws": ("DeleteSecret", "UpdateSecretVersionStage", "PutParameter", "DeleteParameters"),  # payloads and receipts
+    # Payloads, receipts, and a fix to what the machines' roles allow.
+    "aws": ("DeleteSecret", "UpdateSecretVersionStage", "PutParameter", "DeleteParameters", "PutRolePolicy"),
     "powervs": (),
     "metal": ("UpdateNode",),  # a node's mark may gain keys
 }
@@ -58,7 +59,7 @@ def _harmless_operations(token):
     package, _, kind = token.split(":")
     if token in _PAYLOADS:
         return ("same", "delete")
-    if token in ("pulumi:pulumi:Stack", "pulumi:providers:aws") or kind == "MetalHost":
+    if token in ("pulumi:pulumi:Stack", "pulumi:providers:aws", "aws:iam/rolePolicy:RolePolicy") or kind == "MetalHost":
         return ("same", "update")
     if package == "clusterwright-provider" and not _IN_A_CLOUD.fullmatch(kind):
         return ("same", "create", "update")
@@ -89,7 +90,7 @@ def lasting_facts(cloud, account, project):
         "keys": [r["outputs"]["files"] for r in resources if r["type"].endswith(":Pki")],
         "ids": {_short(r["urn"]): r.get("id") for r in resources if r["type"] not in _PAYLOADS},
         "inventory": sorted(item for item in account.inventory().items() if item[0] not in ("secret", "parameter")),
-        "running": sorted(map(repr, account.wanted().machines)),
+        "running": sorted((m.id, m.name, m.address, m.user_data) for m in account.wanted().machines),
     }
     if cloud == "aws":
         pages = account.ssm.get_paginator("get_parameters_by_path").paginate(Path="/clusterwright", Recursive=True)

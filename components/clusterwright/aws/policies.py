@@ -42,6 +42,8 @@ def _cloud_controller(cluster_id: str) -> list[Statement]:
             "DescribeAvailabilityZones DescribeInstances DescribeInstanceTopology DescribeNetworkInterfaces "
             "DescribeRegions DescribeRouteTables DescribeSecurityGroups DescribeSubnets DescribeVpcs",
         ),
+        # The controller makes none of these calls. AWS makes them in its name when it creates a balancer.
+        _allow("ec2", "DescribeAccountAttributes DescribeAddresses DescribeInternetGateways"),
         _allow(
             elb,
             "DescribeListeners DescribeLoadBalancerAttributes DescribeLoadBalancerPolicies DescribeLoadBalancers "
@@ -52,7 +54,7 @@ def _cloud_controller(cluster_id: str) -> list[Statement]:
         _allow("ec2", "CreateSecurityGroup") | {"Resource": "arn:*:ec2:*:*:vpc/*"},
         _allow("ec2", "CreateTags", {"StringEquals": {"ec2:CreateAction": "CreateSecurityGroup"}}),
         _allow("ec2", "AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress DeleteSecurityGroup", on_ours),
-        _allow(elb, "CreateLoadBalancer CreateTargetGroup CreateListener", on_create),
+        _allow(elb, "CreateLoadBalancer CreateTargetGroup", on_create),
         _allow(elb, "AddTags", {"Null": {f"{elb}:CreateAction": "false"}}),
         _allow(
             elb,
