@@ -52,7 +52,8 @@ upstream: setup
 	@$(BIN)/python -m clusterwright_sandbox.upstream
 
 test-upstream: upstream
-	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "upstream and not slow"
+	$(BIN)/pytest -n $(JOBS) --dist loadgroup -m "upstream and not slow and not boot"
+	$(BIN)/pytest -m "upstream and boot and not slow"
 
 # All of it takes over an hour on 2 cores, so choose a part: ARGS="-k 'aws and taint'".
 test-commands: upstream

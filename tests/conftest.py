@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 def account(request):
     with sandbox_for(request, "aws") as sandbox:
         yield (account := Account(sandbox.environment))
-        assert denied(account, "preview", "apply") == []
+        assert denied(account) == []
 
 
 @pytest.fixture

@@ -190,14 +190,21 @@ def sandbox_run(
     ] = DEFAULT_TIME_SCALE,
     boot: Annotated[bool, typer.Option("--boot", help="Boot each machine in Linux namespaces. Needs root.")] = False,
     upstream: Annotated[
-        bool, typer.Option("--upstream", help="Use a current Pulumi engine, built once with Go.")
+        bool,
+        typer.Option("--upstream", help="Run a current engine, etcd and AWS's cloud controller, built once with Go."),
     ] = False,
+    policies: Annotated[
+        list[Path] | None,
+        typer.Option("--policy", metavar="FILE", help="Give the AWS key this IAM policy. Default: an administrator's."),
+    ] = None,
 ) -> None:
     """Run a command against local clouds, then stop the clouds and exit with the command's status."""
     from clusterwright_cli.sandbox import run_in_sandbox
 
     clouds = [cloud] if cloud else list(Cloud)
-    raise typer.Exit(run_in_sandbox(command, clouds, switches or [], time_scale, boot=boot, upstream=upstream))
+    raise typer.Exit(
+        run_in_sandbox(command, clouds, switches or [], time_scale, policies or [], boot=boot, upstream=upstream)
+    )
 
 
 @sandbox.command("inventory")

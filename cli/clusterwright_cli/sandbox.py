@@ -1,10 +1,13 @@
 """`clusterwright sandbox run`."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from clusterwright_cli.errors import UsageError
 
@@ -16,6 +19,7 @@ def run_in_sandbox(
     clouds: Sequence[str],
     switches: Sequence[str],
     time_scale: float,
+    policy_files: Sequence[Path],
     *,
     boot: bool,
     upstream: bool,
@@ -25,7 +29,8 @@ def run_in_sandbox(
     except ModuleNotFoundError as error:
         raise UsageError(f"The sandbox needs {error.name}. Install Clusterwright with its `sandbox` extra.") from None
 
-    with running(clouds, switches, time_scale, boot=boot, upstream=upstream) as sandbox:
+    policies = [_read_policy(path) for path in policy_files] or None
+    with running(clouds, switches, time_scale, boot=boot, upstream=upstream, policies=policies) as sandbox:
         print(f"Sandbox: {sandbox.description}", file=sys.stderr)
         if not command:
             print(
@@ -43,3 +48,19 @@ def run_in_sandbox(
             signal.signal(forwarded, lambda number, _: process.send_signal(number))
         status = process.wait()
     return status if status >= 0 else _SIGNALLED - status
+
+
+def _read_policy(path: Path) -> dict[str, Any]:
+    from moto.iam.exceptions import MalformedPolicyDocument
+    from moto.iam.policy_validation import IAMPolicyDocumentValidator
+
+    try:
+        policy: dict[str, Any] = json.loads(path.read_bytes())
+        IAMPolicyDocumentValidator(json.dumps(policy)).validate()
+    except OSError as error:
+        raise UsageError(f"--policy {path}: {error.strerror}. Give the path of an IAM policy.") from None
+    except ValueError as error:
+        raise UsageError(f"--policy {path}: is not JSON ({error}). Fix the file.") from None
+    except MalformedPolicyDocument as error:
+        raise UsageError(f"--policy {path}: IAM would refuse it, saying: {error.message} Fix the file.") from None
+    return policy

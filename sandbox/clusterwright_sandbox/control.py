@@ -5,21 +5,24 @@ import json
 import os
 import urllib.error
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from pydantic import TypeAdapter
+
 from clusterwright_sandbox import BadRequest, SandboxError
-from clusterwright_sandbox.wanted import Balancer, Machine, Wanted
+from clusterwright_sandbox.wanted import Health, Wanted
 
 URL_VARIABLE = "CLUSTERWRIGHT_SANDBOX"  # one URL for each emulator
 MACHINES_VARIABLE = "CLUSTERWRIGHT_MACHINES"  # with --boot: a folder for each machine, which holds its /var
 CONTROL_PATH = "/_sandbox/"
+_WANTED = TypeAdapter(Wanted)
 
 
 class Control:
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
-        self._ironic = environment.get("OS_ENDPOINT")
+        self._ironic, self._aws = environment.get("OS_ENDPOINT"), environment.get("AWS_ENDPOINT_URL", "")
         self.urls = environment.get(URL_VARIABLE, "").split()
         if not self.urls or not all(url.startswith("http://127.0.0.1:") for url in self.urls):
             raise SandboxError("This works only inside a sandbox. Start one with `clusterwright sandbox run`.")
@@ -67,16 +70,19 @@ class Control:
         """Returns each bare-metal host's power state, disk contents and event history, by host name."""
         return dict(_ask(self.metal_url, "hosts"))
 
-    def wanted(self) -> Wanted:
-        """Returns the machines that should be running, and the load balancers in front of them."""
-        replies = [_ask(url, "wanted") for url in self.urls]
+    def limit(self, access_key: str, policies: Sequence[Mapping[str, Any]]) -> None:
+        """Gives an AWS key these policies and no others. Until then, it is an administrator's."""
+        if self._aws not in self.urls:
+            raise SandboxError("This sandbox has no AWS. Start one with `sandbox run --cloud aws`.")
+        _ask(self._aws, "policies", {access_key: policies})
+
+    def wanted(self, health: Health | None = None) -> Wanted:
+        """Returns what should be running. The hypervisor also gives the results of its health checks here."""
+        replies = [_WANTED.validate_python(_ask(url, "wanted", health)) for url in self.urls]
         return Wanted(
-            [Machine(**machine) for reply in replies for machine in reply["machines"]],
-            [
-                Balancer(b["host"], b["port"], [*map(tuple, b["targets"])])
-                for reply in replies
-                for b in reply["balancers"]
-            ],
+            [machine for reply in replies for machine in reply.machines],
+            [balancer for reply in replies for balancer in reply.balancers],
+            [flow for reply in replies for flow in reply.flows],
         )
 
     def calls(self) -> list[dict[str, Any]]:

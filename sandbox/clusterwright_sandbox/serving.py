@@ -13,7 +13,7 @@ from wsgiref.types import WSGIApplication
 from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.wrappers import Request, Response
 
-from clusterwright_sandbox import SandboxError
+from clusterwright_sandbox import SandboxError, health
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.emulator import REWIND, SAVE
 from clusterwright_sandbox.faults import Faults
@@ -40,6 +40,8 @@ def answer_control(
             return Response(str(error), 400)
         return Response("null")
     if what == "wanted":
+        if results := request.get_data():
+            health.hear(json.loads(results))
         return Response(json.dumps(asdict(wanted())))
     if what == "operations":
         return Response(json.dumps(sorted(faults.operations())))

@@ -6,21 +6,21 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from clusterwright_sandbox import PASSPHRASE, BadRequest, tools
 from clusterwright_sandbox.boot import KUBERNETES, image
 from clusterwright_sandbox.boot.network import Network
-from clusterwright_sandbox.control import MACHINES_VARIABLE, URL_VARIABLE
+from clusterwright_sandbox.control import MACHINES_VARIABLE, URL_VARIABLE, Control
 from clusterwright_sandbox.emulator import REWIND, SAVE, Emulator, started
 from clusterwright_sandbox.ibm.switches import DEFAULT_TIME_SCALE
 from clusterwright_sandbox.metal import rack
-from clusterwright_sandbox.upstream import ENGINE_VERSION
-from clusterwright_sandbox.upstream import engine as current_engine
+from clusterwright_sandbox.upstream import ENGINE, built
 
 REGION = "us-west-2"
 CLOUDS = ("aws", "powervs", "metal")
@@ -77,15 +77,21 @@ def running(
     *,
     boot: bool = False,
     upstream: bool = False,
+    policies: Sequence[Mapping[str, Any]] | None = None,
 ) -> Iterator[Sandbox]:
     """Starts a sandbox, and stops it when the context ends.
 
     `switches` and `time_scale` configure the IBM simulator. `boot` boots the machines, and moves the calling thread
-    into their network. `upstream` runs current releases of the real programs, which are built on first use.
+    into their network. `upstream` runs the real programs that are built on first use. With `policies`, the AWS key
+    has those and no others.
     """
-    engine = current_engine() if upstream else tools.engine()
+    if switches and "powervs" not in clouds:
+        raise BadRequest("--switch changes only the IBM simulator, which this sandbox lacks. Use --cloud powervs.")
+    if policies is not None and "aws" not in clouds:
+        raise BadRequest("--policy limits the AWS key, and this sandbox has no AWS. Use --cloud aws.")
     if boot and (sys.platform != "linux" or platform.machine() != "x86_64" or os.geteuid() != 0):
         raise BadRequest("--boot makes namespaces and control groups, so it needs root, on Linux for x86-64.")
+    engine = built(ENGINE) if upstream else tools.engine()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cw-", ignore_cleanup_errors=True)))
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(_REMOVED_PREFIXES)}
@@ -96,11 +102,11 @@ def running(
             return emulators[-1].url
 
         if upstream:
-            parts.append(f"The engine is Pulumi {ENGINE_VERSION}.")
+            parts.append(f"The engine is Pulumi {ENGINE.version}.")
         plugin = _install_aws_plugin(folder / "home" / "plugins") if "aws" in clouds else ""
         if boot:  # This must follow every other download, because it enters a network that has no outside access.
             image.repository()
-            settings["PATH"] += f"{os.pathsep}{image.programs()[KUBERNETES]}"
+            settings["PATH"] += f"{os.pathsep}{image.programs(upstream=upstream)[KUBERNETES]}"
             settings[MACHINES_VARIABLE] = inherited[MACHINES_VARIABLE] = str(folder / "boot" / "machines")
             settings["NO_PROXY"] = settings["no_proxy"] = "*"
             (folder / "boot").mkdir()
@@ -119,8 +125,11 @@ def running(
             settings |= {"OS_ENDPOINT": url, "OS_USERNAME": rack.IRONIC_USER, "OS_PASSWORD": rack.IRONIC_PASSWORD}
             parts.append(f"Bare metal is real Ironic at {url}, with {rack.HOSTS} hosts in a Redfish emulator.")
         environment = inherited | settings | {URL_VARIABLE: " ".join(emulator.url for emulator in emulators)}
+        if policies is not None:
+            Control(environment).limit(_AWS_LOGIN["AWS_ACCESS_KEY_ID"], policies)
         if boot:
-            stack.enter_context(started(["boot", str(folder / "boot")], environment, cleans_up=True))
+            command = ["boot", str(folder / "boot"), *(["upstream"] if upstream else [])]
+            stack.enter_context(started(command, environment, cleans_up=True))
         machines = f"boot as namespaces, in ${MACHINES_VARIABLE}" if boot else "are records, and do not boot"
         description = " ".join([*parts, f"Machines {machines}."])
         yield Sandbox(environment, description, folder, emulators, can_rewind=not boot and "metal" not in clouds)

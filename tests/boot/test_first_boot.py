@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from clusterwright_sandbox.boot.cgroups import hierarchies
-from tests.support.booted import BOOTS, NEW
+from tests.support.booted import BOOTS, NEW, names_of
 from tests.support.project import REPOSITORY, conditions_in, wait_until
 from tests.support.specs import merged
 from tests.support.volumes import HOSTNAME, claimed_volume, needs
@@ -53,7 +53,8 @@ def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(a
 
     if "aws" in cluster.spec:
         deleters = [call["key"] for call in account.writes() if call["operation"] == "DeleteSecret"]
-        assert (deleters, account.inventory().get("secret")) == (["SANDBOXINSTANCE"] * 2, None)
+        machines = sorted(f"SANDBOX-{instance}" for instance in account.instances())
+        assert (sorted(deleters), account.inventory().get("secret")) == (machines, None)
 
     # Booting is slow, so the roll shares this cluster.
     assert not api_server_is_bound(cluster)
@@ -160,11 +161,3 @@ def test_a_killed_sandbox_leaves_no_process_cgroup_or_setting_behind(tmp_path):
             process.kill()
     wait_until(lambda: not names_of(processes), 60)
     assert host() == before
-
-
-def names_of(processes):
-    names = set()
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            names |= {process.name()} if process.status() != psutil.STATUS_ZOMBIE else set()
-    return names

@@ -9,9 +9,10 @@ import pytest
 from clusterwright.boot.kubeadm import JOIN_KUBECONFIG
 from clusterwright_sandbox.control import MACHINES_VARIABLE
 from clusterwright_sandbox.metal import rack
-from tests.support.account import Account
-from tests.support.booted import BOOTS, NEW, OLD, guarded_app
+from tests.support.booted import BOOTS, NEW, OLD, guarded_app, names_of
+from tests.support.policies import PREVIEW, limited_to
 from tests.support.project import wait_until
+from tests.support.specs import example
 
 pytestmark = [*BOOTS, pytest.mark.slow]
 LONGEST_OUTAGE = 10
@@ -29,39 +30,77 @@ def recorded(project, kind):
     ]
 
 
+def assert_etcd_agrees(cluster, nodes, version):
+    """Every member runs this version, and knows of the current control planes alone, each with a vote."""
+    control_planes = sorted(node for name, node in nodes.items() if name.startswith("control-plane"))
+    for node in control_planes:
+        members = cluster.ask_etcd(node, "/v3/cluster/member/list")["members"]
+        assert sorted((m.get("name"), m.get("isLearner", False)) for m in members) == [
+            (n, False) for n in control_planes
+        ]
+        assert cluster.ask_etcd(node, "/v3/maintenance/status")["version"] == version
+        agreed = f'"etcdcluster":"{version[:3]}.0"'
+        wait_until(lambda: agreed in cluster.call_etcd(node, "/version"), 60)  # noqa: B023
+
+
+def restart_etcd(cluster, node):
+    def processes():
+        return [child for child in cluster.running()[node].children(recursive=True) if names_of([child]) == {"etcd"}]
+
+    (old,) = processes()
+    old.kill()
+    wait_until(lambda: processes() not in ([], [old]), 120)
+
+
+def outgrow_the_raft_log(cluster, node):
+    """A member that joins a cluster of any age gets a copy of the database, and not the log from its start."""
+    put = json.dumps(dict.fromkeys(("key", "value"), base64.b64encode(b"filler").decode()))
+    assert cluster.call_etcd(node, "/v3/kv/put?[1-12000]", "--parallel", "--data", put)
+
+
+@pytest.mark.upstream
 @pytest.mark.parametrize("cloud", ["aws"])
-def test_one_edit_upgrades_the_cluster_while_it_serves_and_a_dead_control_plane_is_replaced(account, project, cluster):
-    cluster.edit(kubernetes={"version": OLD}, controlPlane={"count": 3}).up()
+def test_the_example_replaces_a_dead_control_plane_and_is_then_upgraded_while_it_serves(account, project, cluster):
+    cluster.edit(**example("aws") | {"kubernetes": {"version": OLD}}).up()
     first = cluster.assert_whole(OLD)
     cluster.kubectl("create", "configmap", "kept", "--from-literal=since=1.33")
 
-    assert "skips a minor" in cluster.edit(kubernetes={"version": "1.35.0"}).preview(fails=True)
-    with cluster.probed() as seen:
-        text = cluster.edit(kubernetes={"version": NEW}).preview_and_up()
-    assert "replaces control-plane-0, control-plane-1, control-plane-2, because controlPlane (Kubernetes" in text
-    assert ("warning" in text, max(seen["gaps"]) <= LONGEST_OUTAGE, seen["machines"]) == (False, True, 5)
-    second = cluster.assert_whole(NEW)
-    assert not set(first.values()) & set(second.values())
-    born = {node["metadata"]["name"]: node["metadata"]["creationTimestamp"] for node in cluster.get("nodes")["items"]}
-    assert sorted(born, key=born.get) == [second[name] for name in sorted(second)]
-    assert cluster.get("configmap/kept")["data"] == {"since": "1.33"}
-    images = json.dumps(cluster.get("daemonsets", "--namespace=kube-system"))
-    assert (f'kube-proxy:v{NEW}"' in images, 'cloud-controller-manager:v1.34.3"' in images) == (True, True)
-    project.expect_no_changes()
-    assert "cannot go down" in cluster.edit(kubernetes={"version": OLD}).preview(fails=True)
-
-    cluster.running()[second["control-plane-1"]].kill()
-    text = cluster.edit(
-        kubernetes={"version": NEW, "readyTimeout": "30s"}, controlPlane={"replace": {"control-plane-0": 1}}
-    ).up(fails=True)
-    assert f"etcd on {second['control-plane-1']} to be healthy" in text
-    assert len(account.inventory()["instance"]) == 4
+    cluster.running()[first["control-plane-1"]].kill()
+    impatient = {"kubernetes": {"readyTimeout": "30s"}, "controlPlane": {"replace": {"control-plane-0": 1}}}
+    assert f"etcd on {first['control-plane-1']} to be healthy" in cluster.edit(**impatient).up(fails=True)
+    assert len(account.inventory()["instance"]) == 5
     text = cluster.edit(
         kubernetes={"readyTimeout": None}, controlPlane={"replace": {"control-plane-0": None, "control-plane-1": 1}}
     ).up()
-    assert f"removed {second['control-plane-1']} from etcd" in text
-    third = cluster.assert_whole()
-    assert [name for name in third if third[name] != second[name]] == ["control-plane-1"]
+    assert f"removed {first['control-plane-1']} from etcd" in text
+    second = cluster.assert_whole(OLD)
+    assert [name for name in second if second[name] != first[name]] == ["control-plane-1"]
+    assert_etcd_agrees(cluster, second, "3.5.21")
+    outgrow_the_raft_log(cluster, second["control-plane-0"])
+
+    with limited_to(account, PREVIEW):
+        assert "skips a minor" in cluster.edit(kubernetes={"version": "1.35.0"}).preview(fails=True)
+        text = cluster.edit(kubernetes={"version": NEW}).preview("--refresh")
+    with cluster.probed() as seen:
+        text += project.up()
+    assert "replaces control-plane-0, control-plane-1, control-plane-2, because controlPlane (Kubernetes" in text
+    assert ("warning" in text, max(seen["gaps"]) <= LONGEST_OUTAGE, seen["machines"]) == (False, True, 6)
+    third = cluster.assert_whole(NEW)
+    assert not set(second.values()) & set(third.values())
+    born = {node["metadata"]["name"]: node["metadata"]["creationTimestamp"] for node in cluster.get("nodes")["items"]}
+    assert sorted(born, key=born.get) == [third[name] for name in sorted(third)]
+    assert cluster.get("configmap/kept")["data"] == {"since": "1.33"}
+    images = json.dumps(cluster.get("daemonsets", "--namespace=kube-system"))
+    assert (f'kube-proxy:v{NEW}"' in images, 'cloud-controller-manager:v1.34.3"' in images) == (True, True)
+
+    # etcd 3.6 takes its members from the database, and 3.5 did not. So a removed one could come back when a member
+    # is sent the database, or when it restarts.
+    assert "applied snapshot" in cluster.kubectl("logs", "-n=kube-system", f"etcd-{third['control-plane-0']}")
+    assert_etcd_agrees(cluster, third, "3.6.5")
+    restart_etcd(cluster, third["control-plane-0"])
+    assert_etcd_agrees(cluster, third, "3.6.5")
+    project.expect_no_changes()
+    assert "cannot go down" in cluster.edit(kubernetes={"version": OLD}).preview(fails=True)
     project.destroy()
     assert account.inventory() == {}
 
@@ -254,8 +293,8 @@ def test_hosts_are_upgraded_in_turn_with_no_spare_and_a_failed_write_only_pauses
 @pytest.mark.parametrize("cloud", ["aws"])
 def test_a_deleted_control_plane_is_healed_and_the_engines_own_replace_is_drained(account, project, cluster):
     cluster.edit(controlPlane={"count": 3}).up()
-    cloud, first = Account(project.environment), project.outputs()["machines"]
-    cloud.ec2.terminate_instances(InstanceIds=[first["control-plane-0"]["id"]])
+    first = project.outputs()["machines"]
+    account.ec2.terminate_instances(InstanceIds=[first["control-plane-0"]["id"]])
     project.refresh()
     assert f"removed {first['control-plane-0']['node']} from etcd" in project.preview_and_up()
     second = cluster.assert_whole()

@@ -4,10 +4,10 @@ from contextlib import ExitStack
 
 import yaml
 
-from clusterwright_sandbox.session import running
 from tests.support.account import Account, counts, objects
 from tests.support.ibm_account import IbmAccount
 from tests.support.project import Project
+from tests.support.sandboxes import deployers_sandbox
 from tests.support.site import Site
 from tests.support.specs import powervs_spec, spec
 
@@ -21,7 +21,7 @@ class Cluster(ExitStack):
 
     def __init__(self, cloud, folder, *, upstream):
         super().__init__()
-        self.cloud, self.sandbox = cloud, self.enter_context(running([cloud], upstream=upstream))
+        self.cloud, self.sandbox = cloud, self.enter_context(deployers_sandbox(cloud, upstream=upstream))
         self.account = ACCOUNTS[cloud](self.sandbox.environment)
         self.project = Project(folder / "fleet", self.sandbox.environment)
         self.callback(self.project.close)

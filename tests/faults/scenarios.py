@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clusterwright_sandbox.metal import rack
-from clusterwright_sandbox.session import Sandbox, running
+from clusterwright_sandbox.session import Sandbox
 from tests.faults.opentofu import TofuProject
 from tests.support.account import Account, Observed
 from tests.support.ibm_account import RSA_KEY, IbmAccount
 from tests.support.project import Project
+from tests.support.sandboxes import deployers_sandbox
 from tests.support.site import Site
 from tests.support.specs import MACHINE, powervs_spec, spec
 
@@ -73,7 +74,7 @@ CLOUDS = {"aws": _aws, "powervs": _powervs, "metal": _metal}
 @contextmanager
 def scenario_on(cloud, logs):
     cloud, tool = ("aws", TofuProject) if cloud == BASELINE else (cloud, Project)
-    with TemporaryDirectory() as folder, running([cloud]) as sandbox:
+    with TemporaryDirectory() as folder, deployers_sandbox(cloud) as sandbox:
         account, first, changed = CLOUDS[cloud](sandbox.environment)
         project = tool(Path(folder, "fleet"), sandbox.environment)
         project.logs = logs

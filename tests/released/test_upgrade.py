@@ -27,7 +27,7 @@ def test_an_upgrade_leaves_the_cluster_as_it_is(capture, account, project, engin
 
     project.destroy()
     assert account.inventory() == {}
-    assert capture.cloud != "aws" or denied(account, "preview", "apply") == []
+    assert denied(account) == []
 
 
 @pytest.mark.slow

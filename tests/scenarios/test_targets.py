@@ -2,10 +2,10 @@
 
 import pytest
 
-from clusterwright_sandbox.session import running
 from tests.support.account import Account
 from tests.support.ibm_account import IbmAccount
 from tests.support.project import Project
+from tests.support.sandboxes import deployers_sandbox
 from tests.support.site import Site
 from tests.support.specs import powervs_spec, spec
 
@@ -18,7 +18,7 @@ FIRST = (
 @pytest.mark.slow
 @pytest.mark.parametrize("cloud", ["aws", "powervs", "metal"])
 def test_it_passes_and_can_be_destroyed(cloud, tmp_path):
-    with running([cloud]) as sandbox:
+    with deployers_sandbox(cloud) as sandbox:
         account = {"aws": Account, "powervs": IbmAccount, "metal": Site}[cloud](sandbox.environment)
         before, project = account.inventory(), Project(tmp_path / "fleet", sandbox.environment)
         project.configure(account.spec() if cloud == "metal" else spec() if cloud == "aws" else powervs_spec())

@@ -1,5 +1,7 @@
 """The sandbox's account: what it holds, and the things that others put in it."""
 
+import json
+
 import boto3
 from botocore.config import Config
 
@@ -7,6 +9,10 @@ from clusterwright_sandbox.control import Control
 
 ZONES = A, B, C, D = [f"us-west-2{letter}" for letter in "abcd"]
 UBUNTU = "ami-0a000000000000002"
+_TRUSTS_EC2 = json.dumps(
+    {"Statement": {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}}}
+)
+_ONCE = Config(retries={"total_max_attempts": 1}, proxies={})
 
 
 def tag_list(tags):
@@ -41,12 +47,19 @@ class Observed(Control):
 class Account(Observed):
     def __init__(self, environment):
         super().__init__(environment)
-        session = boto3.Session("FOREIGN", "secret", region_name=environment["AWS_REGION"])
-        once = Config(retries={"total_max_attempts": 1}, proxies={})
+        self._session = boto3.Session("FOREIGN", "secret", region_name=environment["AWS_REGION"])
         self.ec2, self.elb, self.elbv2, self.iam, self.kms, self.secrets, self.ssm = (
-            session.client(service, endpoint_url=self.urls[0], config=once)
+            self.client(service, "FOREIGN")
             for service in ("ec2", "elb", "elbv2", "iam", "kms", "secretsmanager", "ssm")
         )
+
+    def client(self, service, key):
+        login = {"aws_access_key_id": key, "aws_secret_access_key": "secret"}
+        return self._session.client(service, endpoint_url=self.urls[0], config=_ONCE, **login)
+
+    def client_on(self, instance, service):
+        """Acts as the instance does, with the credentials from its metadata service."""
+        return self.client(service, f"SANDBOX-{instance}")
 
     def instances(self):
         listed = [i for r in self.ec2.describe_instances()["Reservations"] for i in r["Instances"]]
@@ -77,6 +90,15 @@ class Account(Observed):
         arguments = {"ImageId": UBUNTU, "InstanceType": "t3.large", "MinCount": 1, "MaxCount": 1, **more}
         made = self.ec2.run_instances(SubnetId=subnet, **arguments, **tagged("instance", tags))
         return made["Instances"][0]["InstanceId"]
+
+    def role_with_profile(self, name, *policies, **more):
+        """Returns the role's ARN. The instance profile has the same name."""
+        arn = self.iam.create_role(RoleName=name, **{"AssumeRolePolicyDocument": _TRUSTS_EC2, **more})["Role"]["Arn"]
+        for index, policy in enumerate(policies):
+            self.iam.put_role_policy(RoleName=name, PolicyName=f"policy-{index}", PolicyDocument=json.dumps(policy))
+        self.iam.create_instance_profile(InstanceProfileName=name)
+        self.iam.add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)
+        return arn
 
     def volume(self, tags):
         return self.ec2.create_volume(AvailabilityZone=A, Size=10, **tagged("volume", tags))["VolumeId"]

@@ -7,17 +7,17 @@ from unittest import mock
 from clusterwright_provider.aws import api
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import Call
-from clusterwright_sandbox.session import running
 from tests.support.account import Account
 from tests.support.policies import denied
+from tests.support.sandboxes import deployers_sandbox
 
 
 @contextmanager
 def plugin_account():
-    with running(["aws"]) as sandbox, mock.patch.dict(os.environ, sandbox.environment):
+    with deployers_sandbox("aws") as sandbox, mock.patch.dict(os.environ, sandbox.environment):
         _forget_clients()
         yield (account := Account(sandbox.environment))
-        assert denied(account, "preview", "apply") == []
+        assert denied(account) == []
     _forget_clients()
 
 

@@ -29,6 +29,12 @@ ONE_AND_ONE = {
     "metal": {"pools": {"general": {"hosts": ["host-02"]}}},
 }
 OLD, NEW = "1.33.4", "1.34.3"
+# With a CNI of the user's own, the groups open every port between nodes, and would hide a missing rule. The sandbox's
+# CNI uses flannel's port, so it takes flannel's place.
+_AS_FLANNEL = """
+from clusterwright.addons import cni
+cni._FLANNEL = cni.Download(**{!r})
+"""
 
 
 class Booted:
@@ -36,6 +42,10 @@ class Booted:
         written = yaml.safe_load(project.stack_file.read_text())["config"]["clusterwright:cluster"]
         self.project, self.spec = project, merged(written, ONE_AND_ONE[cloud])
         self._kubeconfig = project.folder / "kubeconfig"
+        if cloud == "aws":
+            main, kubernetes = project.folder / "__main__.py", self.spec["kubernetes"]
+            main.write_text(_AS_FLANNEL.format(kubernetes["cni"]) + main.read_text())
+            kubernetes["cni"] = "flannel"
 
     def edit(self, **overrides):
         self.spec = merged(self.spec, overrides)
@@ -79,11 +89,16 @@ class Booted:
     def node_names(self):
         return {name: machine["node"] for name, machine in self.project.outputs()["machines"].items()}
 
-    def etcd_members(self, node):
+    def call_etcd(self, node, path, *options):
         files = "--cacert {0}/ca.crt --cert {0}/server.crt --key {0}/server.key".format("/etc/kubernetes/pki/etcd")
-        command = ["curl", "-sS", *files.split(), "--data", "{}", "https://127.0.0.1:2379/v3/cluster/member/list"]
-        listed = wait_until(lambda: self.kubectl("exec", "-n=kube-system", f"etcd-{node}", "--", *command), 60)
-        return sorted(member.get("name", "") for member in loads(listed)["members"])
+        command = ["curl", "-sS", *files.split(), *options, f"https://127.0.0.1:2379{path}"]
+        return wait_until(lambda: self.kubectl("exec", "-n=kube-system", f"etcd-{node}", "--", *command), 60)
+
+    def ask_etcd(self, node, path):
+        return loads(self.call_etcd(node, path, "--data", "{}"))
+
+    def etcd_members(self, node):
+        return sorted(member.get("name", "") for member in self.ask_etcd(node, "/v3/cluster/member/list")["members"])
 
     def running(self):
         """By node, the process that holds each of this sandbox's machines."""
@@ -149,3 +164,11 @@ def guarded_app(name, pool_label):
         {"apiVersion": "apps/v1", "kind": "Deployment", **common, "spec": {**selector, "template": template}},
         {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", **common, "spec": {**selector, "minAvailable": 1}},
     )
+
+
+def names_of(processes):
+    names = set()
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            names |= {process.name()} if process.status() != psutil.STATUS_ZOMBIE else set()
+    return names

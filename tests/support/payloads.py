@@ -18,10 +18,13 @@ def files_of(cloud_config):
 def payloads(account):
     """Returns each cloud-config under the id of the instance that it is for."""
     names = [secret["Name"] for secret in account.secrets.list_secrets()["SecretList"] if secret.get("Tags")]
-    return {
-        name.rpartition("/")[2]: unpack(account.secrets.get_secret_value(SecretId=name)["SecretString"])
-        for name in names
-    }
+    return {name.rpartition("/")[2]: unpack(stored_payload(account, name)) for name in names}
+
+
+def stored_payload(account, name):
+    """Only its own instance may read it."""
+    reader = account.client_on(name.rpartition("/")[2], "secretsmanager")
+    return reader.get_secret_value(SecretId=name)["SecretString"]
 
 
 def action_of(cloud_config):

@@ -1,24 +1,37 @@
-"""Checks the calls that the sandbox saw against the published AWS policies, ignoring resources and conditions."""
+"""The deployer's published AWS policies, which the sandbox enforces in tests."""
 
 import json
-from fnmatch import fnmatchcase
+from contextlib import contextmanager
 
 from tests.support.project import REPOSITORY
 
-_PREFIXES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "service-quotas": "servicequotas"}
+PREVIEW, APPLY = (
+    json.loads((REPOSITORY / "docs" / "policies" / f"aws-{name}.json").read_text()) for name in ("preview", "apply")
+)
+DEPLOYER = (PREVIEW, APPLY)
 
 
-def actions_of(policy):
-    document = json.loads((REPOSITORY / "docs" / "policies" / f"aws-{policy}.json").read_text())
-    return [action for statement in document["Statement"] for action in statement["Action"]]
+def policy(*statements):
+    return {"Version": "2012-10-17", "Statement": list(statements)}
 
 
-def denied(account, *policies, since=0):
-    """Returns the deployer's calls that none of these policies allows."""
-    allowed = [action for policy in policies for action in actions_of(policy)]
-    own_key = account.environment["AWS_ACCESS_KEY_ID"]
-    calls = [call for call in account.calls()[since:] if call["key"] == own_key or call["role"]]
+def statement(action, resource="*", effect="Allow", **more):
+    return {"Effect": effect, "Action": action, "Resource": resource, **more}
+
+
+@contextmanager
+def limited_to(account, *policies):
+    key = account.environment["AWS_ACCESS_KEY_ID"]
+    account.limit(key, policies)
+    try:
+        yield
+    finally:
+        account.limit(key, DEPLOYER)
+
+
+def denied(account, since=0):
+    """Returns what IAM has denied the deployer. A denial that no command reported would still fill the audit trail."""
+    own_key = account.environment.get("AWS_ACCESS_KEY_ID")
+    actions = {call.get("denied") for call in account.calls()[since:] if call.get("key") == own_key or call.get("role")}
     # Trust policies govern AssumeRole. Under skipCredentialsValidation the AWS provider tries GetUser, but needs none.
-    calls = [call for call in calls if call["operation"] not in ("AssumeRole", "GetUser")]
-    made = {f"{_PREFIXES.get(call['service'], call['service'])}:{call['operation']}" for call in calls}
-    return sorted(action for action in made if not any(fnmatchcase(action, pattern) for pattern in allowed))
+    return sorted(actions - {None, "", "sts:AssumeRole", "iam:GetUser"})

@@ -6,8 +6,11 @@ import boto3
 from botocore.config import Config
 
 from tests.support.account import Account
+from tests.support.policies import DEPLOYER, policy, statement
 
 FIRST, SECOND, THIRD = "123456789012", "444455556666", "777788889999"
+_ASSUMING = ["sts:AssumeRole", "sts:TagSession", "sts:SetSourceIdentity"]
+ASSUME = policy(statement(_ASSUMING))
 
 
 class SecondAccount(Account):
@@ -25,8 +28,11 @@ class SecondAccount(Account):
         return super().inventory(account)
 
     def role(self, name, trusts=FIRST, external_id=None):
-        policy = _trust_policy(trusts, external_id)
-        return self.iam.create_role(RoleName=name, AssumeRolePolicyDocument=policy)["Role"]["Arn"]
+        """Makes a role that has the deployer's policies, and may assume other roles."""
+        made = self.iam.create_role(RoleName=name, AssumeRolePolicyDocument=_trust_policy(trusts, external_id))
+        for index, document in enumerate([*DEPLOYER, ASSUME]):
+            self.iam.put_role_policy(RoleName=name, PolicyName=f"policy-{index}", PolicyDocument=json.dumps(document))
+        return made["Role"]["Arn"]
 
     def revoke(self, arn):
         self.iam.update_assume_role_policy(
@@ -35,10 +41,10 @@ class SecondAccount(Account):
 
 
 def _trust_policy(principal, external_id=None):
-    statement = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": principal}}
+    trust = {"Effect": "Allow", "Action": _ASSUMING, "Principal": {"AWS": principal}}
     if external_id:
-        statement["Condition"] = {"StringEquals": {"sts:ExternalId": external_id}}
-    return json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        trust["Condition"] = {"StringEquals": {"sts:ExternalId": external_id}}
+    return json.dumps(policy(trust))
 
 
 def deployers(account, since):

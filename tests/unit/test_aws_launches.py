@@ -13,6 +13,7 @@ from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.interface.machine_operations import Machine
 from tests.support.account import UBUNTU, A
 from tests.support.aws_plugin import Heard, plugin_account
+from tests.support.policies import statement
 
 pytestmark = pytest.mark.xdist_group("launches")
 OLDEST, OLDER = "ami-0a000000000000000", "ami-0a000000000000001"
@@ -152,10 +153,6 @@ def test_a_roll_resumes_with_its_image_and_is_called_off_to_the_old_one(group):
 def test_a_withdrawn_default_image_gives_way_to_the_newest(group):
     gone = "ami-0a00000000000dead"
     assert group.look_up(group.made_from(gone), kept=[gone])["imageId"] == UBUNTU
-
-
-def statement(action, resource="*", effect="Allow", **more):
-    return {"Effect": effect, "Action": action, "Resource": resource, **more}
 
 
 @pytest.mark.parametrize(

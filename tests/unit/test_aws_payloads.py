@@ -2,17 +2,18 @@
 
 import json
 import os
-from fnmatch import fnmatchcase
 from unittest import mock
 
 import pytest
+from botocore.exceptions import ClientError
 
 from clusterwright_provider.aws import api
+from clusterwright_provider.aws.boundary import READ, forbidden_actions
 from clusterwright_provider.aws.payloads import Payload, payload_policy
 from clusterwright_provider.base.progress import Failure, Progress, Wait
-from clusterwright_sandbox.session import running
 from tests.support.account import A, Account
-from tests.support.policies import actions_of
+from tests.support.policies import PREVIEW, policy, statement
+from tests.support.sandboxes import deployers_sandbox
 
 CLUSTER, ROLE = "0123456789ab", "arn:aws:iam::123456789012:role/node"
 TAGS = {"clusterwright/cluster-id": CLUSTER}
@@ -22,47 +23,88 @@ pytestmark = pytest.mark.xdist_group("payloads")
 
 @pytest.fixture(scope="module")
 def account():
-    with running(["aws"]) as sandbox, mock.patch.dict(os.environ, sandbox.environment):
+    with deployers_sandbox("aws") as sandbox, mock.patch.dict(os.environ, sandbox.environment):
         api._session.cache_clear()
         yield Account(sandbox.environment)
     api._session.cache_clear()
 
 
+@pytest.fixture(scope="module")
+def launch(account):
+    """Its machines have a role with no policy at all, as a borrowed one may."""
+    subnet = account.subnet(account.vpc(), A, "10.50.0.0/24")
+    account.role_with_profile("node")
+    return lambda profile="node": account.instance(subnet, IamInstanceProfile={"Name": profile})
+
+
 @pytest.fixture
-def instance(account):
-    return account.instance(account.subnet(account.vpc(), A, "10.50.0.0/24"))
+def instance(launch):
+    return launch()
 
 
 def payload_of(instance):
     return Payload(api.AwsApi("us-west-2"), CLUSTER, instance)
 
 
-def write(instance, text="keys"):
-    return payload_of(instance).write(text, payload_policy(ROLE, instance), TAGS, Wait(PROGRESS, 300))
+def write(instance, text="keys", role=ROLE):
+    allowed = payload_policy(role, f"arn:aws:ec2:us-west-2:123456789012:instance/{instance}")
+    return payload_of(instance).write(text, allowed, TAGS, Wait(PROGRESS, 300))
 
 
-def test_the_policy_is_in_place_before_the_value_and_denies_all_but_the_instance(account, instance):
-    start, arn = len(account.calls()), write(instance)
+def read(account, instance, arn):
+    return account.client_on(instance, "secretsmanager").get_secret_value(SecretId=arn)["SecretString"]
+
+
+def test_the_policy_is_in_place_before_the_value(account, instance):
+    start = len(account.calls())
+    write(instance)
     operations = [call["operation"] for call in account.writes(start)]
     assert operations == ["CreateSecret", "PutResourcePolicy", "CreateTags", "PutSecretValue"]
-    allow, deny = json.loads(account.secrets.get_resource_policy(SecretId=arn)["ResourcePolicy"])["Statement"]
-    assert (allow["Principal"], allow["Condition"]) == (
-        {"AWS": ROLE},
-        {"ArnEquals": {"ec2:SourceInstanceARN": instance}},
-    )
-    assert (deny["Effect"], deny["Principal"], deny["Action"]) == ("Deny", "*", ["secretsmanager:GetSecretValue"])
-    assert deny["Condition"] == {"ArnNotEquals": {"ec2:SourceInstanceARN": instance}}
 
 
-def test_the_preview_role_cannot_read_a_payload():
-    reads = ("secretsmanager:GetSecretValue", "secretsmanager:BatchGetSecretValue")
-    assert not [action for action in actions_of("preview") for read in reads if fnmatchcase(read, action)]
+def test_only_its_own_machine_can_read_a_payload(account, launch, instance):
+    arn = write(instance)
+    account.role_with_profile("almighty", policy(statement("*")))
+    deployer = account.client("secretsmanager", account.environment["AWS_ACCESS_KEY_ID"])
+    machines = [account.client_on(other, "secretsmanager") for other in (launch(), launch("almighty"))]
+    for reader in (*machines, deployer, account.secrets):  # The last is an administrator.
+        with pytest.raises(ClientError, match=r"AccessDeniedException.*explicit deny in a resource-based policy"):
+            reader.get_secret_value(SecretId=arn)
+    with pytest.raises(ClientError, match="SandboxCannotEmulate"):
+        account.secrets.batch_get_secret_value(SecretIdList=[arn])
+    with pytest.raises(ClientError, match="AccessDeniedException"):
+        machines[0].delete_secret(SecretId=arn, ForceDeleteWithoutRecovery=True)
+    assert read(account, instance, arn) == "keys"
+    account.client_on(instance, "secretsmanager").delete_secret(SecretId=arn, ForceDeleteWithoutRecovery=True)
+    assert arn not in account.inventory().get("secret", ())
+
+
+@pytest.mark.parametrize("folder", ["clusterwright", "team"])
+def test_preview_and_iam_agree_on_what_a_boundary_lets_a_machine_read(account, launch, folder):
+    allowed = policy(statement("secretsmanager:*", f"arn:aws:secretsmanager:*:*:secret:{folder}/*"))
+    boundary = account.iam.create_policy(PolicyName=folder, PolicyDocument=json.dumps(allowed))["Policy"]["Arn"]
+    role = account.role_with_profile(f"within-{folder}", PermissionsBoundary=boundary)
+    instance = launch(f"within-{folder}")
+    arn = write(instance, role=role)
+    if folder == "clusterwright":
+        assert (forbidden_actions(api.AwsApi("us-west-2"), boundary), read(account, instance, arn)) == ([], "keys")
+    else:
+        assert READ in forbidden_actions(api.AwsApi("us-west-2"), boundary)
+        with pytest.raises(ClientError, match="because no permissions boundary allows"):
+            read(account, instance, arn)
+
+
+def test_the_preview_policy_reads_no_secret_even_if_that_has_no_policy_of_its_own(account):
+    arn = account.secrets.create_secret(Name=f"clusterwright/{CLUSTER}/unguarded", SecretString="keys")["ARN"]
+    account.limit("PREVIEWER", [PREVIEW])
+    with pytest.raises(ClientError, match="because no identity-based policy allows"):
+        account.client("secretsmanager", "PREVIEWER").get_secret_value(SecretId=arn)
 
 
 def test_a_repeat_neither_rewrites_a_payload_nor_brings_back_one_that_was_taken(account, instance):
     arn = write(instance)
     assert write(instance, "other keys") == arn
-    assert account.secrets.get_secret_value(SecretId=arn)["SecretString"] == "keys"
+    assert read(account, instance, arn) == "keys"
     account.secrets.delete_secret(SecretId=arn, ForceDeleteWithoutRecovery=True)
     assert write(instance) == ""
     assert not [secret for secret in account.inventory().get("secret", ()) if instance in secret]
@@ -77,7 +119,7 @@ def test_a_new_secret_that_aws_cannot_find_yet_is_not_taken_for_one_that_was_rea
         return real(payload, operation, **arguments)
 
     monkeypatch.setattr(Payload, "_call", call)
-    assert account.secrets.get_secret_value(SecretId=write(instance))["SecretString"] == "keys"
+    assert read(account, instance, write(instance)) == "keys"
 
 
 def test_a_foreign_secret_of_the_same_name_is_neither_written_nor_deleted(account, instance):

@@ -1,6 +1,7 @@
 """What our plugin does and says when AWS denies, expires or falls silent, against the sandbox."""
 
 import os
+from contextlib import suppress
 from unittest import mock
 
 import pytest
@@ -16,10 +17,10 @@ from clusterwright_provider.base.watch import Outage
 from clusterwright_provider.ownership import sweep
 from clusterwright_provider.resources import guard
 from clusterwright_sandbox.aws.refusals import _QUOTA_ERRORS
-from clusterwright_sandbox.session import running
 from tests.support.account import A, Account, objects, tagged
-from tests.support.policies import denied
+from tests.support.policies import PREVIEW, denied, limited_to
 from tests.support.project import REPOSITORY
+from tests.support.sandboxes import deployers_sandbox
 
 pytestmark = pytest.mark.xdist_group("aws refusals")
 BEFORE_BASE, BEFORE_NETWORK, BEFORE_EDGE, BEFORE_MACHINES, LAST = range(5)
@@ -33,7 +34,7 @@ def forget_clients():
 
 @pytest.fixture(scope="module")
 def sandbox():
-    with running(["aws"]) as started, mock.patch.dict(os.environ, started.environment):
+    with deployers_sandbox("aws") as started, mock.patch.dict(os.environ, started.environment):
         yield started
 
 
@@ -190,7 +191,12 @@ def test_each_probe_takes_expiry_for_an_outage_and_a_denial_for_none(account, fa
     for probe in aws_probes(scope):
         with pytest.raises(api.AwsError):
             probe()
-    assert denied(account, "preview", since=start) == []
+    account.fault("*", "off")
+    with limited_to(account, PREVIEW):
+        for probe in aws_probes(scope):
+            with suppress(api.AwsError):  # A probe may ask for an object that does not exist.
+                probe()
+    assert denied(account, start) == []
 
 
 def test_credentials_that_are_past_their_stated_expiry_are_named(account, monkeypatch):

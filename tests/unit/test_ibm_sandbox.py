@@ -15,6 +15,7 @@ from clusterwright_sandbox.ibm.routing import PAGE
 from clusterwright_sandbox.ibm.switches import Switch
 from clusterwright_sandbox.ibm.world import Refusal, World
 from clusterwright_sandbox.session import running
+from clusterwright_sandbox.wanted import OUTSIDE
 from tests.support.ibm_account import ED25519_KEY, IbmAccount, IbmError
 from tests.support.project import wait_until
 
@@ -162,12 +163,54 @@ def test_a_local_gateway_reaches_only_its_own_region(account):
         account.connect(account.gateway("far", "eu-de"), account.workspace())
 
 
+def test_the_stricter_of_two_published_limits_applies(account):
+    network = account.network(workspace := account.workspace())
+    with refused("at most 37"):
+        account.dhcp(workspace, "a" * 38)
+    with refused("not a valid RSA"):
+        account.power("POST", workspace, "/v1/ssh-keys", {"name": "key", "sshKey": ED25519_KEY})
+    with refused("must match"):
+        account.machine(workspace, network, "Under_Score")
+    with refused("is not valid"):
+        account.machine(workspace, network, processors=0.3)
+    with refused("63K"):
+        account.machine(workspace, network, userData="I2Nsb3VkLWNvbmZpZyAg" + "ICAg" * 17_000)
+
+
+def test_a_balancers_group_decides_who_is_served_and_whether_a_member_is_healthy(account):
+    vpc = account.vpc("checked")
+    group = account.in_vpc("POST", "/security_groups", {"name": "checked", "vpc": {"id": vpc["id"]}})["id"]
+    monitor = {"type": "tcp", "delay": 5, "timeout": 2, "max_retries": 2}
+    wanted = {
+        "is_public": True,
+        "subnets": [{"id": vpc["subnetIds"][0]}],
+        "security_groups": [{"id": group}],
+        "pools": [{"name": "api", "protocol": "tcp", "algorithm": "round_robin", "health_monitor": monitor}],
+        "listeners": [{"protocol": "tcp", "port": 443, "default_pool": {"name": "api"}}],
+    }
+    made = account.in_vpc("POST", "/load_balancers", {"name": "checked", **wanted})
+    path = f"/load_balancers/{made['id']}"
+    wait_until(lambda: account.in_vpc("GET", path)["provisioning_status"] == "active")
+    members = f"{path}/pools/{made['pools'][0]['id']}/members"
+    account.in_vpc("POST", members, {"port": 6443, "target": {"address": "192.168.0.5"}})
+
+    def seen():
+        (balancer,) = (found for found in account.wanted().balancers if found.host == made["hostname"])
+        return account.in_vpc("GET", members)["members"][0]["health"], balancer.targets[0].clients
+
+    def allow(direction, port):
+        rule = {"direction": direction, "protocol": "tcp", "port_min": port, "port_max": port}
+        account.in_vpc("POST", f"/security_groups/{group}/rules", rule)
+        return seen()
+
+    wait_until(lambda: seen() == ("faulted", []), 30)
+    assert [allow("outbound", 6443), allow("inbound", 443)] == [("ok", []), ("ok", [OUTSIDE])]
+
+
 def test_switches_change_the_answers():
     with running(["powervs"], list(Switch)) as sandbox:
         account = IbmAccount(sandbox.environment)
         workspace = account.workspace()
-        with refused("at most 37"):
-            account.dhcp(workspace, "a" * 38)
         account.fault("CreateDhcpServer", "list-late", seconds=600)
         made = account.power("POST", workspace, "~/services/dhcp", {"name": "one", "cidr": "172.31.0.0/24"})
         assert "network" not in made
@@ -175,16 +218,8 @@ def test_switches_change_the_answers():
             account.dhcp(workspace, "two")
         with refused("500.*dhcp server does not exist"):
             account.power("GET", workspace, "~/services/dhcp/none")
-        with refused("not a valid RSA"):
-            account.power("POST", workspace, "/v1/ssh-keys", {"name": "key", "sshKey": ED25519_KEY})
-        network = account.network(workspace)
+        account.network(workspace)
         with refused("409"):
             account.network(workspace)
-        with refused("must match"):
-            account.machine(workspace, network, "Under_Score")
-        with refused("is not valid"):
-            account.machine(workspace, network, processors=0.3)
-        with refused("63K"):
-            account.machine(workspace, network, userData="I2Nsb3VkLWNvbmZpZyAg" + "ICAg" * 17_000)
         account.ask("DELETE", path := f"/resource/v2/resource_instances/{workspace}")
         wait_until(lambda: account.ask("GET", path)["state"] == "pending_reclamation", 120)

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 from urllib.parse import parse_qsl
 from xml.sax.saxutils import escape
@@ -11,9 +12,10 @@ from moto.backends import get_backend
 from moto.core.models import DEFAULT_ACCOUNT_ID
 from werkzeug.wrappers import Request, Response
 
-from clusterwright_sandbox.aws.sessions import session_of
+from clusterwright_sandbox.aws.credentials import instance_of, session_of
 
 SERVICES = ("ec2", "elb", "elbv2", "iam", "kms", "secretsmanager", "service-quotas", "ssm", "sts")
+_ACTION_PREFIXES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "service-quotas": "servicequotas"}
 _CLASSIC_ELB_VERSION = "2012-06-01"
 
 
@@ -49,10 +51,17 @@ class Call:
         return cls(service, operation, parameters, region, key)
 
     @property
+    def action(self) -> str:
+        """Returns the name that IAM has for the operation."""
+        return f"{_ACTION_PREFIXES.get(self.service, self.service)}:{self.operation}"
+
+    @cached_property
     def account(self) -> str:
         """Returns the account id. A 12-digit access key selects that account, so a test can use wrong credentials."""
         if session := session_of(self.key):
             return str(session.account_id)
+        if instance := instance_of(self.key):
+            return str(instance.ec2_backend.account_id)
         return self.key if re.fullmatch(r"\d{12}", self.key) else DEFAULT_ACCOUNT_ID
 
     @property

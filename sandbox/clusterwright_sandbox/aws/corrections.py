@@ -4,12 +4,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from moto.core.responses import ActionResult
 from moto.ec2 import utils
 from moto.ec2.models.amis import AmiBackend
 from moto.ec2.models.elastic_network_interfaces import NetworkInterface
-from moto.ec2.models.instances import Instance
+from moto.ec2.models.instances import Instance, InstanceBackend
 from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ec2.models.subnets import SubnetBackend
+from moto.ec2.responses.instances import InstanceResponse
+from moto.elb.models import ELBBackend, FakeHealthCheck
 from moto.elbv2.exceptions import InvalidTargetError, TargetGroupNotFoundError
 from moto.elbv2.models import AvailabilityZone, ELBv2Backend, FakeTargetGroup
 
@@ -28,6 +31,10 @@ def patch_moto() -> None:
     _after(Instance, "prep_nics", _groups_of_primary_interface)
     _after(SubnetBackend, "delete_subnet", _drop_associations)
     _after(ELBv2Backend, "create_load_balancer", _unreachable_name)
+    _after(ELBv2Backend, "create_load_balancer", _arn_of_its_own_type)
+    _after(ELBBackend, "create_load_balancer", _complete_classic_balancer)
+    _describe_no_topology()
+    _allow_repeated_instance_ids()
 
 
 def _after(cls: type, method: str, effect: Callable[[Any, Any], None]) -> None:
@@ -121,3 +128,32 @@ def _drop_associations(ec2: Any, subnet: Any) -> None:
 def _unreachable_name(_: Any, balancer: Any) -> None:
     """Gives each balancer a unique DNS name, as AWS does, but in a domain that can never resolve."""
     balancer.dns_name = f"{balancer.name}-{balancer.arn[-16:]}.elb.invalid"
+
+
+def _arn_of_its_own_type(elb: Any, balancer: Any) -> None:
+    """moto gives every balancer the ARN of an application balancer, and policies tell the types apart by it."""
+    if balancer.type == "network":
+        old, balancer.arn = balancer.arn, balancer.arn.replace(":loadbalancer/app/", ":loadbalancer/net/")
+        elb.load_balancers[balancer.arn] = elb.load_balancers.pop(old)
+        elb.tagging_service.tags[balancer.arn] = elb.tagging_service.tags.pop(old, {})
+
+
+def _complete_classic_balancer(_: Any, balancer: Any) -> None:
+    """AWS gives a new one a health check, and the cloud controller crashes if there is none."""
+    balancer.dns_name = f"{balancer.name}.elb.invalid"
+    balancer.health_check = FakeHealthCheck("5", "10", "2", "30", f"TCP:{balancer.listeners[0].instance_port}")
+
+
+def _describe_no_topology() -> None:
+    """moto lacks this call. AWS answers it with an empty list for all but the largest instance types."""
+    InstanceResponse.describe_instance_topology = lambda _: ActionResult({"Instances": []})  # type: ignore[attr-defined]
+
+
+def _allow_repeated_instance_ids() -> None:
+    """The cloud controller merges its look-ups, and so can name an instance twice. Unpatched, moto crashes on that."""
+    original: Any = InstanceBackend.get_reservations_by_instance_ids
+
+    def patched(ec2: Any, instance_ids: list[str], *arguments: Any, **keywords: Any) -> Any:
+        return original(ec2, list(dict.fromkeys(instance_ids)), *arguments, **keywords)
+
+    InstanceBackend.get_reservations_by_instance_ids = patched  # type: ignore[method-assign,assignment]

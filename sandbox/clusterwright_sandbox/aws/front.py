@@ -1,8 +1,10 @@
 """The AWS emulator's WSGI application.
 
-Each call passes through the armed faults, then AWS's rules, then moto. Last come the side effects that moto omits.
+Each call passes through the armed faults, IAM, AWS's rules, and moto. Last come the side effects that moto omits.
 """
 
+import json
+import re
 import threading
 import traceback
 from collections.abc import Iterable
@@ -16,15 +18,17 @@ from werkzeug.exceptions import ClientDisconnected
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 from werkzeug.wrappers import Request, Response
 
-from clusterwright_sandbox.aws import corrections, rules
+from clusterwright_sandbox.aws import corrections, rules, target_health
 from clusterwright_sandbox.aws.call import SERVICES, Call, Refusal
+from clusterwright_sandbox.aws.credentials import session_of
+from clusterwright_sandbox.aws.iam.enforcement import authorize
+from clusterwright_sandbox.aws.iam.language import Document
 from clusterwright_sandbox.aws.interfaces import Interfaces
 from clusterwright_sandbox.aws.inventory import inventory
 from clusterwright_sandbox.aws.late_listings import LateListings
-from clusterwright_sandbox.aws.refusals import refusal_for, refusing_modes
+from clusterwright_sandbox.aws.refusals import Denial, refusal_for, refusing_modes
 from clusterwright_sandbox.aws.repeats import Repeats
 from clusterwright_sandbox.aws.running import console_output, running
-from clusterwright_sandbox.aws.sessions import session_of
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.faults import EVERYWHERE, Fault, Faults, Mode
 from clusterwright_sandbox.serving import answer_control
@@ -37,6 +41,7 @@ _LASTING = (Mode.SILENT, Mode.EXPIRE, Mode.DENY, Mode.QUOTA, Mode.NO_CAPACITY)
 class Front:
     def __init__(self) -> None:
         corrections.patch_moto()
+        target_health.patch_moto()
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._lock = threading.Lock()  # moto's models are not thread-safe
         self._faults = Faults(_operations, _LASTING)
@@ -44,9 +49,13 @@ class Front:
         self._repeats = Repeats()
         self._late = LateListings()
         self._calls: list[dict[str, Any]] = []
+        self._policies: dict[str, list[Document]] = {}  # by access key
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
+        if request.path == f"{CONTROL_PATH}policies":
+            self._policies |= json.loads(request.get_data())
+            return Response("null")(environ, start_response)
         if request.path.startswith(CONTROL_PATH):
             listing = partial(self._inventory, request.args.get("account"))
             return answer_control(request, self._faults, self._calls, listing, self._wanted)(environ, start_response)
@@ -62,6 +71,7 @@ class Front:
                 Refusal("UnsupportedOperation", f"The sandbox serves signed calls to {', '.join(SERVICES)}")
             )
         faults = self._faults.fire(call.operation, f"{call.service}:*", "*")
+        denied = ""
         with self._lock:
             if refusing := faults.keys() & refusing_modes(call.operation):
                 response = call.answer(refusal_for(refusing.pop(), call))
@@ -69,11 +79,14 @@ class Front:
                 response = call.throttled() if Mode.THROTTLE in faults else call.server_error()
             else:
                 try:
+                    authorize(call, self._policies.get(call.key))
                     response = self._take_effect(call, request, faults.get(Mode.LIST_LATE))
+                except Denial as denial:
+                    response, denied = call.answer(denial), denial.action
                 except Exception as error:  # Answer with a 400, because clients would retry a 500 for many minutes.
                     traceback.print_exc()
                     response = call.answer(Refusal("SandboxCannotEmulate", f"{call.operation}: {error!r}"))
-            self._log(call, request, response, faults)
+            self._log(call, request, response, faults, denied)
         if hold := faults.get(Mode.HOLD) or faults.get(Mode.SILENT):
             hold.released.wait(hold.seconds)
         return call.server_error() if Mode.FAIL_AFTER in faults else response
@@ -91,6 +104,8 @@ class Front:
         if response.status_code < 300:
             self._interfaces.follow(call, late.seconds if late else None)
             self._repeats.remember(call, response)
+            if call.operation.startswith("AssumeRole"):
+                _keep_policy_arns(call, response)
             if late:
                 self._late.hide(before, inventory(), late.seconds)
             self._late.filter(call, response)
@@ -110,7 +125,7 @@ class Front:
         body, status, reply_headers = run_wsgi_app(self._moto, inner.get_environ(), buffered=True)
         return Response(b"".join(body), status, reply_headers)
 
-    def _log(self, call: Call, request: Request, response: Response, faults: Iterable[Mode]) -> None:
+    def _log(self, call: Call, request: Request, response: Response, faults: Iterable[Mode], denied: str) -> None:
         self._calls.append(
             {
                 "service": call.service,
@@ -122,6 +137,7 @@ class Front:
                 "parameters": {} if call.is_read else {k: v for k, v in call.parameters.items() if k not in _UNLOGGED},
                 "status": response.status_code,
                 "faults": list(faults),
+                "denied": denied,
             }
         )
 
@@ -133,6 +149,12 @@ class Front:
         with self._lock:
             self._interfaces.expire()
             return inventory(account)
+
+
+def _keep_policy_arns(call: Call, response: Response) -> None:
+    """moto keeps a session's inline policy, but not its managed ones."""
+    (key,) = re.findall("<AccessKeyId>([^<]*)<", response.get_data(as_text=True))
+    session_of(key).policy_arns = call.every(r"PolicyArns\.member\.\d+\.arn")
 
 
 @cache

@@ -4,7 +4,6 @@ from clusterwright_sandbox.aws.call import Call, Refusal
 from clusterwright_sandbox.faults import Mode
 
 _QUERY_SERVICES = ("elb", "elbv2", "iam", "sts")
-_ACTION_PREFIXES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "service-quotas": "servicequotas"}
 _QUOTA_ERRORS = {
     "CreateVpc": ("VpcLimitExceeded", 400),
     "CreateInternetGateway": ("InternetGatewayLimitExceeded", 400),
@@ -19,6 +18,20 @@ _QUOTA_ERRORS = {
     "CreateInstanceProfile": ("LimitExceeded", 409),
     "PutParameter": ("ParameterLimitExceeded", 400),
 }
+
+
+class Denial(Refusal):
+    def __init__(self, call: Call, caller: str, action: str, resource: str, reason: str) -> None:
+        self.action = action
+        message = f"User: {caller} is not authorized to perform: {action} on resource: {resource} {reason}"
+        if call.service == "ec2":
+            super().__init__(
+                "UnauthorizedOperation", f"You are not authorized to perform this operation. {message}.", 403
+            )
+        elif call.service in _QUERY_SERVICES:
+            super().__init__("AccessDenied", message, 403)
+        else:
+            super().__init__("AccessDeniedException", message)
 
 
 def refusing_modes(operation: str) -> set[Mode]:
@@ -41,12 +54,7 @@ def _expired(call: Call) -> Refusal:
 
 
 def _denied(call: Call) -> Refusal:
-    action = f"{_ACTION_PREFIXES.get(call.service, call.service)}:{call.operation}"
-    message = f"User: arn:aws:iam::{call.account}:user/sandbox is not authorized to perform: {action}"
-    if call.service == "ec2":
-        return Refusal("UnauthorizedOperation", message, 403)
-    code, status = ("AccessDenied", 403) if call.service in _QUERY_SERVICES else ("AccessDeniedException", 400)
-    return Refusal(code, message, status)
+    return Denial(call, f"arn:aws:iam::{call.account}:user/sandbox", call.action, "*", "(sandbox fault)")
 
 
 def _over_quota(call: Call) -> Refusal:

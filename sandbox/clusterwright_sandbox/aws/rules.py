@@ -9,7 +9,6 @@ from moto.ec2.models.instance_types import INSTANCE_TYPES
 
 from clusterwright_sandbox.aws.call import Call, Refusal
 from clusterwright_sandbox.aws.metadata_tags import check_tag_keys
-from clusterwright_sandbox.aws.sessions import is_trusted
 
 _USER_DATA_LIMIT = 16_384
 _SECRET_LIMIT = 65_536
@@ -19,11 +18,6 @@ _PARAMETER_LIMIT = 4_096
 def enforce(call: Call) -> None:
     if rule := _RULES.get(call.operation):
         rule(call)
-
-
-def _assume_role(call: Call) -> None:
-    if not is_trusted(call.get("RoleArn"), call.account, call.key, call.get("ExternalId")):
-        raise Refusal("AccessDenied", f"The caller may not perform sts:AssumeRole on {call.get('RoleArn')}", 403)
 
 
 def _refuse_if_used(item_id: str, users: Iterable[object]) -> None:
@@ -209,7 +203,6 @@ def _at_most(name: str, limit: int) -> Callable[[Call], None]:
 
 
 _RULES: dict[str, Callable[[Call], None]] = {
-    "AssumeRole": _assume_role,
     "RunInstances": _run_instances,
     "GetConsoleOutput": _get_console_output,
     "ModifySecurityGroupRules": _modify_rules,

@@ -1,45 +1,79 @@
-"""Reports the running instances, their console output, and the targets of each load balancer."""
+"""Reports the running instances, with their metadata and console output, and the balancers in front of them."""
 
 import base64
+import json
 import os
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from moto.backends import get_backend
 from werkzeug.wrappers import Response
 
+from clusterwright_sandbox.aws.balancing import classic_listeners_of, listeners_of
 from clusterwright_sandbox.aws.call import Call
+from clusterwright_sandbox.aws.credentials import instance_key
+from clusterwright_sandbox.aws.iam.callers import role_of_instance
 from clusterwright_sandbox.aws.inventory import backends
+from clusterwright_sandbox.aws.reachability import flows
 from clusterwright_sandbox.control import MACHINES_VARIABLE
-from clusterwright_sandbox.wanted import Balancer, Machine, Wanted
+from clusterwright_sandbox.wanted import Machine, Wanted
 
+_CREDENTIALS_LAST = timedelta(hours=6)
 _CONSOLE_BYTES = 64 * 1024
 _EARLY_BYTES = 1024  # stands for what a machine has printed by the time that EC2 stores its console
 
 
 def running() -> Wanted:
     instances = [i for ec2 in backends("ec2") for i in ec2.all_instances() if i.state == "running"]
-    balancers = []
-    for elb in backends("elbv2"):
+    balancers = [listener for elb in backends("elbv2") for listener in listeners_of(elb)]
+    for elb in backends("elb"):
         for balancer in elb.load_balancers.values():
-            # A balancer sends traffic only to targets in its own zones.
-            zones = {subnet.availability_zone for subnet in balancer.subnets}
-            addresses = {i.id: i.private_ip for i in instances if i.placement.zone in zones}
-            for listener in balancer.listeners.values():
-                groups = [elb.target_groups.get(a.data.get("TargetGroupArn")) for a in listener.default_actions]
-                targets = [
-                    (addresses[target["Id"]], int(target["Port"] or group.port))
-                    for group in filter(None, groups)
-                    for target in group.targets.values()
-                    if target["Id"] in addresses
-                ]
-                balancers.append(Balancer(balancer.dns_name, int(listener.port), targets))
-    return Wanted([*map(_machine, instances)], balancers)
+            balancers += classic_listeners_of(_backend("ec2", elb.account_id, elb.region_name), balancer)
+    return Wanted([*map(_machine, instances)], balancers, list(flows(instances)))
 
 
 def _machine(instance: Any) -> Machine:
-    user_data = instance.user_data.decode() if instance.user_data else ""
-    role = (instance.iam_instance_profile or {}).get("Arn", "").rpartition("/")[2]
-    return Machine(instance.id, instance.private_dns_name, instance.private_ip, user_data, role)
+    return Machine(
+        instance.id,
+        instance.private_dns_name,
+        instance.private_ip,
+        instance.user_data.decode() if instance.user_data else "",
+        is_filtered=True,
+        metadata=_metadata(instance),
+        hop_limit=int(instance.metadata_options.http_put_response_hop_limit),
+    )
+
+
+def _metadata(instance: Any) -> dict[str, str]:
+    account, zone = instance.ec2_backend.account_id, instance.placement.zone
+    identity = {
+        "accountId": account,
+        "availabilityZone": zone,
+        "instanceId": instance.id,
+        "region": instance.region_name,
+    }
+    known = {
+        "dynamic/instance-identity/document": json.dumps(identity),
+        "meta-data/instance-id": instance.id,
+        "meta-data/placement/availability-zone": zone,
+    }
+    if role := role_of_instance(instance, _backend("iam", account, "aws")):
+        login = {
+            "Code": "Success",
+            "AccessKeyId": instance_key(instance.id),
+            "SecretAccessKey": "sandbox",
+            "Token": "sandbox",
+            "Expiration": f"{datetime.now(UTC) + _CREDENTIALS_LAST:%Y-%m-%dT%H:%M:%SZ}",
+        }
+        folder = "meta-data/iam/security-credentials/"
+        known |= {folder: role.name, folder + role.name: json.dumps(login)}
+    return known
+
+
+def _backend(service: str, account: str, region: str) -> Any:
+    accounts: Any = get_backend(service)  # type: ignore[call-overload]
+    return accounts[account][region]
 
 
 def console_output(call: Call) -> Response:

@@ -7,4 +7,7 @@ VERSIONS = ("1.33.4", "1.34.3")  # the Kubernetes versions that the sandbox's mi
 KUBERNETES = VERSIONS[-1]
 GATEWAY = "198.18.0.1"  # in 198.18.0.0/15, which is reserved for test networks
 SERVICES_URL = f"http://{GATEWAY}"
+METADATA_PORT = 81  # It has a port of its own, because no security group applies to it.
+METADATA_URL = f"{SERVICES_URL}:{METADATA_PORT}"
 MIRRORS = {"packages": f"{SERVICES_URL}/packages", "images": {"*": SERVICES_URL}}
+AWS_ENDPOINTS = (f"AWS_ENDPOINT_URL={SERVICES_URL}/aws", f"AWS_EC2_METADATA_SERVICE_ENDPOINT={METADATA_URL}")

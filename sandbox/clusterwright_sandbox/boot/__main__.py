@@ -1,6 +1,6 @@
 """Runs the hypervisor, then removes the machines' files and control groups, even if the sandbox was killed.
 
-The only argument is the folder that holds the machines.
+Arguments: the folder that holds the machines, and `upstream` if that is on.
 """
 
 import os
@@ -12,7 +12,7 @@ from clusterwright_sandbox.boot.cgroups import Cgroups
 
 folder, cgroups = sys.argv[1], Cgroups(os.getpid())
 cgroups.remove()
-hypervisor = [sys.executable, "-m", f"{__package__}.hypervisor", folder, str(os.getpid())]
+hypervisor = [sys.executable, "-m", f"{__package__}.hypervisor", str(os.getpid()), *sys.argv[1:]]
 subprocess.run(["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", *hypervisor], check=False)
 cgroups.remove()
 shutil.rmtree(folder, ignore_errors=True)

@@ -10,7 +10,7 @@ from functools import cache
 import yaml
 
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG
-from clusterwright_sandbox.wanted import Balancer, Machine
+from clusterwright_sandbox.wanted import Balancer, Machine, Target
 
 _CLOUD_BALANCER_SUFFIX = ".invalid"
 
@@ -20,7 +20,8 @@ def outside_the_cloud(machines: Iterable[Machine]) -> list[Balancer]:
     for machine in machines:
         if (served := _api_endpoint(machine.user_data)) and not served[0].endswith(_CLOUD_BALANCER_SUFFIX):
             host, port, own_port = served
-            found.setdefault((host, port), Balancer(host, port)).targets.append((machine.address, own_port))
+            target = Target(f"{host} {machine.id}", machine.address, own_port, own_port)
+            found.setdefault((host, port), Balancer(host, port)).targets.append(target)
     return list(found.values())
 
 

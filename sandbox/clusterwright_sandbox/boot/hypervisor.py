@@ -2,7 +2,7 @@
 
 This is process 1 of a PID namespace, so they all stop when it exits.
 
-Arguments: the sandbox's folder, and the id of the process that owns its control groups.
+Arguments: the id of the process that owns the control groups, the sandbox's folder, and `upstream` if that is on.
 """
 
 import asyncio
@@ -20,23 +20,25 @@ from pathlib import Path
 from werkzeug.serving import make_server
 
 from clusterwright_sandbox import SandboxError
-from clusterwright_sandbox.boot import GATEWAY, image
+from clusterwright_sandbox.boot import GATEWAY, METADATA_PORT, image
 from clusterwright_sandbox.boot.balancer import Forwarder
 from clusterwright_sandbox.boot.cgroups import Cgroups
 from clusterwright_sandbox.boot.endpoints import outside_the_cloud
+from clusterwright_sandbox.boot.firewall import ruleset
+from clusterwright_sandbox.boot.metadata import Metadata
 from clusterwright_sandbox.boot.network import BRIDGE, Network
 from clusterwright_sandbox.boot.overlay import write_overlay
 from clusterwright_sandbox.boot.services import Services
 from clusterwright_sandbox.control import Control
-from clusterwright_sandbox.wanted import Balancer, Machine
+from clusterwright_sandbox.wanted import OUTSIDE, Balancer, Machine
 
 _ENTER_CGROUPS = 'while [ "$1" != -- ]; do echo $$ >"$1"; shift; done; shift; exec "$@"'
 _UNSHARE = ("unshare", "--cgroup", "--ipc", "--mount", "--net", "--pid", "--uts", "--fork", "--kill-child")
 
 
 class Hypervisor:
-    def __init__(self, folder: Path, owner: int) -> None:
-        root, programs = image.root_image(), image.programs()
+    def __init__(self, folder: Path, owner: int, *, upstream: bool) -> None:
+        root, programs = image.root_image(), image.programs(upstream=upstream)
         self._folder, self._network, self._cgroups = folder, Network(root, folder), Cgroups(owner)
         write_overlay(folder / "overlay", root, programs, image.repository())
         (folder / "machine.sh").write_text(image.own_file("machine.sh"))
@@ -48,32 +50,36 @@ class Hypervisor:
             "PROGRAMS": "\n".join(f"{name}={path}" for name, path in programs.items()),
             "CGROUPS": "\n".join(f"{h.name} {h.type} {h.options}" for h in self._cgroups.hierarchies),
         }
-        self._running: dict[str, tuple[Machine, subprocess.Popen[bytes]]] = {}
-        self._forwarders: dict[tuple[str, int], tuple[Forwarder, asyncio.Task[None]]] = {}
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._forwarders: dict[tuple[str, int], Forwarder] = {}
+        self._machines: dict[str, Machine] = {}  # by address
         self._addresses: dict[str, str] = {}  # the address of each balancer, by host name
         self._boots = itertools.count()
 
     def machine_at(self, address: str) -> Machine | None:
-        return next((machine for machine, _ in list(self._running.values()) if machine.address == address), None)
+        return self._machines.get(address)
 
     async def run(self) -> None:
         control = Control()
         while True:
+            health = {key: up for forwarder in self._forwarders.values() for key, up in forwarder.health.items()}
             try:
-                wanted = await asyncio.to_thread(control.wanted)
+                wanted = await asyncio.to_thread(control.wanted, health)
             except SandboxError as error:
                 await asyncio.sleep(2)  # if the sandbox is shutting down, this process exits quietly during the pause
                 sys.exit(f"error: the machines have stopped, as an emulator failed. {error}")
+            self._machines = {machine.address: machine for machine in wanted.machines}
             self._sync_balancers(wanted.balancers + outside_the_cloud(wanted.machines))
+            await asyncio.to_thread(self._network.filter, ruleset(wanted, self._addresses.values()))
             await asyncio.to_thread(self._sync_machines, {machine.id: machine for machine in wanted.machines})
             await asyncio.sleep(1)
 
     def _sync_machines(self, machines: dict[str, Machine]) -> None:
         for key in self._running.keys() - machines.keys():
-            with self._running.pop(key)[1] as process:
+            with self._running.pop(key) as process:
                 process.kill()
         for key in machines.keys() - self._running.keys():
-            self._running[key] = machines[key], self._start(machines[key])
+            self._running[key] = self._start(machines[key])
 
     def _start(self, machine: Machine) -> subprocess.Popen[bytes]:
         folder = self._folder / "machines" / machine.name
@@ -96,16 +102,14 @@ class Hypervisor:
     def _sync_balancers(self, balancers: list[Balancer]) -> None:
         wanted = {(balancer.host, balancer.port): balancer for balancer in balancers}
         for key in self._forwarders.keys() - wanted.keys():
-            forwarder, task = self._forwarders.pop(key)
-            task.cancel()
-        for (host, port), balancer in wanted.items():
-            if (host, port) not in self._forwarders:
-                forwarder = Forwarder()
-                self._forwarders[host, port] = (
-                    forwarder,
-                    asyncio.create_task(forwarder.serve(self._claim_address(host), port)),
-                )
-            self._forwarders[host, port][0].targets = balancer.targets
+            self._forwarders.pop(key).stop()
+        for key, balancer in wanted.items():
+            if key not in self._forwarders:
+                self._forwarders[key] = Forwarder(self._claim_address(balancer.host), balancer, self._client_at)
+            self._forwarders[key].update(balancer)
+
+    def _client_at(self, address: str) -> str:
+        return address if address in self._machines else OUTSIDE
 
     def _claim_address(self, host: str) -> str:
         """Adds a balancer's address to the bridge, and returns it. A host name is first assigned an address."""
@@ -125,10 +129,15 @@ def _exit_when_input_closes() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_exit_when_input_closes, daemon=True).start()
-    hypervisor = Hypervisor(Path(sys.argv[1]), int(sys.argv[2]))
+    upstream = "upstream" in sys.argv[3:]
+    hypervisor = Hypervisor(Path(sys.argv[2]), int(sys.argv[1]), upstream=upstream)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    services = Services(os.environ.get("AWS_ENDPOINT_URL", ""), hypervisor.machine_at)
-    threading.Thread(target=make_server(GATEWAY, 80, services, threaded=True).serve_forever, daemon=True).start()
+    services = Services(os.environ.get("AWS_ENDPOINT_URL", ""), upstream=upstream)
+    for server in (
+        make_server(GATEWAY, 80, services, threaded=True),
+        make_server(GATEWAY, METADATA_PORT, Metadata(hypervisor.machine_at), threaded=True),
+    ):
+        threading.Thread(target=server.serve_forever, daemon=True).start()
     print("ready", flush=True)
     asyncio.run(hypervisor.run())
     os._exit(0)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from clusterwright_sandbox import SandboxError, tools
 from clusterwright_sandbox.boot import VERSIONS
+from clusterwright_sandbox.upstream import IN_MACHINES, built
 
 _PACKAGES = (
-    "systemd,systemd-sysv,dbus,cloud-init,containerd,runc,containernetworking-plugins,iptables,conntrack,iproute2,"
-    "mount,procps,kmod,curl,ca-certificates,etcd-server,catatonit,busybox,apt-utils,gpg,gpg-agent"
+    "systemd,systemd-sysv,dbus,cloud-init,containerd,runc,containernetworking-plugins,iptables,nftables,conntrack,"
+    "iproute2,mount,procps,kmod,curl,ca-certificates,etcd-server,catatonit,busybox,apt-utils,gpg,gpg-agent"
 )
 _BUILD_SECONDS = 30 * 60
 # Build in private namespaces, so that a crash leaves nothing mounted on the host.
@@ -57,18 +58,19 @@ def repository() -> Path:
     return tools.once(f"machine-packages-{digest}", "from the machines' image", make)
 
 
-def programs() -> dict[str, Path]:
+def programs(*, upstream: bool = False) -> dict[str, Path]:
     """Returns the folders of the programs that Debian lacks, keyed by their name under a machine's /usr/lib/sandbox."""
     return {
         **{version: tools.fetch(dict.fromkeys(_KUBERNETES_PACKAGES, version)) / "bin" for version in VERSIONS},
         "coredns": tools.fetch({"coredns": "1.8.4"}) / "bin",
+        **({program.module: built(program).parent for program in IN_MACHINES} if upstream else {}),
     }
 
 
 def command_in(image: Path, program: str) -> list[str]:
-    """Returns a command that runs one of the image's programs on the host, with the image's own libraries."""
+    """Returns a command that runs a program from the image's /usr on the host, with the image's own libraries."""
     libraries = image / "usr/lib/x86_64-linux-gnu"
-    return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries), str(image / "usr/bin" / program)]
+    return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries), str(image / "usr" / program)]
 
 
 def own_file(name: str) -> str:

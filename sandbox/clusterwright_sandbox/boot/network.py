@@ -18,6 +18,7 @@ _NAMESPACES = {"net": 0x40000000, "mnt": 0x00020000}
 class Network:
     def __init__(self, image: Path, folder: Path) -> None:
         self._image, self.hosts_file = image, folder / "hosts"
+        self._ruleset = ""
 
     def ip(self, *commands: str, inside: int | None = None) -> None:
         """Runs `ip` commands, using the image's binary because the host may have none.
@@ -25,18 +26,19 @@ class Network:
         If `inside` is the id of a machine's process, they run in that machine's network namespace.
         """
         enter = ["nsenter", f"--net=/proc/{inside}/ns/net"] if inside else []
-        command = [*enter, *command_in(self._image, "ip"), "-batch", "-"]
+        command = [*enter, *command_in(self._image, "bin/ip"), "-batch", "-"]
         subprocess.run(command, input="\n".join(commands), text=True, check=True, timeout=60)
 
     def plug_in(self, process: int, address: str) -> None:
         """Connects a machine to the bridge.
 
-        All machines reach each other through the router, whatever their subnets.
+        Its port is isolated, so that it reaches other machines only through the router, where the firewall is.
         """
         link = f"machine{process}"
         self.ip(
             f"link add {link} master {BRIDGE} up type veth peer name eth0 netns {process}",
-            f"route replace {address}/32 dev {BRIDGE}",
+            f"link set {link} type bridge_slave isolated on",
+            f"route replace {address}/32 dev {BRIDGE} src {GATEWAY}",
             f"neighbour flush to {address}",
         )
         self.ip(
@@ -46,6 +48,12 @@ class Network:
             f"route add default via {GATEWAY} dev eth0 onlink",
             inside=process,
         )
+
+    def filter(self, ruleset: str) -> None:
+        if ruleset != self._ruleset:
+            command = [*command_in(self._image, "sbin/nft"), "--file", "-"]
+            subprocess.run(command, input=ruleset, text=True, check=True, timeout=60)
+            self._ruleset = ruleset
 
     def publish(self, addresses: Mapping[str, str]) -> None:
         """Writes the hosts file. It is bind-mounted into each machine, so it is rewritten in place, and only grows."""
@@ -80,6 +88,7 @@ class Network:
         self.ip("link set lo up", bridge, f"address add {GATEWAY}/32 dev {BRIDGE}")
         for setting, value in {
             "ip_forward": 1,
+            "conf/all/rp_filter": 1,  # A cloud drops what a machine sends from an address that is not its own.
             "conf/all/send_redirects": 0,
             f"conf/{BRIDGE}/send_redirects": 0,
         }.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from clusterwright_sandbox.boot import GATEWAY, MIRRORS, SERVICES_URL
+from clusterwright_sandbox.boot import AWS_ENDPOINTS, GATEWAY, MIRRORS
 from clusterwright_sandbox.boot.image import command_in, own_file
 
 _SHIMS = "usr/lib/sandbox/shims"
@@ -16,6 +16,7 @@ _CONTAINERD = "/usr/bin/containerd --config /etc/containerd/sandbox.toml"
 _MASKED = (
     *("etcd", "systemd-udevd", "systemd-sysctl", "systemd-modules-load", "systemd-binfmt", "systemd-networkd"),
     *("systemd-timesyncd", "systemd-pstore", "systemd-random-seed", "console-getty", "getty@", "ldconfig"),
+    "nftables",
 )
 _MASKED_OTHERS = ("apt-daily.timer", "apt-daily-upgrade.timer", "fstrim.timer", "proc-sys-fs-binfmt_misc.automount")
 _CLOUD_INIT = {
@@ -32,8 +33,7 @@ _CLOUD_INIT = {
 def write_overlay(folder: Path, image: Path, programs: dict[str, Path], repository: Path) -> None:
     for name in programs:
         (folder / "usr/lib/sandbox" / name).mkdir(parents=True)
-    endpoints = f"AWS_ENDPOINT_URL={SERVICES_URL}/aws AWS_EC2_METADATA_SERVICE_ENDPOINT={SERVICES_URL}"
-    containerds_defaults = [*command_in(image, "containerd"), "config", "default"]
+    containerds_defaults = [*command_in(image, "bin/containerd"), "config", "default"]
     texts = {
         "etc/machine-id": "",
         "etc/resolv.conf": f"nameserver {GATEWAY}\n",
@@ -44,7 +44,7 @@ def write_overlay(folder: Path, image: Path, programs: dict[str, Path], reposito
         "etc/containerd/config.toml": subprocess.check_output(containerds_defaults, text=True, timeout=60),
         f"{_UNITS}/containerd.service.d/sandbox.conf": f"[Service]\nExecStart=\nExecStart={_CONTAINERD}\n",
         "etc/containerd/base.json": _base_runtime_spec(image),
-        "etc/systemd/system.conf.d/sandbox.conf": f"[Manager]\nDefaultEnvironment={endpoints}\n",
+        "etc/systemd/system.conf.d/sandbox.conf": f"[Manager]\nDefaultEnvironment={' '.join(AWS_ENDPOINTS)}\n",
     }
     shims = {f"{_SHIMS}/{name}": own_file(f"{name}.sh") for name in ("etcd", "coredns", "cloud-controller", "cni")}
     shims["usr/local/bin/kube-proxy"] = own_file("kube-proxy.sh")
@@ -64,7 +64,7 @@ def write_overlay(folder: Path, image: Path, programs: dict[str, Path], reposito
 
 
 def _base_runtime_spec(image: Path) -> str:
-    spec = json.loads(subprocess.check_output([*command_in(image, "ctr"), "oci", "spec"], timeout=60))
+    spec = json.loads(subprocess.check_output([*command_in(image, "bin/ctr"), "oci", "spec"], timeout=60))
     spec["mounts"].append({"destination": "/usr", "type": "bind", "source": "/usr", "options": ["rbind", "ro"]})
     spec["process"].pop("rlimits", None)
     return json.dumps(spec)

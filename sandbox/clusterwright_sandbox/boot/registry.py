@@ -13,7 +13,8 @@ from pathlib import Path
 
 from werkzeug.wrappers import Response
 
-from clusterwright_sandbox.boot import KUBERNETES, VERSIONS
+from clusterwright_sandbox.boot import AWS_ENDPOINTS, KUBERNETES, VERSIONS
+from clusterwright_sandbox.upstream import CLOUD_CONTROLLER, ETCD, Program
 
 _OCI = "application/vnd.oci.image"
 _ENTRYPOINTS = {
@@ -27,7 +28,8 @@ _VERSIONED = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "ku
 
 
 class Registry:
-    def __init__(self, pause: Path) -> None:
+    def __init__(self, pause: Path, *, upstream: bool) -> None:
+        self._upstream = upstream
         self._links = _archive({}, {name: f"usr/{name}" for name in ("bin", "lib", "lib64", "sbin")})
         self._pause = _archive({"pause": pause.read_bytes()}, {})
         self._blobs: dict[str, tuple[bytes, str]] = {}
@@ -46,12 +48,15 @@ class Registry:
             return ""
         layer = self._store(self._pause if name == "pause" else self._links, "layer.v1.tar")
         programs = f"/usr/lib/sandbox/{version}"
+        entrypoint, path = _ENTRYPOINTS.get(name, ["sh"]), f"/usr/lib/sandbox/shims:{programs}:/usr/sbin:/usr/bin"
+        if self._upstream and (real := _real_program(name, tag)):
+            entrypoint, path = [real.name], f"/usr/lib/sandbox/{real.module}:{path}"
         config = {
             "architecture": "amd64",
             "os": "linux",
             "config": {
-                "Entrypoint": _ENTRYPOINTS.get(name, ["sh"]),
-                "Env": [f"PATH=/usr/lib/sandbox/shims:{programs}:/usr/sbin:/usr/bin", f"PROGRAMS={programs}"],
+                "Entrypoint": entrypoint,
+                "Env": [f"PATH={path}", f"PROGRAMS={programs}", *AWS_ENDPOINTS],
                 "Labels": {"stands-in-for": f"{name}:{tag}"},
             },
             "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
@@ -68,6 +73,12 @@ class Registry:
         digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
         self._blobs[digest] = content, f"{_OCI}.{kind}"
         return {"mediaType": f"{_OCI}.{kind}", "digest": digest, "size": len(content)}
+
+
+def _real_program(image: str, tag: str) -> Program | None:
+    if image == "etcd":
+        return ETCD.get(tag.rpartition(".")[0])
+    return CLOUD_CONTROLLER if image == "cloud-controller-manager" else None
 
 
 def _archive(contents: Mapping[str, bytes], links: Mapping[str, str]) -> bytes:

@@ -1,10 +1,9 @@
-"""The HTTP services that machines reach at the router: instance metadata, AWS's API, mirrors and the CNI manifest."""
+"""The HTTP services that machines reach at the router: AWS's API, the mirrors and the CNI manifest."""
 
 import hashlib
-import json
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from werkzeug.exceptions import NotFound
@@ -14,9 +13,7 @@ from werkzeug.wrappers import Request, Response
 from clusterwright_sandbox.boot import SERVICES_URL
 from clusterwright_sandbox.boot.image import own_file, repository, root_image
 from clusterwright_sandbox.boot.registry import Registry
-from clusterwright_sandbox.wanted import Machine
 
-_TOKEN = "sandbox-metadata-token"
 _CNI = "cni.yaml"
 
 
@@ -25,9 +22,9 @@ def cni_download() -> dict[str, str]:
 
 
 class Services:
-    def __init__(self, aws_url: str, machine_at: Callable[[str], Machine | None]) -> None:
-        self._aws_url, self._machine_at = aws_url, machine_at
-        self._repository, self._registry = repository(), Registry(root_image() / "usr/bin/catatonit")
+    def __init__(self, aws_url: str, *, upstream: bool) -> None:
+        self._aws_url = aws_url
+        self._repository, self._registry = repository(), Registry(root_image() / "usr/bin/catatonit", upstream=upstream)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         return self._answer(Request(environ))(environ, start_response)
@@ -42,23 +39,9 @@ class Services:
                 return send_from_directory(self._repository, request.path.removeprefix("/packages/"), request.environ)
             except NotFound:
                 return Response(status=404)
-        if request.path == "/aws" and self._aws_url:
+        if request.path.rstrip("/") == "/aws" and self._aws_url:
             return self._call_aws(request)
-        machine = self._machine_at(request.remote_addr or "")
-        if not machine or not machine.role:
-            return Response(status=404)
-        if (request.method, request.path) == ("PUT", "/latest/api/token"):
-            return Response(_TOKEN)
-        if request.headers.get("X-aws-ec2-metadata-token") != _TOKEN:
-            return Response(status=401)
-        login = {"AccessKeyId": "SANDBOXINSTANCE", "SecretAccessKey": "sandbox", "Token": machine.id}
-        known = {
-            "instance-id": machine.id,
-            "iam/security-credentials/": machine.role,
-            f"iam/security-credentials/{machine.role}": json.dumps(login),
-        }
-        value = known.get(request.path.removeprefix("/latest/meta-data/"))
-        return Response(value, 200 if value else 404)
+        return Response(status=404)
 
     def _call_aws(self, request: Request) -> Response:
         call = urllib.request.Request(self._aws_url, request.get_data(), dict(request.headers))

@@ -1,15 +1,20 @@
 """Application load balancers. A balancer accepts only one change at a time."""
 
 from collections.abc import Iterator
+from ipaddress import IPv4Address, IPv4Network
 
 from clusterwright_sandbox.faults import Mode
+from clusterwright_sandbox.health import is_healthy
+from clusterwright_sandbox.ibm.machines import running
 from clusterwright_sandbox.ibm.routing import Call
 from clusterwright_sandbox.ibm.vpc import add, home, reference, route
 from clusterwright_sandbox.ibm.world import Body, Refusal, Thing, World, new_id, timestamp
-from clusterwright_sandbox.wanted import Balancer
+from clusterwright_sandbox.wanted import OPERATORS_ADDRESS, OUTSIDE, UNKNOWN_ADDRESS, Balancer, HealthCheck, Target
 
 CREATE_SECONDS, CHANGE_SECONDS, _DELETE_SECONDS, _INTERFACE_SECONDS = 390, 75, 600, 300
 _STATUS = "provisioning_status"
+_HEALTH = {True: "ok", False: "faulted", None: "unknown"}
+_PASSES_TO_RECOVER = 2
 _CAPABILITIES = (
     *("advanced_health_checks", "asymmetric_routing", "fqdn_pool_members", "instance_groups", "mtls"),
     *("security_groups", "source_ip_session_persistence", "udp"),
@@ -57,6 +62,7 @@ def create_balancer(call: Call) -> Body:
     }
     balancer = add(call, "balancer", "load_balancer", body, vpc, shown)
     balancer.notes["members"] = []
+    balancer.notes["monitor"] = next((pool["health_monitor"] for pool in body.get("pools", ())), None)
     balancer.notes["ports"] = [listener["port"] for listener in body.get("listeners", ())]
     world.later(
         CREATE_SECONDS, balancer, _STATUS, "create_pending", "failed" if call.ends_in_error else "active", call.delay
@@ -65,9 +71,46 @@ def create_balancer(call: Call) -> Body:
 
 
 def serving(world: World) -> Iterator[Balancer]:
-    for balancer in world.all("balancer"):
-        targets = [(member["target"]["address"], member["port"]) for member in balancer.notes["members"]]
-        yield from (Balancer(balancer.body["hostname"], port, targets) for port in balancer.notes["ports"])
+    addresses = [machine.address for machine in running(world)]
+    for balancer in (balancer for balancer in world.all("balancer") if balancer.notes["ports"]):
+        monitor = balancer.notes["monitor"]
+        pace = monitor["delay"], monitor["timeout"], _PASSES_TO_RECOVER, monitor["max_retries"]
+        check = HealthCheck(monitor["type"], monitor.get("url_path", "/"), (200, 200), *pace)
+        # IBM does not disclose the public address that machines leave from.
+        is_public = balancer.body["is_public"]
+        seen = {address: UNKNOWN_ADDRESS if is_public else address for address in addresses}
+        for port in balancer.notes["ports"]:
+            clients = [name for name, address in seen.items() if _allows(world, balancer, "inbound", address, port)]
+            if _allows(world, balancer, "inbound", OPERATORS_ADDRESS if is_public else _in_vpc(world, balancer), port):
+                clients.append(OUTSIDE)
+            targets = [_target(world, balancer, member, clients) for member in balancer.notes["members"]]
+            yield Balancer(balancer.body["hostname"], port, targets, check)
+
+
+def _target(world: World, balancer: Thing, member: Body, clients: list[str]) -> Target:
+    address, port = member["target"]["address"], member["port"]
+    check_port = balancer.notes["monitor"].get("port", port)
+    is_checkable, is_open = (_allows(world, balancer, "outbound", address, each) for each in (check_port, port))
+    return Target(member["id"], address, port, check_port, is_checkable, clients if is_open else [])
+
+
+def _allows(world: World, balancer: Thing, direction: str, address: str, port: int) -> bool:
+    groups = (world.need("security-group", group["id"]) for group in balancer.body["security_groups"])
+    return any(
+        rule["direction"] == direction
+        and rule["protocol"] in ("tcp", "icmp_tcp_udp", "any")
+        and rule.get("port_min", 1) <= port <= rule.get("port_max", 65535)
+        and (remote := rule["remote"].get("cidr_block") or rule["remote"].get("address"))
+        and IPv4Address(address) in IPv4Network(remote)
+        for group in groups
+        for rule in group.body["rules"]
+    )
+
+
+def _in_vpc(world: World, balancer: Thing) -> str:
+    """The sandbox's command reaches a private balancer as if it ran on a host in the balancer's own subnet."""
+    subnet = world.need("subnet", balancer.body["subnets"][0]["id"])
+    return str(IPv4Network(subnet.body["ipv4_cidr_block"]).broadcast_address - 1)
 
 
 def _pool(call: Call, wanted: Body) -> Body:
@@ -118,7 +161,11 @@ def _with_pool(call: Call, key: str, pool: str) -> Thing:
 
 @route("GET /load_balancers/<key>/pools/<pool>/members")
 def list_members(call: Call, key: str, pool: str) -> Body:
-    return {"members": _with_pool(call, key, pool).notes["members"]}
+    balancer = _with_pool(call, key, pool)
+    for member in balancer.notes["members"]:
+        if member[_STATUS] == "active":
+            member["health"] = _HEALTH[is_healthy(_target(call.world, balancer, member, []))]
+    return {"members": balancer.notes["members"]}
 
 
 @route("PUT /load_balancers/<key>/pools/<pool>/members", 202, [Mode.REFUSE, Mode.SLOW])
@@ -165,8 +212,8 @@ def _change(call: Call, balancer: Thing) -> None:
 
 
 def _member(call: Call, wanted: Body) -> Body:
-    """Returns a new pool member. It is reported healthy after a delay, whether or not its address answers."""
-    common = {"href": "/members", "created_at": timestamp(), "health": "unknown", _STATUS: "active"}
+    """Returns a new pool member. Its health is unknown until it is active."""
+    common = {"href": "/members", "created_at": timestamp(), "health": "unknown", _STATUS: "create_pending"}
     member = wanted | common | {"id": f"{new_id()}@{wanted['target']['address']}"}
-    call.world.after(2 * CHANGE_SECONDS, lambda: member.update(health="ok"))
+    call.world.after(2 * CHANGE_SECONDS, lambda: member.update({_STATUS: "active"}))
     return member

@@ -12,15 +12,15 @@ from clusterwright_sandbox.ibm.world import Body, Refusal, Thing, new_id
 route = routes("power", "/power/<region>")
 
 CREATE_SECONDS, _UNLIST_SECONDS, _DELETE_SECONDS = 280, 40, 120
+_NAME_LIMIT = 37
 
 
 @route("POST ~/services/dhcp", 202, [Mode.FAIL_MIDWAY, Mode.END_IN_ERROR, Mode.SLOW])
 def create_dhcp_server(call: Call, workspace: str) -> Body:
     world, place, key = call.world, entered(call, workspace), new_id()
     body = call.fields("", "name cidr dnsServer snatEnabled")
-    longest = 37 if call.switched(Switch.SHORT_DHCP_NAMES) else 128
     name, cidr = (
-        check_name(body.get("name", key.replace("-", "")), "[A-Za-z0-9-]+", longest),
+        check_name(body.get("name", key.replace("-", "")), "[A-Za-z0-9-]+", _NAME_LIMIT),
         body.get("cidr", "192.168.0.0/24"),
     )
     _refuse_conflicts(call, workspace, f"DHCPSERVER{name}_Private", cidr)
@@ -36,8 +36,7 @@ def create_dhcp_server(call: Call, workspace: str) -> Body:
         interface = add_interface(world, network, key)
         notes = {"network": {"id": network.id, "name": network.body["name"], "networkInterfaceID": interface.id}}
         shown |= {} if call.switched(Switch.DHCP_NETWORK_SHOWN_LATE) else notes
-    snat = body.get("snatEnabled", True) and not call.switched(Switch.NO_SNAT)
-    world.add("dhcp-vm", key, workspace, vm, external_address="203.0.113.7" if snat else "")
+    world.add("dhcp-vm", key, workspace, vm)
     world.add("dhcp-server", key, workspace, shown, **notes)
 
     def finish() -> None:

@@ -100,7 +100,7 @@ def create_ssh_key(call: Call) -> Body:
     body, key, workspace = call.fields("name sshKey", "description visibility"), new_id(), entered(call).id
     if check_name(body["name"], r"[\w-]+( +[\w-]+)*", 128) in key_names(call, workspace):
         raise Refusal(409, f"ssh key {body['name']} already exists")
-    if not body["sshKey"].startswith("ssh-rsa " if call.switched(Switch.RSA_KEYS_ONLY) else ("ssh-", "ecdsa-")):
+    if not body["sshKey"].startswith("ssh-rsa "):
         raise Refusal(422, "sshKey is not a valid RSA public key")
     return call.world.add("ssh-key", key, workspace, body | {"id": key, "primaryWorkspace": True}).body
 

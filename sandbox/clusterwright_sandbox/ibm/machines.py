@@ -28,7 +28,7 @@ def create_machine(call: Call, workspace: str) -> list[Body]:
     )
     name = _free_name(call, place, body["serverName"])
     _check_size(call, body, ZONES[place.body["region_id"]][1])
-    _check_user_data(call, body.get("userData", ""))
+    _check_user_data(body.get("userData", ""))
     if (
         body["imageID"] != STOCK_IMAGE["imageID"]
         and world.need("image", body["imageID"], workspace).body["state"] != "active"
@@ -69,9 +69,7 @@ def running(world: World) -> Iterator[Machine]:
 
 
 def _free_name(call: Call, workspace: Thing, name: str) -> str:
-    check_name(
-        name, "[a-z]([a-z0-9-]*[a-z0-9])?" if call.switched(Switch.DNS_MACHINE_NAMES) else r"[\w.-]+", 47, "serverName"
-    )
+    check_name(name, "[a-z]([a-z0-9-]*[a-z0-9])?", 47, "serverName")
     held = time.monotonic() < workspace.notes.get("held names", {}).get(name, 0)
     if held or any(machine.body["serverName"] == name for machine in call.world.all("machine", workspace.id)):
         raise Refusal(400, "server name already exists for cloud-instance")
@@ -83,14 +81,14 @@ def _check_size(call: Call, body: Body, systems: list[str]) -> None:
         raise Refusal(400, f"system type {body['sysType']} is not available in this datacenter")
     if body["procType"] not in ("dedicated", "shared", "capped"):
         raise Refusal(422, "procType in body should be one of [dedicated shared capped]")
-    step = 1 if body["procType"] == "dedicated" else 0.25 if call.switched(Switch.PROCESSOR_STEPS) else 0
-    if body["processors"] < max(step, 0.25) or (step and body["processors"] % step) or body["memory"] < 2:
+    step = 1 if body["procType"] == "dedicated" else 0.25
+    if body["processors"] < step or body["processors"] % step or body["memory"] < 2:
         raise Refusal(400, f"{body['processors']} {body['procType']} processors with {body['memory']} GiB is not valid")
 
 
-def _check_user_data(call: Call, encoded: str) -> None:
+def _check_user_data(encoded: str) -> None:
     decoded = base64.b64decode(encoded, validate=True)
-    if len(encoded if call.switched(Switch.USER_DATA_LIMIT_AFTER_ENCODING) else decoded) > _USER_DATA_LIMIT:
+    if len(encoded) > _USER_DATA_LIMIT:
         raise Refusal(400, "user data must not exceed 63K")
     if decoded and not decoded.startswith(b"#cloud-config"):
         raise Refusal(400, "only uncompressed cloud-config user data is supported")
@@ -107,8 +105,6 @@ def _shown(world: World, machine: Thing) -> Body:
         )
         ids = {"networkID": network["networkID"], "networkName": network["name"], "networkInterfaceID": interface.id}
         networks.append(ids | address | {"macAddress": interface.body["macAddress"]})
-    if external := machine.notes.get("external_address"):
-        networks.append({"type": "fixed", "externalIP": external})
     return machine.body | {"networks": networks}
 
 

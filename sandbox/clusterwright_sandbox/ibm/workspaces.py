@@ -94,7 +94,7 @@ def create_workspace(call: Call) -> Body:
         "resource_id": _SERVICE,
         "resource_plan_id": _PLAN,
         "resource_group_id": group_of(call, body["resource_group"])["id"],
-        "parameters": {} if call.switched(Switch.WORKSPACE_DROPS_PARAMETERS) else body.get("parameters", {}),
+        "parameters": body.get("parameters", {}),
         "state": "provisioning",
         "created_at": timestamp(),
     }

@@ -5,6 +5,7 @@ import sys
 from clusterwright_sandbox import SandboxError, upstream
 
 try:
-    upstream.engine()
+    for program in (upstream.ENGINE, *upstream.IN_MACHINES):
+        upstream.built(program)
 except SandboxError as error:
     sys.exit(str(error))

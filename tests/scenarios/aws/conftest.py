@@ -13,4 +13,4 @@ def shared(request, tmp_path_factory):
         project = Project(tmp_path_factory.mktemp("shared") / "fleet", sandbox.environment)
         yield (account := Account(sandbox.environment)), project
         project.close()
-        assert denied(account, "preview", "apply") == []
+        assert denied(account) == []

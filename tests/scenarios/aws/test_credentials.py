@@ -6,7 +6,8 @@ import yaml
 from clusterwright.contract.base import PACKAGE
 from clusterwright.contract.login import ACT_AS
 from tests.support.account import A, objects
-from tests.support.roles import FIRST, SECOND, THIRD, SecondAccount, deployers
+from tests.support.policies import DEPLOYER, policy, statement
+from tests.support.roles import ASSUME, FIRST, SECOND, THIRD, SecondAccount, deployers
 from tests.support.specs import spec
 
 HERE = ("--region", "us-west-2")
@@ -15,6 +16,7 @@ EXTERNAL_ID = "only-the-two-accounts-know-this"
 
 @pytest.fixture
 def second(account):
+    account.limit(account.environment["AWS_ACCESS_KEY_ID"], [*DEPLOYER, ASSUME])
     return SecondAccount(account.environment)
 
 
@@ -41,6 +43,7 @@ def leave_stray(account, cluster_id, vpc):
 
 def test_a_cluster_is_built_and_destroyed_in_the_account_of_its_role(account, second, project):
     role = second.role("deployer", external_id=EXTERNAL_ID)
+    account.limit(account.environment["AWS_ACCESS_KEY_ID"], [policy(statement("sts:AssumeRole", role))])
     account.look_alikes()
     first_before, second_before, start = account.inventory(FIRST), second.inventory(), len(account.calls())
     set_keys(

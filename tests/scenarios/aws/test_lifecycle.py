@@ -5,18 +5,22 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from urllib.parse import urlencode
 
 import pytest
+import urllib3
 import yaml
 
+from clusterwright_sandbox.wanted import ANY_PROTOCOL, OUTSIDE
 from tests.support.account import A, B, C, counts, objects
 from tests.support.creates import CREATE_CALLS
-from tests.support.payloads import action_of, files_of, payloads
-from tests.support.policies import denied
+from tests.support.payloads import action_of, files_of, payloads, stored_payload
+from tests.support.policies import PREVIEW, limited_to
 from tests.support.specs import example, merged
 
 pytestmark = pytest.mark.xdist_group("lifecycle")
 
+TCP, IP_IN_IP, EVERY_PORT = 6, 4, (0, 65535)
 SITE_SECRET = "correct-horse-battery-staple"
 
 
@@ -38,10 +42,23 @@ def created(shared):
     project.configure(merged(example("aws"), {"pools": {"general": {"files": files}}}))
     project.run("pulumi", "config", "set", "--secret", "siteToken", typed=SITE_SECRET)
     before, stack_file, start = account.inventory(), project.stack_file.read_text(), len(account.calls())
-    project.preview("--diff")
+    with limited_to(account, PREVIEW):
+        project.preview("--diff")
     preview_writes = account.writes(start)
     up_text = project.up("--diff")
     return Created(before, stack_file, preview_writes, account.writes(start), up_text, project.outputs())
+
+
+def repeated(account, call, key):
+    """Sends a logged call again under another key, and returns the reply. The sandbox checks no signature."""
+    service = {"elbv2": "elasticloadbalancing"}.get(call["service"], call["service"])
+    headers = {"Authorization": f"AWS4-HMAC-SHA256 Credential={key}/20260101/us-west-2/{service}/aws4_request"}
+    if "Action" in call["parameters"]:
+        return urllib3.request(
+            "POST", account.urls[0], body=urlencode(call["parameters"]), headers=headers
+        ).data.decode()
+    headers["X-Amz-Target"] = f"{service}.{call['operation']}"
+    return urllib3.request("POST", account.urls[0], json=call["parameters"], headers=headers).data.decode()
 
 
 def test_preview_changes_nothing(created):
@@ -117,16 +134,38 @@ def test_the_fault_tests_know_every_create_call(created):
 def test_a_second_up_is_empty_even_after_a_refresh(shared, created):
     account, project = shared
     start = len(account.calls())
-    assert "warning" not in project.preview("--refresh", "--expect-no-changes")  # the drift check
-    assert denied(account, "preview", since=start) == []
+    with limited_to(account, PREVIEW):
+        assert "warning" not in project.preview("--refresh", "--expect-no-changes")  # the drift check
+        assert project.json("clusterwright", "audit", "--json", "--region", "us-west-2")["clusters"]
     project.refresh()
     project.up("--expect-no-changes")
     assert account.writes(start) == []
 
 
-def test_the_preview_policy_could_not_have_built_it(shared, created):
-    assert {"ec2:RunInstances", "iam:CreateRole", "ssm:PutParameter"} <= set(denied(shared[0], "preview"))
-    assert denied(shared[0], "preview", "apply") == []
+def test_the_preview_policy_allows_none_of_the_calls_that_built_it(shared, created):
+    account = shared[0]
+    account.limit("PREVIEWER", [PREVIEW])
+    for call in {call["operation"]: call for call in created.create_writes}.values():
+        assert "is not authorized to perform" in repeated(account, call, "PREVIEWER"), call["operation"]
+
+
+def test_the_groups_open_the_ports_that_kubernetes_and_calico_document_and_no_others(shared, created):
+    api, etcd, kubelet = (TCP, (6443, 6443)), (TCP, (2379, 2380)), (TCP, (10250, 10250))
+    calico = {(TCP, (179, 179)), (IP_IN_IP, EVERY_PORT)}
+    machines, flows = created.outputs["machines"], shared[0].wanted().flows
+    addresses = {name: shared[0].instances()[machine["id"]]["PrivateIpAddress"] for name, machine in machines.items()}
+
+    def between(*names):
+        ends = tuple(addresses.get(name, name) for name in names)
+        return {(flow.protocol, flow.ports) for flow in flows if (flow.source, flow.destination) == ends}
+
+    assert between("control-plane-0", "control-plane-1") == {api, etcd, kubelet, *calico}
+    assert between("general-0", "control-plane-1") == {api, kubelet, *calico}
+    assert between("control-plane-0", "general-1") == between("general-0", "general-1") == {kubelet, *calico}
+    for name in machines:
+        assert (between(OUTSIDE, name), between(name, OUTSIDE)) == (set(), {(ANY_PROTOCOL, EVERY_PORT)})
+    (balancer,) = (found for found in shared[0].wanted().balancers if found.host in created.outputs["endpoint"])
+    assert [(target.is_checkable, target.clients) for target in balancer.targets] == [(True, [OUTSIDE])] * 3
 
 
 def test_secrets_stay_out_of_user_data_state_and_logs(shared, created):
@@ -134,9 +173,9 @@ def test_secrets_stay_out_of_user_data_state_and_logs(shared, created):
     control_plane = created.outputs["machines"]["control-plane-0"]["id"]
     keys = [text for path, text in files_of(payloads(account)[control_plane]).items() if path.endswith(".key")]
     assert len(keys) == 4
-    packed = account.secrets.get_secret_value(SecretId=f"clusterwright/{created.outputs['clusterId']}/{control_plane}")
+    packed = stored_payload(account, f"clusterwright/{created.outputs['clusterId']}/{control_plane}")
     client_key = yaml.safe_load(created.outputs["kubeconfig"])["users"][0]["user"]["client-key-data"]
-    secrets = [*(key.splitlines()[3] for key in keys), client_key[80:140], packed["SecretString"][200:260], SITE_SECRET]
+    secrets = [*(key.splitlines()[3] for key in keys), client_key[80:140], packed[200:260], SITE_SECRET]
 
     decrypted = json.dumps(project.state("--show-secrets"))
     assert all(secret in decrypted for secret in secrets[:-2]), "the search would find nothing anywhere"
