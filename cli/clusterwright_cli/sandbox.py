@@ -12,6 +12,11 @@ from typing import Any
 from clusterwright_cli.errors import UsageError
 
 _NOT_FOUND, _SIGNALLED = 127, 128  # the exit statuses that a shell uses
+_POLICY_FORM = (
+    'It must be the document alone, as in {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": …, '
+    '"Resource": …}]}, with every key spelt so. '
+    "`aws iam get-policy-version` prints it with --query PolicyVersion.Document."
+)
 
 
 def run_in_sandbox(
@@ -62,5 +67,7 @@ def _read_policy(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise UsageError(f"--policy {path}: is not JSON ({error}). Fix the file.") from None
     except MalformedPolicyDocument as error:
-        raise UsageError(f"--policy {path}: IAM would refuse it, saying: {error.message} Fix the file.") from None
+        raise UsageError(
+            f"--policy {path}: IAM would refuse it ({error.message.rstrip('.')}). {_POLICY_FORM}"
+        ) from None
     return policy

@@ -55,6 +55,10 @@ def test_actions_and_resources(one, expected):
         ("ArnLike", "arn:aws:iam::*:role/team/*", ROLE, True),
         ("Bool", True, "true", True),
         ("NumericLessThan", 10, "9", True),
+        ("IpAddress", "203.0.113.0/24", "203.0.113.10", True),
+        ("NotIpAddress", ["10.0.0.0/8", "203.0.113.10"], "203.0.113.10", False),
+        ("DateLessThan", "2026-01-01", "2026-01-01T00:30:00+01:00", True),
+        ("DateGreaterThan", 1767225600, "2025-12-31T23:59:59Z", False),
         ("Null", "false", "a", True),
         ("Null", "false", [], False),
         ("Null", True, [], True),
@@ -71,8 +75,8 @@ def test_conditions(test, wanted, given, expected):
 
 
 def test_a_condition_that_it_cannot_judge_is_never_guessed():
-    with pytest.raises(NotImplementedError, match="IpAddress"):
-        allows(statement(READ, Condition={"IpAddress": {"aws:SourceIp": "10.0.0.0/8"}}))
+    with pytest.raises(NotImplementedError, match="BinaryEquals"):
+        allows(statement(READ, Condition={"BinaryEquals": {"key": "QQ=="}}))
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,8 @@ class Front:
                     response = self._take_effect(call, request, faults.get(Mode.LIST_LATE))
                 except Denial as denial:
                     response, denied = call.answer(denial), denial.action
+                except NotImplementedError as error:
+                    response = call.answer(Refusal("SandboxCannotEmulate", f"{call.operation}: {error}"))
                 except Exception as error:  # Answer with a 400, because clients would retry a 500 for many minutes.
                     traceback.print_exc()
                     response = call.answer(Refusal("SandboxCannotEmulate", f"{call.operation}: {error!r}"))

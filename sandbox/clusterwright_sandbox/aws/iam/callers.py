@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,8 @@ from clusterwright_sandbox.aws.call import Call
 from clusterwright_sandbox.aws.credentials import instance_of, session_of
 from clusterwright_sandbox.aws.iam.decision import Caller
 from clusterwright_sandbox.aws.iam.language import Document, Request, applying, listed
+from clusterwright_sandbox.aws.reachability import INTERNET, seen_from_the_internet
+from clusterwright_sandbox.wanted import OPERATORS_ADDRESS
 
 _ADMINISTRATOR = [{"Statement": {"Effect": "Allow", "Action": "*", "Resource": "*"}}]
 
@@ -23,7 +26,11 @@ def caller_of(call: Call, policies: Sequence[Document] | None) -> Caller:
         role = role_of_instance(instance, iam)
         arn = role.arn if role else f"arn:aws:iam::{call.account}:role/deleted"
         source = f"arn:aws:ec2:{instance.region_name}:{call.account}:instance/{instance.id}"
-        return _in_role(call, arn, instance.id, role, [], None, {"ec2:SourceInstanceARN": source})
+        seen = seen_from_the_internet(instance) if instance.state == "running" else None
+        address = (seen or INTERNET).address
+        return _in_role(
+            call, arn, instance.id, role, [], None, {"ec2:SourceInstanceARN": source, "aws:SourceIp": address}
+        )
     if session := session_of(call.key):
         role = next((role for role in iam.roles.values() if role.arn == session.role_arn), None)
         limits = [*map(json.loads, filter(None, [session.policy])), *(_managed(iam, a) for a in session.policy_arns)]
@@ -73,6 +80,8 @@ def _context(call: Call, arn: str) -> dict[str, str]:
         "aws:PrincipalAccount": call.account,
         "aws:RequestedRegion": "us-east-1" if call.service == "iam" else call.region,
         "aws:SecureTransport": "true",
+        "aws:SourceIp": OPERATORS_ADDRESS,
+        "aws:CurrentTime": datetime.now(UTC).isoformat(),
     }
 
 

@@ -4,6 +4,8 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from ipaddress import ip_address, ip_network
 from typing import Any
 
 Document = Mapping[str, Any]
@@ -84,10 +86,28 @@ def _arn_like(arn: str, pattern: str) -> bool:
     return len(parts) == len(patterns) and all(map(_like, parts, patterns))
 
 
-def _numeric(compare: Callable[[float, float], bool]) -> Callable[[str, str], bool]:
-    return lambda value, pattern: compare(float(value), float(pattern))
+def _ordered(kind: str, parse: Callable[[str], Any]) -> dict[str, Callable[[str, str], bool]]:
+    def comparison(compare: Callable[[Any, Any], bool]) -> Callable[[str, str], bool]:
+        return lambda value, pattern: compare(parse(value), parse(pattern))
+
+    return {f"{kind}{name}": comparison(compare) for name, compare in _ORDERS.items()}
 
 
+def _moment(text: str) -> float:
+    """A policy gives a date in ISO 8601, or in seconds since 1970."""
+    if text.isdecimal():
+        return float(text)
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+_ORDERS = {
+    "Equals": operator.eq,
+    "LessThan": operator.lt,
+    "LessThanEquals": operator.le,
+    "GreaterThan": operator.gt,
+    "GreaterThanEquals": operator.ge,
+}
 _VARIABLE = re.compile(r"\$\{([^}]+)\}")
 _COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     "StringEquals": operator.eq,
@@ -96,9 +116,7 @@ _COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     "ArnEquals": _arn_like,
     "ArnLike": _arn_like,
     "Bool": operator.eq,
-    "NumericEquals": _numeric(operator.eq),
-    "NumericLessThan": _numeric(operator.lt),
-    "NumericLessThanEquals": _numeric(operator.le),
-    "NumericGreaterThan": _numeric(operator.gt),
-    "NumericGreaterThanEquals": _numeric(operator.ge),
+    "IpAddress": lambda value, pattern: ip_address(value) in ip_network(pattern, strict=False),
+    **_ordered("Numeric", float),
+    **_ordered("Date", _moment),
 }
