@@ -34,6 +34,7 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
             re.sub(r"[^\w.-]+", "-", directory.resolve().name, flags=re.ASCII)[:100].strip("-.") or "clusters"
         ),
         "kubernetes": "\n      ".join(_kubernetes(cloud, for_sandbox=for_sandbox)),
+        "addons": "" if for_sandbox else _addons(cloud),
         "version_in_image": _version(cloud, for_sandbox=for_sandbox).replace(".", "-"),
         "requirement": _requirement("clusterwright" + {"powervs": "[ibm]", "metal": "[metal]"}.get(cloud, "")),
     }
@@ -99,6 +100,12 @@ def _version(cloud: str, *, for_sandbox: bool) -> str:
     if cloud == "powervs":
         return _POWERVS_SANDBOX_VERSION if for_sandbox else _POWERVS_SUPPORTED_VERSION
     return KUBERNETES if for_sandbox else _SUPPORTED_VERSION
+
+
+def _addons(cloud: str) -> str:
+    lines = ["addons:", "  metrics-server: {}  # for `kubectl top` and autoscaling pods"]
+    lines += ["  ebs-csi: {}  # volumes, with an encrypted gp3 default class"] if cloud == "aws" else []
+    return "".join(f"\n    {line}" for line in lines)
 
 
 def _kubernetes(cloud: str, *, for_sandbox: bool) -> list[str]:

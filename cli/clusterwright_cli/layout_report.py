@@ -34,6 +34,7 @@ def report_of(plan: Plan, *, compared: bool) -> Report:
             for group in layout.groups.values()
             for name, zone in group.zones.items()
         },
+        "addons": {field: addon.source for field, addon in plan.addons.wanted.items()},
         "notices": plan.notices,
         "warnings": plan.warnings + (list(_doubts(layout)) if isinstance(layout, PowerVsLayout) else []),
     } | ({"changes": edits} if compared else {})

@@ -103,11 +103,15 @@ def convert(
     as_is: Annotated[
         bool, typer.Option("--no-variables", help="Do not expand ${NAME}: the files are already filled in.")
     ] = False,
+    addons: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="The project's folder for add-ons' files. None is overwritten."),
+    ] = None,
 ) -> None:
     """Print a stack file made from Cluster API manifests. What it drops is listed on standard error."""
     from clusterwright_cli.convert.command import convert_files
 
-    convert_files(files, cluster, expand=not as_is)
+    convert_files(files, cluster, expand=not as_is, addons=addons)
 
 
 @app.command()

@@ -41,6 +41,7 @@ def _tables(report: Report) -> Iterator[str]:
         yield from ["", "It has no machines."]
     elif not hosts:
         yield from table(("MACHINE", "ZONE", "TYPE", "VERSION"), machines)
+    yield from table(("ADD-ON", "IS"), list(report["addons"].items()))
 
 
 def _traffic(rule: Report) -> str:

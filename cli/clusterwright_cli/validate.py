@@ -3,10 +3,13 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from clusterwright.addons.content import is_known_offline, offline_summary
 from clusterwright.aws.layout import AwsLayout
+from clusterwright.changes.addon_notices import change_notice, removal_notice
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.kept import OLDER, unstated
 from clusterwright.changes.keys import row_for
@@ -14,6 +17,7 @@ from clusterwright.changes.plan import Plan
 from clusterwright.changes.record import Record
 from clusterwright.changes.values import as_text
 from clusterwright.clouds.plan import make_plan
+from clusterwright.contract.addons import Digests
 from clusterwright.spec import Problem, SpecError, parse_spec
 from clusterwright.spec.aws_keys import aws_key_problems
 from clusterwright.spec.config_keys import secret_problems, stack_problems
@@ -54,6 +58,7 @@ def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdow
         return INVALID
     report = report_of(plan, compared=against is not None)
     if old:
+        report["notices"] += _addon_notices(old, plan)
         report["edited"] = edited_keys(old.layout.spec, plan.layout.spec)
         report["warnings"] += _doubts_about_age(old, plan)
         report["effects"] = {key: row.text for key in report["edited"] if (row := row_for(key))}
@@ -61,6 +66,20 @@ def validate_file(file: Path, against: Path | None, *, as_json: bool, as_markdow
     report["warnings"] += [OUTDATED] if outdated else []
     print(json.dumps(report, indent=2) if as_json else "\n".join((markdown_of if as_markdown else lines_of)(report)))
     return 0
+
+
+def _addon_notices(old: Plan, new: Plan) -> Iterator[str]:
+    """Only `pulumi preview` looks into charts and downloads."""
+
+    def objects(plan: Plan, field: str) -> Digests | None:
+        addon = plan.addons.wanted.get(field)
+        return {} if addon is None else offline_summary(addon)["objects"] if is_known_offline(addon) else None
+
+    for field in new.addons.edited:
+        is_new = field not in old.addons.wanted
+        yield change_notice(new.addons.wanted[field], objects(old, field), objects(new, field), is_new=is_new)
+    for field in new.addons.removed:
+        yield removal_notice(field, objects(old, field) or {})
 
 
 def _doubts_about_age(old: Plan, new: Plan) -> list[str]:
@@ -122,5 +141,5 @@ def as_existing(old: Plan) -> Existing:
         initialised=bool(layout.spec.control_plane),
         nat_zones=nat,
         subnet_ranges=layout.subnet_ranges() if isinstance(layout, AwsLayout) else {},
-        record=Record(old.settings),
+        record=Record(old.settings, addons=old.addons.record),
     )

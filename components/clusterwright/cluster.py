@@ -1,6 +1,6 @@
 """A whole cluster."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,8 @@ from clusterwright.changes.secret_digests import secrets_in_cluster
 from clusterwright.changes.stored import write_record
 from clusterwright.clouds.builders import builder_for
 from clusterwright.clouds.plan import make_plan
+from clusterwright.common.addon_review import review_addons, unapplied_warnings
+from clusterwright.common.addons import Addons, keep_as_recorded
 from clusterwright.common.builder import Builder
 from clusterwright.common.conditions import certificates_condition, conditions
 from clusterwright.common.history import CLUSTER_TYPE, ClusterOutputs, refuse_lost_records, with_history
@@ -40,7 +42,7 @@ class Cluster(pulumi.ComponentResource):
         project: Path | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`secrets` holds the values that the spec names as `{secret: key}`. Manifests are read from `project`."""
+        """`secrets` holds the values that the spec names as `{secret: key}`. Its files are read from `project`."""
         secrets = secrets or {}
         with _without_traceback():
             spec = _checked_spec(spec, secrets)
@@ -48,12 +50,14 @@ class Cluster(pulumi.ComponentResource):
         with _without_traceback():
             builder = builder_for(name, spec, self)
             with builder.ledger.logged_in():
-                plan_with = _planner(name, spec, secrets, project or Path.cwd(), builder)
+                known_secrets = _known_secrets(spec, secrets)
+                plan_with = _planner(name, spec, known_secrets, project or Path.cwd(), builder)
             recorded_keys = builder.ledger.recorded.get(PKI, name)
             plan = plan_with(recorded_keys["files"] if recorded_keys else None)
-        for warning in plan.warnings:
+            addon_review = review_addons(name, plan, builder.ledger.recorded, known_secrets)
+        for warning in [*plan.warnings, *unapplied_warnings(plan, addon_review)]:
             pulumi.warn(warning, self)
-        for notice in plan.notices:
+        for notice in [*plan.notices, *addon_review.notices]:
             pulumi.info(notice, self)
         # The engine does not tell a program of --target, so we have to say this whether or not it was given.
         if plan.changes.removed:
@@ -69,21 +73,29 @@ class Cluster(pulumi.ComponentResource):
             final = detached(initialisation.keys).apply(lambda keys: write_record(plan_with(keys).record()))
             record["cluster"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["cluster"])))
             record["groups"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["groups"])))
+            record["addons"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["addons"])))
         ledger.leaving = [machine.id for machine in plan.roll.change.leaving if machine.id]
         with ledger, _without_traceback():
             # The change is recorded before any machine is touched, so that the next `up` can resume it.
             ledger.require(PluginResource(SETTINGS, name, record, after_identity))
             holds = Holds(name, plan)
             built = builder.build(plan, initialisation, secrets, holds)
-            self.kubeconfig = initialisation.kubeconfig
+            self.kubeconfig = self._kubeconfig_at_once = kubeconfig = initialisation.kubeconfig
             last: pulumi.CustomResource = ledger.guards[-1]
-            if self.kubeconfig is not None and spec.kubernetes.wait_for_ready:
-                last = declare_steps(name, plan, ledger, built, holds, self.kubeconfig, self)
+            if kubeconfig is not None and built.boot is not None and spec.kubernetes.wait_for_ready:
+                addons = Addons(name, plan, addon_review, built.boot, kubeconfig, self)
+                first = addons.before_machines(ledger.guards[-2])
+                last = declare_steps(name, plan, ledger, built, holds, kubeconfig, first, self)
+                self.kubeconfig = _once_done(kubeconfig, addons.after_machines(last))
+            elif kubeconfig is not None:
+                keep_as_recorded(name, plan, addon_review, self)
+                self.kubeconfig = _once_done(kubeconfig, [last])
             expiry = [] if built.boot is None else [certificates_condition(name, plan, built, after_identity)]
 
         self.cluster_id = ledger.cluster_id
         self.endpoint = built.endpoint
         self.network = built.network | {"controllerClusterName": ledger.cluster_id.apply(controller_name)}
+        self.pod_roles, self.pod_issuer = built.pod_roles, built.pod_issuer
         self.machines = {
             machine: {**built.machines[machine], "pool": group.name, "zone": zone}
             for group in plan.layout.groups.values()
@@ -95,15 +107,22 @@ class Cluster(pulumi.ComponentResource):
 
     @property
     def outputs(self) -> dict[str, Any]:
-        """What the stack exports."""
+        """What the stack exports. None of it waits for the add-ons, so it is all there if one of them fails."""
         return {
             "clusterId": self.cluster_id,
             "endpoint": self.endpoint,
             "network": self.network,
             "machines": only_made(self.machines),
             "conditions": self.conditions,
-            **({} if self.kubeconfig is None else {"kubeconfig": self.kubeconfig}),
+            **({"podIssuer": self.pod_issuer} if self.pod_issuer else {}),
+            **({"podRoles": self.pod_roles} if self.pod_roles else {}),
+            **({} if self._kubeconfig_at_once is None else {"kubeconfig": self._kubeconfig_at_once}),
         }
+
+
+def _once_done(kubeconfig: pulumi.Output[str], resources: Sequence[pulumi.CustomResource]) -> pulumi.Output[str]:
+    """Whatever uses the result is created after these resources, and deleted before them."""
+    return pulumi.Output.all(kubeconfig, *(resource.id for resource in resources)).apply(lambda known: str(known[0]))
 
 
 @contextmanager
@@ -126,13 +145,21 @@ def _checked_spec(given: Spec | Mapping[str, Any], secrets: Mapping[str, object]
     return spec
 
 
+def _known_secrets(spec: Spec, secrets: Mapping[str, pulumi.Input[str]]) -> dict[str, str]:
+    """Returns the secrets that end up in the cluster. In a preview, one that comes from a resource may be missing."""
+    values = {key: wait_for_value(secrets[key]) for key in secrets_in_cluster(spec)}
+    return {key: text for key, text in values.items() if text is not None}
+
+
 def _planner(
-    name: str, spec: Spec, secrets: Mapping[str, pulumi.Input[str]], project: Path, builder: Builder
+    name: str, spec: Spec, secrets: Mapping[str, str], project: Path, builder: Builder
 ) -> Callable[[Pki | None], Plan]:
     """Returns a function that makes the plan. Give it the cluster's keys, if they exist."""
     existing = with_history(builder.existing(), builder.ledger.recorded, name)
     refuse_lost_records(name, builder.ledger.recorded, initialised=existing.initialised)
-    values = {key: wait_for_value(secrets[key]) for key in secrets_in_cluster(spec)}
-    if existing.initialised and (unknown := [key for key, value in values.items() if value is None]):
-        pulumi.warn(f"The secret {', '.join(unknown)} is not known yet. If it changes, the machines that hold it roll.")
-    return partial(make_plan, spec, project, existing, {key: text for key, text in values.items() if text is not None})
+    if existing.initialised and (unknown := sorted(set(secrets_in_cluster(spec)) - secrets.keys())):
+        pulumi.warn(
+            f"The secret {', '.join(unknown)} is not known yet. "
+            "If it changes, the machines that hold it roll, and the add-ons that hold it are upgraded."
+        )
+    return partial(make_plan, spec, project, existing, secrets)

@@ -7,6 +7,7 @@ from clusterwright_sandbox import SandboxError, tools
 
 try:
     tools.engine()
+    tools.fetch(tools.HELM)
     if not tools.real_aws_plugin(version("pulumi-aws")):
         tools.terraform_aws_provider()
 except SandboxError as error:

@@ -24,7 +24,7 @@ from clusterwright_sandbox.upstream import ENGINE, built
 
 REGION = "us-west-2"
 CLOUDS = ("aws", "powervs", "metal")
-_REMOVED_PREFIXES = ("AWS_", "PULUMI_", "MOTO_", "TF_", "IBMCLOUD_", "IC_", "OS_", MACHINES_VARIABLE)
+_REMOVED_PREFIXES = ("AWS_", "PULUMI_", "MOTO_", "TF_", "IBMCLOUD_", "IC_", "OS_", "HELM_", MACHINES_VARIABLE)
 _AWS_LOGIN = {
     "AWS_REGION": REGION,
     "AWS_DEFAULT_REGION": REGION,
@@ -138,8 +138,10 @@ def running(
 def _settings(folder: Path, engine: Path) -> dict[str, str]:
     """Returns the environment that all sandboxes share. It holds no credentials: only emulated clouds get any."""
     (folder / "state").mkdir()
+    programs = [Path(sys.executable).parent, engine.parent, tools.fetch(tools.HELM) / "bin"]
     return {
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), str(engine.parent), os.environ.get("PATH", "")]),
+        "PATH": os.pathsep.join([*map(str, programs), os.environ.get("PATH", "")]),
+        **{f"HELM_{kind}_HOME": str(folder / "helm" / kind.lower()) for kind in ("CACHE", "CONFIG", "DATA")},
         **_no_proxy_settings(),
         "PULUMI_HOME": str(folder / "home"),
         "PULUMI_BACKEND_URL": f"file://{folder / 'state'}",

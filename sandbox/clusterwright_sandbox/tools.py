@@ -15,6 +15,7 @@ from clusterwright_sandbox import SandboxError
 
 ENGINE = {"pulumi-core": "3.125.0", "pulumi-sdk-python": "3.125.0"}
 TERRAFORM_AWS = {"terraform-provider-aws": "6.46.0"}  # the version that the pinned pulumi-aws wraps
+HELM = {"kubernetes-helm": "4.2.0"}
 STAND_IN_MARKER = "stand-in"
 FETCH_SECONDS = 30 * 60
 

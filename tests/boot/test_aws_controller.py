@@ -1,4 +1,4 @@
-"""AWS's real cloud controller, under the role and the security groups that a cluster gets."""
+"""AWS's real cloud controller and metrics-server, under the role and the security groups that a cluster gets."""
 
 from contextlib import suppress
 
@@ -21,7 +21,8 @@ def test_services_get_balancers_that_serve_and_none_outlives_the_cluster(account
     account.look_alikes()
     before = account.inventory()
     # With this list, machines reach the API only through the rule for their NAT gateway's address.
-    assert "warning" not in cluster.edit(api={"allowedCidrs": [f"{OPERATORS_ADDRESS}/32"]}).up()
+    cluster.edit(api={"allowedCidrs": [f"{OPERATORS_ADDRESS}/32"]})
+    assert "warning" not in cluster.edit(addons={"metrics-server": {}}).up()
     nodes, machines = cluster.assert_whole(), project.outputs()["machines"]
     worker = nodes["general-0"]
     for name, node in nodes.items():
@@ -38,6 +39,7 @@ def test_services_get_balancers_that_serve_and_none_outlives_the_cluster(account
     assert (len(added(built, account, "classic-balancer")), len(added(built, account, "balancer"))) == (1, 1)
     project.preview("--refresh", "--expect-no-changes")
 
+    wait_until(lambda: measured_nodes(cluster) == set(nodes.values()), 90)
     assert_pods_get_no_role(cluster, worker)
     assert_the_groups_are_applied(account, cluster, hosts["network"], added(built, account, "target-group"))
 
@@ -78,6 +80,11 @@ def page_at(host):
 
 def added(before, account, kind):
     return set(account.inventory().get(kind, ())) - set(before.get(kind, ()))
+
+
+def measured_nodes(cluster):
+    rows = map(str.split, cluster.kubectl("top", "nodes", "--no-headers").splitlines())
+    return {node for node, cpu, *_ in rows if cpu.removesuffix("m").isdigit()}
 
 
 def assert_pods_get_no_role(cluster, worker):

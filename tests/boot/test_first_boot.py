@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from clusterwright_sandbox.boot.cgroups import hierarchies
+from tests.support.addons import write_chart
 from tests.support.booted import BOOTS, NEW, names_of
 from tests.support.project import REPOSITORY, conditions_in, wait_until
 from tests.support.specs import merged
@@ -30,7 +31,10 @@ def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(a
     if "powervs" in cluster.spec:
         project.run("pulumi", "config", "set", "--secret", "controllerKey", typed="a-service-ids-key")
         cluster.edit(powervs={"controllerApiKey": {"secret": "controllerKey"}})
+    write_chart(project.folder / "shop")
+    cluster.edit(addons={"shop": {"chart": "shop", "values": {"web": True, "migration": "echo migrated"}}})
     assert "warning" not in cluster.edit(kubernetes={"manifests": ["settings.yaml"]}, pools=pools).up()
+    assert cluster.kubectl("logs", "job/migrate", "--namespace=shop") == "migrated\n"
     conditions = conditions_in(project.outputs())
     assert conditions["ControlPlaneReady"] == ("True", "NodesJoined")
     assert conditions["CertificatesValid"] == ("True", "Valid")

@@ -4,6 +4,7 @@ from tests.integration.rig import kubeadm
 from tests.integration.rig.expected import arrives, control_plane_rolls, worker_leaves, worker_rolls
 
 MANIFEST = "{apiVersion: v1, kind: ConfigMap, metadata: {name: team}, data: {owner: platform}}"
+INVENTORY_IS_WRITTEN = "configmaps/clusterwright.kubernetes.manifests is written"
 
 
 def test_an_upgrade_happens_in_the_documented_order_and_a_second_up_does_nothing(stack):
@@ -17,7 +18,8 @@ def test_an_upgrade_happens_in_the_documented_order_and_a_second_up_does_nothing
 
     stack.up(upgrade)
 
-    events = stack.events()
+    events = [event for event in stack.events() if event != INVENTORY_IS_WRITTEN]
+    events[-2:] = sorted(events[-2:], reverse=True)  # The add-ons are applied side by side.
     removal = [event for event in events if event.startswith("unwanted-0")]
     assert [event for event in events if event not in removal] == [
         "clusterrolebindings/kubeadm:apiserver-kubelet-client is written",

@@ -7,6 +7,8 @@ from tests.support.repository import Repository
 from tests.support.sandboxes import sandbox_for
 from tests.support.specs import merged, powervs_spec
 
+MANIFEST = "{apiVersion: v1, kind: Namespace, metadata: {name: app}}"
+
 
 @pytest.mark.slow
 def test_the_preview_shows_the_edit_and_nothing_else(request, tmp_path):
@@ -16,12 +18,12 @@ def test_the_preview_shows_the_edit_and_nothing_else(request, tmp_path):
         project = Project(tmp_path / "fleet", sandbox.environment).configure(cluster)
         request.addfinalizer(project.close)
         project.pulumi("config", "set", "--secret", "token", "hunter2")
-        (repository := Repository(project.folder)).commit({"app.yaml": "kind: Namespace\n"})
+        (repository := Repository(project.folder)).commit({"app.yaml": MANIFEST})
         project.up()
 
         edit = {"kubernetes": {"manifests": ["moved/app.yaml"]}, "pools": {"general": {"count": 2}}}
         project.configure(merged(cluster, edit))
-        commit = repository.propose({"app.yaml": None, "moved/app.yaml": "kind: Namespace\n"})
+        commit = repository.propose({"app.yaml": None, "moved/app.yaml": MANIFEST})
         project.run("clusterwright", "ci", "take", "dev", "--commit", commit)
 
         steps = project.json("pulumi", "preview", "--json")["steps"]

@@ -1,6 +1,8 @@
 """The sandbox's account: what it holds, and the things that others put in it."""
 
 import json
+from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import boto3
 from botocore.config import Config
@@ -48,9 +50,9 @@ class Account(Observed):
     def __init__(self, environment):
         super().__init__(environment)
         self._session = boto3.Session("FOREIGN", "secret", region_name=environment["AWS_REGION"])
-        self.ec2, self.elb, self.elbv2, self.iam, self.kms, self.secrets, self.ssm = (
+        self.ec2, self.elb, self.elbv2, self.iam, self.kms, self.s3, self.secrets, self.ssm = (
             self.client(service, "FOREIGN")
-            for service in ("ec2", "elb", "elbv2", "iam", "kms", "secretsmanager", "ssm")
+            for service in ("ec2", "elb", "elbv2", "iam", "kms", "s3", "secretsmanager", "ssm")
         )
 
     def client(self, service, key):
@@ -99,6 +101,41 @@ class Account(Observed):
         self.iam.create_instance_profile(InstanceProfileName=name)
         self.iam.add_role_to_instance_profile(InstanceProfileName=name, RoleName=name)
         return arn
+
+    def bucket(self, name, tags=None):
+        tagged = {"Tags": tag_list(tags)} if tags else {}
+        place = {"LocationConstraint": self.environment["AWS_REGION"], **tagged}
+        self.s3.create_bucket(Bucket=name, CreateBucketConfiguration=place)
+        return name
+
+    def host(self, url, documents):
+        """Publishes the documents under a URL, where the sandbox's STS finds them."""
+        name, _, folder = url.removeprefix("https://").partition("/")
+        self.s3.delete_public_access_block(Bucket=self.bucket(name))
+        public = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": f"arn:aws:s3:::{name}/*"}
+        self.s3.put_bucket_policy(Bucket=name, Policy=json.dumps({"Statement": [public]}))
+        for path, text in documents.items():
+            self.s3.put_object(Bucket=name, Key=f"{folder}/{path}".lstrip("/"), Body=text)
+
+    @contextmanager
+    def blocking_public_buckets(self):
+        def keep_host(request, **_):  # botocore would put the account's id before the sandbox's address.
+            request.url = self.urls[0] + urlsplit(request.url).path
+
+        control, account = self.client("s3control", "FOREIGN"), {"AccountId": "123456789012"}
+        control.meta.events.register("before-sign", keep_host)
+        blocks = {"BlockPublicPolicy": True, "RestrictPublicBuckets": True}
+        control.put_public_access_block(**account, PublicAccessBlockConfiguration=blocks)
+        try:
+            yield
+        finally:
+            control.delete_public_access_block(**account)
+
+    def oidc_provider(self, url, tags=None):
+        made = self.iam.create_open_id_connect_provider(
+            Url=url, ClientIDList=["sts.amazonaws.com"], Tags=tag_list(tags or {})
+        )
+        return made["OpenIDConnectProviderArn"]
 
     def volume(self, tags):
         return self.ec2.create_volume(AvailabilityZone=A, Size=10, **tagged("volume", tags))["VolumeId"]
@@ -154,5 +191,7 @@ class Account(Observed):
         named = {"Path": f"/clusterwright/us-west-2/{cluster_id}/", "Tags": tag_list(tags("role/cluster-worker"))}
         self.iam.create_role(RoleName=f"cw-dev-other-{cluster_id}", AssumeRolePolicyDocument="{}", **named)
         self.iam.create_instance_profile(InstanceProfileName=f"cw-dev-other-{cluster_id}", **named)
+        bucket = self.bucket(f"clusterwright-{cluster_id}-pod-issuer", tags("bucket/cluster-pod-issuer"))
+        self.oidc_provider(f"https://{bucket}.s3.us-west-2.amazonaws.com", tags("oidc-provider/cluster-pod-issuer"))
         self.secrets.create_secret(Name=f"clusterwright/{cluster_id}/i-0123", SecretString="theirs")
         self.ssm.put_parameter(Name=f"/clusterwright/{cluster_id}/receipts/notes", Value="theirs", Type="String")

@@ -13,11 +13,11 @@ from tests.support.sandboxes import deployers_sandbox
 
 
 @contextmanager
-def plugin_account():
+def plugin_account(*, denies_nothing=True):
     with deployers_sandbox("aws") as sandbox, mock.patch.dict(os.environ, sandbox.environment):
         _forget_clients()
         yield (account := Account(sandbox.environment))
-        assert denied(account) == []
+        assert not denies_nothing or denied(account) == []
     _forget_clients()
 
 

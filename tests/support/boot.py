@@ -1,5 +1,9 @@
 """Boot files for a cluster that uses every setting."""
 
+from pathlib import Path
+
+from clusterwright.addons.addon import CLOUD_CONTROLLER, Facts
+from clusterwright.addons.listing import addons_of
 from clusterwright.aws import layout as aws
 from clusterwright.aws.cloud_controller import aws_cloud_controller
 from clusterwright.aws.ecr import with_ecr
@@ -18,6 +22,10 @@ HOSTILE = "no\n---\n$(touch pwned) `id` '\"\\ {{ v1.x }} #: é \u2028"
 SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA== ops: #1"
 
 
+def addons_in(parsed):
+    return addons_of(parsed, Path(), {}, parsed.kubernetes.version.minor)
+
+
 def cloud_config(role, **kubernetes):
     arguments = {"apiServerArgs": {"oidc-client-id": HOSTILE}, "schedulerArgs": {"profiling": False}}
     pool = {
@@ -31,8 +39,8 @@ def cloud_config(role, **kubernetes):
     api = {"port": 443, "extraNames": ["api.example.com", "10.0.0.9"]}
     parsed = parse_spec(spec(3, 1, kubernetes=arguments | kubernetes, api=api, pools={"general": pool}))
     name = "clusterwright-0123456789ab"
-    manifests = [aws_cloud_controller(parsed.kubernetes.version, name), *parsed.kubernetes.manifests]
-    cluster = ClusterBoot(parsed, KEYS, ["api.elb.example.com"], name, {"manifests": manifests}, {})
+    facts = Facts("0123456789ab", controller=[aws_cloud_controller(parsed.kubernetes.version, name)])
+    cluster = ClusterBoot(parsed, KEYS, ["api.elb.example.com"], facts, addons_in(parsed), {})
     node = Node("ip-10-0-0-4.us-west-2.compute.internal", "10.0.0.4", "aws:///us-west-2a/i-0123")
     return node_config(cluster, with_ecr(aws.lay_out(parsed).groups[ROLES[role]]), node, founder=role == "founder")
 
@@ -43,8 +51,7 @@ def powervs_user_data(role, **overrides):
     parsed = parse_spec(powervs_spec(3, 1, powervs=block, api={"vip": {"address": "172.30.0.9"}}, **overrides))
     settings = dict.fromkeys(("accountID", "g2VpcName", "g2VpcSubnetNames", "powerVSCloudInstanceID"), "x" * 250)
     controller = powervs_cloud_controller(settings | {"g2ResourceGroupName": 'a "b"\n[c]'}, "k" * 44, "d" * 23)
-    cluster = ClusterBoot(
-        parsed, KEYS, ["172.30.0.9"], "clusterwright-0123456789ab", {"controller": [controller]}, {}, holds_vip=True
-    )
+    addons = addons_in(parsed) | {CLOUD_CONTROLLER: addons_in(parse_spec(spec()))[CLOUD_CONTROLLER]}
+    cluster = ClusterBoot(parsed, KEYS, ["172.30.0.9"], Facts(controller=[controller]), addons, {}, holds_vip=True)
     group = powervs.lay_out(parsed).groups[ROLES[role]]
     return whole_user_data(cluster, group, Node("n" * 47), founder=role == "founder")

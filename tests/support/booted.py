@@ -33,7 +33,8 @@ OLD, NEW = "1.33.4", "1.34.3"
 # CNI uses flannel's port, so it takes flannel's place.
 _AS_FLANNEL = """
 from clusterwright.addons import cni
-cni._FLANNEL = cni.Download(**{!r})
+cni._URLS["flannel"] = {url!r}
+cni._CHECKSUMS = dict.fromkeys(cni._CHECKSUMS, {sha256!r})
 """
 
 
@@ -44,7 +45,7 @@ class Booted:
         self._kubeconfig = project.folder / "kubeconfig"
         if cloud == "aws":
             main, kubernetes = project.folder / "__main__.py", self.spec["kubernetes"]
-            main.write_text(_AS_FLANNEL.format(kubernetes["cni"]) + main.read_text())
+            main.write_text(_AS_FLANNEL.format(**kubernetes["cni"]) + main.read_text())
             kubernetes["cni"] = "flannel"
 
     def edit(self, **overrides):

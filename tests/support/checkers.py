@@ -45,6 +45,7 @@ if __name__ == "__main__":
     actionlint()
     if sys.platform == "linux":
         kubeadm()
+        tools.fetch({"kubernetes-node": "1.33.4"})
         kube_apiserver()
         etcd()
     if shutil.which("apt-get"):

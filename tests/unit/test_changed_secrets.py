@@ -84,6 +84,6 @@ def test_the_controllers_key_is_applied_in_place(edit):
     stack = Stack(powervs_spec(1, 1, powervs={"controllerApiKey": {"secret": "key"}}), {"key": "first"})
     stack.secrets = {"key": "second", "other": "third"}
     plan = stack.up(edit)
-    assert (plan.changes.rolled, plan.roll.change.add_ons) == ({}, ("controller",))
+    assert (plan.changes.rolled, plan.addons.edited) == ({}, ["kubernetes.cloud-controller"])
     assert plan.notices[0].startswith("`up` restarts the cloud controller")
     assert stack.is_settled()

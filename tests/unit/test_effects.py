@@ -13,6 +13,7 @@ from clusterwright.spec import AwsCluster, MetalCluster, PowerVsCluster, SpecErr
 from clusterwright.spec.base import Model
 from clusterwright_cli.validate import as_existing
 from tests.support.account import A
+from tests.support.pod_roles import ACCEPTING, OWN_URL, ROLE, ROLES
 from tests.support.specs import host_edit, merged, metal_spec, powervs_spec, spec
 
 
@@ -71,15 +72,40 @@ BORROWING = merged(
     {"powervs": {"workspace": BY_ID, "network": BY_ID, "transitGateway": BY_ID, "vpc": BY_ID | {"subnetIds": ["a"]}}},
 )
 DOWNLOAD = {"url": "https://example.com/app.yaml", "sha256": "a" * 64}
+INSTALLED = METAL | {
+    "addons": {
+        "shop": {"chart": "oci://example.com/shop:1.0.0"},
+        "app": {"manifest": DOWNLOAD},
+        "metrics-server": {},
+        "metallb": {"addresses": ["192.0.2.208/28"]},
+    }
+}
 BORROWED_VPC = {"vpcId": "vpc-1", "privateSubnetIds": ["subnet-1"], "publicSubnetIds": ["subnet-2"]}
 
 # The planner does not record these keys by itself, so only an edit of each can show that its row is true.
 EDITS = {
     "kubernetes.version": (AWS, {"kubernetes": {"version": "1.34.4"}}),
-    "kubernetes.cni": (AWS, {"kubernetes": {"cni": DOWNLOAD}}),
+    "kubernetes.cni": (AWS, {"kubernetes": {"cni": {"name": "calico", "version": "3.32.1"}}}),
+    "addons.NAME": (AWS, {"addons": {"app": {"manifest": DOWNLOAD}}}),
+    "addons.NAME.chart": (INSTALLED, {"addons": {"shop": {"chart": "oci://example.com/shop:1.0.1"}}}),
+    "addons.NAME.manifest": (INSTALLED, {"addons": {"app": {"manifest": {"sha256": "b" * 64}}}}),
+    "addons.NAME.namespace": (INSTALLED, {"addons": {"app": {"namespace": "other"}}}),
+    "addons.NAME.values": (INSTALLED, {"addons": {"shop": {"values": {"a": 1}}}}),
+    "addons.NAME.valuesFile": (INSTALLED, {"addons": {"shop": {"valuesFile": "bond.json"}}}),
+    "addons.NAME.version": (INSTALLED, {"addons": {"metrics-server": {"version": "0.8.1"}}}),
+    "addons.NAME.addresses": (INSTALLED, {"addons": {"metallb": {"addresses": ["192.0.2.224/28"]}}}),
+    "addons.NAME.podSecurity": (INSTALLED, {"addons": {"shop": {"podSecurity": "privileged"}}}),
     "kubernetes.manifests": (AWS, {"kubernetes": {"manifests": [DOWNLOAD]}}),
     "GROUP.version": (AWS, {"pools": {"general": {"version": "1.34.2"}}}),
     "GROUP.replace": (AWS, {"pools": {"general": {"replace": {"general-0": 1}}}}),
+    "aws.podRoles.NAME": (merged(AWS, {"aws": {"podIssuer": {}}}), {"aws": {"podRoles": {"uploads": ROLE}}}),
+    **{
+        f"aws.podRoles.NAME.{key}": (merged(AWS, ROLES), {"aws": {"podRoles": {"uploads": {key: "other"}}}})
+        for key in ROLE
+    },
+    "aws.podIssuer": (AWS, ACCEPTING),
+    "aws.podIssuer.url": (merged(AWS, ACCEPTING), {"aws": {"podIssuer": {"url": OWN_URL}}}),
+    "aws.podIssuer.acceptOnly": (merged(AWS, ACCEPTING), {"aws": {"podIssuer": {"acceptOnly": False}}}),
     "aws.network": (AWS, {"aws": {"network": BORROWED_VPC}}),
     "aws.network.subnets": (
         AWS,
@@ -129,7 +155,7 @@ def test_an_edit_has_the_effect_that_its_row_gives(key, tmp_path):
     else:
         plan = plan_of(*EDITS[key], tmp_path)
         assert bool(plan.changes.rolled) == (effect is not Effect.REAPPLIED)
-        assert ("manifests" in plan.roll.change.add_ons) == (effect is Effect.REAPPLIED)
+        assert len(plan.addons.edited) == {"kubernetes.version": 2}.get(key, effect is Effect.REAPPLIED)
 
 
 @pytest.mark.parametrize(

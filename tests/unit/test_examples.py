@@ -3,10 +3,10 @@
 import pytest
 import yaml
 
-from clusterwright.addons.cni import cni_of
 from clusterwright.spec import parse_spec
 from clusterwright_cli.init import write_project
 from clusterwright_sandbox.control import MACHINES_VARIABLE
+from tests.support.boot import addons_in
 from tests.support.specs import EXAMPLES, example, spec
 
 OLDEST_IN_SUPPORT = 35  # until February 2027
@@ -14,7 +14,7 @@ CALICO_IS_TESTED_WITH = {"v3.31": range(32, 36), "v3.32": range(34, 37)}  # from
 
 
 def calico_supports(parsed):
-    release = cni_of(parsed).download.url.split("/")[-3].rpartition(".")[0]
+    release = addons_in(parsed)["kubernetes.cni"].manifests[0]["url"].split("/")[-3].rpartition(".")[0]
     return parsed.kubernetes.version.minor in CALICO_IS_TESTED_WITH[release]
 
 

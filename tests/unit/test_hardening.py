@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import pytest
 import yaml
 
+from clusterwright.addons.addon import Facts
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import ENCRYPTION_KEY
@@ -24,7 +25,7 @@ POLICY = "apiVersion: audit.k8s.io/v1\nkind: Policy\n"
 def payload(group="control-plane", project=Path(), files=(), **kubernetes):
     control_plane = {"files": [{"path": path, "content": text} for path, text in dict(files).items()]}
     plan = make_plan(parse_spec(spec(1, 1, kubernetes=kubernetes, controlPlane=control_plane)), project)
-    cluster = ClusterBoot(plan.layout.spec, KEYS, ["api"], "name", {}, {})
+    cluster = ClusterBoot(plan.layout.spec, KEYS, ["api"], Facts(), plan.addons.wanted, {})
     return files_of(node_config(cluster, plan.layout.groups[group], Node("node"), founder=group == "control-plane"))
 
 

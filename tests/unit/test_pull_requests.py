@@ -15,6 +15,7 @@ from clusterwright_cli.ci.steps import take_stack
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.git import Git
 from clusterwright_provider.base.progress import Failure
+from tests.support.addons import config_map
 from tests.support.repository import Repository, stack_text
 from tests.support.specs import host_edit, merged, metal_spec, powervs_spec, spec
 
@@ -35,6 +36,10 @@ def edited(path, edit=(), config=(), **top):
     return {path: stack_text(cluster, merged(SECRETS, dict(config)), **merged({"encryptionsalt": "v1:salt"}, top))}
 
 
+def named(name):
+    return json.dumps(config_map(name))
+
+
 def naming(*manifests):
     return edited(DEV, {"kubernetes": {"manifests": list(manifests)}})
 
@@ -42,7 +47,11 @@ def naming(*manifests):
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     files = {"Pulumi.yaml": "name: fleet\n", "__main__.py": "main()\n", "requirements.txt": "clusterwright\n"}
-    files |= {"manifests/app.yaml": "old", "manifests/spare.yaml": "spare", "settings/site.yaml": "url: ours"}
+    files |= {
+        "manifests/app.yaml": named("old"),
+        "manifests/spare.yaml": named("spare"),
+        "settings/site.yaml": "url: ours",
+    }
     repository = Repository(tmp_path_factory.mktemp("original"))
     repository.commit(files | edited(DEV) | edited(RACK) | edited(IBM))
     return repository.folder
@@ -159,12 +168,17 @@ def test_an_audit_policy_is_taken_from_the_pull_request(repository):
 
 def test_only_the_spec_and_copies_of_its_data_are_written(repository):
     manifests = ["./manifests/app.yaml", "manifests/spare.yaml", "new/my app.yml"]
-    files = naming(*manifests) | {"manifests/app.yaml": "edited", "new/my app.yml": "added", "README.md": "More."}
+    files = naming(*manifests) | {
+        "manifests/app.yaml": named("edited"),
+        "new/my app.yml": named("added"),
+        "README.md": "More.",
+    }
     files |= edited(RACK, {"metal": host_edit(2, networkData="bond.json")}) | {"bond.json": BOND}
     commit = repository.propose(files)
 
     take_stack("dev", commit)
-    assert plan_of(DEV).manifests == ["edited", "spare", "added"]
+    taken = [part["text"] for part in plan_of(DEV).addons.wanted["kubernetes.manifests"].manifests]
+    assert taken == [named("edited"), named("spare"), named("added")]
     assert repository.git("status", "--porcelain").split() == ["M", DEV, "??", ".pull-request/"]
     written = yaml.safe_load(Path(DEV).read_text())
     assert isinstance(written["config"].pop("clusterwright:cluster"), str)

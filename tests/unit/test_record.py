@@ -47,7 +47,8 @@ def test_a_released_record_reads_as_todays_record_of_the_same_spec(capture):
     for before, after in pairs:
         assert list(unequal(before, after, new)) == []
         assert before.keys() - after.keys() == set()
-    assert upgraded.record() == Record(new, kept=upgraded.kept)
+    assert upgraded.record() == Record(new, kept=upgraded.kept, addons=upgraded.addons.record)
+    assert (upgraded.addons.edited, upgraded.addons.removed) == ([], {})
 
 
 @pytest.mark.parametrize("capture", RELEASED, ids=str)

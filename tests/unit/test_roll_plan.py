@@ -53,7 +53,7 @@ def test_one_edit_goes_through_every_kind_of_work_in_order():
     assert story(plan)[-1] == "wait for general-0, then retire general-0, old-0"
     first, last = ([type(task).__name__ for task in step.tasks] for step in (plan.roll.steps[0], plan.roll.gate))
     assert first == ["CheckApi", "CheckVolumes", "ConfigureKubeadm", "RequireHealthyEtcd"]
-    assert last == ["AwaitEveryNode", "UpgradeKubeProxy", "ApplyAddOns"]
+    assert last == ["AwaitEveryNode"]
 
 
 def test_control_planes_go_first_and_singly_and_each_old_machine_outlasts_its_successors_start():
@@ -89,7 +89,7 @@ def test_a_roll_resumes_where_it_stopped_and_remembers_the_machine_that_state_ha
         plan = stack.up(fails_at=0)
         assert list(plan.changes.rolled) == ["control-plane-2", "general-0"]
         assert [list(step.retired) for step in plan.roll.steps[:3]] == [[], [], [old]]
-    assert stack.up().roll.change.add_ons == ("controller",)
+    assert stack.up().addons.serial("kubernetes.cloud-controller") == 1
     assert stack.is_settled()
 
 

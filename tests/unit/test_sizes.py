@@ -1,5 +1,6 @@
 """An oversized spec is refused with its limit, before its entries are compared, and the manual states that limit."""
 
+import json
 import re
 from ipaddress import IPv4Address
 from random import Random
@@ -10,6 +11,7 @@ from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.sizes import MOST_ENTRIES, OTHER_LIMITS
 from clusterwright.spec.values import Distinct
+from tests.support.addons import config_map
 from tests.support.project import REPOSITORY
 from tests.support.specs import host_edit, metal_spec, powervs_spec, spec
 
@@ -42,13 +44,15 @@ def stated_limits():
         powervs_spec(kubernetes={"manifests": ["300.yaml"]}),
         powervs_spec(workers=1, pools={"general": {"preKubeadm": [NOISE]}}),
         spec(controlPlane={"machine": {"sshKeys": [f"ssh-rsa {NOISE}"]}}),
-        metal_spec(kubernetes={"manifests": ["3000.yaml"]}),
+        metal_spec(kubernetes={"manifests": ["huge.yaml"]}),
+        spec(addons={name: {} for name in NAMES}),
         metal_spec(metal=host_edit(1, networkData="300.yaml")),
     ],
 )
 def test_the_refusal_states_a_limit_that_the_manual_states_too(cluster, tmp_path):
-    (tmp_path / "300.yaml").write_text(NOISE)
-    (tmp_path / "3000.yaml").write_text(NOISE * 10)
+    (tmp_path / "300.yaml").write_text(json.dumps(config_map("noise", text=NOISE)))
+    with (tmp_path / "huge.yaml").open("w") as file:
+        file.truncate(2**25)
     with pytest.raises(SpecError) as caught:
         make_plan(parse_spec(cluster), tmp_path)
     (problem,) = caught.value.problems

@@ -61,7 +61,7 @@ def test_every_mistake_is_reported_at_once():
         ("kubernetes.podCidr", "10.96.0.0/16", "overlaps kubernetes.serviceCidr (10.96.0.0/12)"),
         ("kubernetes.podCidr", "192.168.0.0/24", "the cluster has 2"),
         ("kubernetes.serviceCidr", "10.0.8.0/24", "overlaps aws.network.cidr (10.0.0.0/16)"),
-        ("kubernetes.cni", "cilium", "calico, flannel, none or {url, sha256}"),
+        ("kubernetes.cni", "cilium", "calico, flannel, none, {name, version} or {url, sha256}"),
         ("kubernetes.manifests", ["https://example.com/a.yaml"], "needs its checksum"),
         ("kubernetes.apiServerArgs", {"--v": "2"}, "without its leading dashes"),
         ("kubernetes.podcidr", "10.1.0.0/16", "did you mean podCidr?"),

@@ -131,7 +131,7 @@ def test_the_watch_ends_at_the_last_guard_unless_the_engine_has_yet_to_delete_so
     cloud = mock.Mock(cluster_id="id", layers=["only"])
     cloud.marked.return_value = [CloudObject("thing", key, Owner.OURS, slot=key) for key in "ab"]
     cloud.receipts.read.return_value = frozenset(map(receipt_for, "ab"))
-    monkeypatch.setattr(guard, "open_cloud", lambda _: cloud)
+    monkeypatch.setattr(guard, "_open", lambda _: cloud)
     monkeypatch.setattr(guard, "backend_of", mock.Mock())
     resource = guard.Guard(run := mock.Mock(wraps=Run(), guarded=set()))
     call = Call("urn", Progress(print, print, print), work={"recorded": ["a", "b"], "slots": {}})

@@ -10,6 +10,7 @@ from clusterwright.spec.hardening import Audit
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import decode_cluster, stack_file_of
 from clusterwright.spec.yaml_text import load_yaml
+from clusterwright_cli.ci.spec_edit import charts_with_secrets
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class StackText:
 
     def named_files(self) -> Iterator[str]:
         yield from (entry for entry in self.spec.kubernetes.manifests if isinstance(entry, str))
+        # A chart could print the secrets among its values, so nothing is taken from a pull request for one with any.
+        for addon in (addon for name, addon in self.spec.addons.items() if name not in charts_with_secrets(self.spec)):
+            named = (addon.manifest, addon.values_file)
+            yield from (path for path in named if isinstance(path, str) and path.endswith((".yaml", ".yml", ".json")))
         if isinstance(audit := self.spec.kubernetes.audit, Audit) and audit.policy is not None:
             yield audit.policy
         if isinstance(self.spec, MetalCluster):
@@ -58,6 +63,10 @@ class StackText:
             manifests[:] = [moved.get(entry, entry) if isinstance(entry, str) else entry for entry in manifests]
         if isinstance(audit := cluster["kubernetes"].get("audit"), dict) and audit.get("policy") in moved:
             audit["policy"] = moved[audit["policy"]]
+        for name, addon in cluster.get("addons", {}).items():
+            for key in ("manifest", "valuesFile") if name not in charts_with_secrets(other.spec) else ():
+                if isinstance(addon.get(key), str) and addon[key] in moved:
+                    addon[key] = moved[addon[key]]
         for host in cluster.get("metal", {}).get("hosts", {}).values():
             if host.get("networkData") in moved:
                 host["networkData"] = moved[host["networkData"]]

@@ -20,4 +20,4 @@ config:
     pools:
       general:
         count: 2
-        machine: {processors: 1, memoryGiB: 32}
+        machine: {processors: 1, memoryGiB: 32}$addons

@@ -1,1 +1,1 @@
-"""What is installed in a cluster, as data: the CNI, the cloud controller and the user's manifests."""
+"""What is installed in a cluster, as data: the CNI, the built-ins, and the user's charts and manifests."""

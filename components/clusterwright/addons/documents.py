@@ -1,8 +1,11 @@
 """Writes YAML in which no string can be read back as a number or a boolean."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import yaml
+
+Document = dict[str, Any]
 
 
 class _QuotingDumper(yaml.SafeDumper):

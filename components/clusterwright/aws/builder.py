@@ -12,6 +12,7 @@ from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.aws.marks import INSTANCE
 from clusterwright.aws.nodes import Nodes
+from clusterwright.aws.pod_roles import PodRoles, account_problems
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.plan import Plan
 from clusterwright.common.builder import Built, BuiltMachine
@@ -38,7 +39,8 @@ class AwsBuilder:
         )
 
     def existing(self) -> Existing:
-        if problems := list(groups_outside_new_vpc(self._name, self._spec, self.ledger.recorded)):
+        problems = list(groups_outside_new_vpc(self._name, self._spec, self.ledger.recorded))
+        if problems := [*problems, *account_problems(self._name, self._spec, self.ledger, self._parent)]:
             raise SpecError(problems)
         existing = existing_cluster(self._name, self.ledger.recorded, self.ledger.recorded_ids)
         never_booted = founder_never_booted(self._name, self.ledger.region, self.ledger.recorded)
@@ -52,14 +54,17 @@ class AwsBuilder:
         infrastructure = Infrastructure(self._name, self.ledger, layout, plan, self._parent)
         nodes = Nodes(self._name, self.ledger, layout, infrastructure, holds, self._parent)
         endpoint = pulumi.Output.concat("https://", infrastructure.balancer.host, f":{self._spec.api.port}")
-        boot = None
+        boot, pods = None, None
         if self._spec.control_plane:
             members = layout.groups[CONTROL_PLANE].zones
             node_names = {machine: nodes.node(machine).name for machine in members}
             pki = initialisation.pki(endpoint)
             ids = [nodes.instances[machine].id for machine in members]
             founder = initialisation.founder(ids, endpoint, node_names)
-            boot = nodes.boot(pki, founder, plan.manifests, secrets)
+            boot = nodes.boot(pki, founder, plan.addons.wanted, secrets)
+            if layout.pod_issuer.published:
+                opts = pulumi.ResourceOptions(parent=self._parent)
+                pods = PodRoles(self._name, self.ledger, self._spec, pki.apply(lambda keys: keys["sa.pub"]), opts)
             self.ledger.enter(INSTANCE.layer, self.ledger.anchor.declare(self._parent))
         network = {
             "vpcId": infrastructure.vpc.vpc_id,
@@ -74,5 +79,13 @@ class AwsBuilder:
         }
         backends = [ApiBackends(region=self.ledger.region, id=later(infrastructure.balancer.target_group_arn))]
         return Built(
-            endpoint, network, machines, boot, has_cloud_controller=True, backends=backends, started=nodes.started
+            endpoint,
+            network,
+            machines,
+            boot,
+            has_cloud_controller=True,
+            backends=backends,
+            started=nodes.started,
+            pod_roles=pods.arns if pods else {},
+            pod_issuer={"url": pods.url, "documents": pods.documents} if pods else {},
         )

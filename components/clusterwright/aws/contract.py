@@ -1,5 +1,6 @@
-"""The types of the plugin's resources and functions for AWS. The cloud objects themselves are pulumi-aws resources."""
+"""The types of the plugin's resources and functions for AWS. Most cloud objects are pulumi-aws resources."""
 
+from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
 from clusterwright.contract.base import FunctionType, NoWork, ResourceType
@@ -125,6 +126,46 @@ class BootPayloadWork(TypedDict):
 BOOT_PAYLOAD = ResourceType("AwsBootPayload", BootPayloadInputs, BootPayloadOutputs, BootPayloadWork)
 
 
+class MarkedValues(TypedDict):
+    """An object that our plugin makes itself, because its name is no proof that it is the cluster's."""
+
+    scope: Scope
+    key: str  # a bucket's name, or a provider's ARN
+    tags: Mapping[str, str]
+
+
+class BucketValues(MarkedValues):
+    publicPolicy: str  # empty for a bucket that blocks all public access
+    documents: Mapping[str, str]  # JSON texts, by key
+
+
+BUCKET = ResourceType("AwsBucket", BucketValues, BucketValues, NoWork)
+
+
+class OidcProviderValues(MarkedValues):
+    url: str
+    audiences: list[str]
+
+
+OIDC_PROVIDER = ResourceType("AwsOidcProvider", OidcProviderValues, OidcProviderValues, NoWork)
+
+
+class PodRolesArguments(TypedDict):
+    region: str
+    clusterId: str  # empty for a new cluster
+    url: str  # the user's own issuer, or empty for the cluster's bucket
+    hasBucket: bool
+    policyArns: dict[str, str]  # by field
+
+
+class PodRolesReply(TypedDict):
+    problems: list[list[str]]  # each is a field, a message and perhaps a value
+    warnings: list[str]
+
+
+CHECK_POD_ROLES = FunctionType("checkAwsPodRoles", PodRolesArguments, PodRolesReply)
+
+
 class TagKeysArguments(TypedDict):
     region: str
     kinds: dict[str, str]  # the name of each object's kind, by the object's id
@@ -155,5 +196,7 @@ RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     LAUNCH_LOOKUP,
     BALANCER_SUBNETS,
     BOOT_PAYLOAD,
+    BUCKET,
+    OIDC_PROVIDER,
 )
-FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (TAG_KEYS, PAYLOAD_STATUS)
+FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (TAG_KEYS, PAYLOAD_STATUS, CHECK_POD_ROLES)

@@ -5,8 +5,7 @@ import pulumi_aws as aws
 
 from clusterwright.aws import policies
 from clusterwright.aws.ledger import AwsLedger
-from clusterwright.aws.marks import iam_path
-from clusterwright.layout.names import ROLE_NAME_LIMIT
+from clusterwright.layout.names import ROLE_NAME_LIMIT, iam_path
 
 
 class NodeRole(pulumi.ComponentResource):
@@ -16,9 +15,11 @@ class NodeRole(pulumi.ComponentResource):
         ledger: AwsLedger,
         *,
         control_plane: bool = False,
+        manages_volumes: bool = False,
         permissions_boundary: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        """`manages_volumes` adds what the EBS driver's controller needs."""
         super().__init__("clusterwright:aws:NodeRole", name, None, opts)
         path = ledger.cluster_id.apply(lambda cluster_id: iam_path(ledger.region, cluster_id))
         role = ledger.own(
@@ -38,7 +39,9 @@ class NodeRole(pulumi.ComponentResource):
             self,
             name="clusterwright",
             role=role.name,
-            policy=ledger.cluster_id.apply(lambda id_: policies.machine_policy(id_, control_plane=control_plane)),
+            policy=ledger.cluster_id.apply(
+                lambda id_: policies.machine_policy(id_, control_plane=control_plane, manages_volumes=manages_volumes)
+            ),
         )
         profile = ledger.own(
             aws.iam.InstanceProfile,

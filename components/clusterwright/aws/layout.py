@@ -8,8 +8,10 @@ from clusterwright.contract.record import Values
 from clusterwright.layout.addresses import nat_zones, subnet_ranges
 from clusterwright.layout.cluster import Layout, groups_of
 from clusterwright.layout.firewall import VPC, Rule, api_rules, cluster_rules
+from clusterwright.layout.pod_issuer import PodIssuerLayout, lay_out_issuer
 from clusterwright.spec import AwsCluster, Problem, SpecError
 from clusterwright.spec.aws import AwsMachine, OwnedNetwork, ZoneSubnets
+from clusterwright.spec.groups import CONTROL_PLANE
 
 _RESERVED_ADDRESSES = 5 + 8  # AWS reserves five addresses in each subnet, and a load balancer needs eight free ones.
 
@@ -20,10 +22,15 @@ class AwsLayout(Layout[AwsMachine]):
     subnets: dict[str, ZoneSubnets]  # empty when the network is borrowed
     nat: dict[str, str]  # for each zone, the zone of its NAT gateway
     rules: tuple[Rule, ...]
+    pod_issuer: PodIssuerLayout
 
     def worked_out(self) -> Values:
         ranges = {f"aws.network.subnets.{zone}": pair.model_dump(mode="json") for zone, pair in self.subnets.items()}
-        return {"aws.network": "owned" if isinstance(self.spec.aws.network, OwnedNetwork) else "borrowed", **ranges}
+        network = "owned" if isinstance(self.spec.aws.network, OwnedNetwork) else "borrowed"
+        return {"aws.network": network, **ranges, **self.pod_issuer.worked_out()}
+
+    def worked_out_for(self, machine: str) -> Values:
+        return self.pod_issuer.issuers.recorded() if machine in self.groups[CONTROL_PLANE].zones else {}
 
     def subnet_ranges(self) -> dict[str, str]:
         """Returns the zone of each subnet, by its range."""
@@ -44,10 +51,11 @@ def lay_out(
     machine_zones: Mapping[str, str] | None = None,
     nat_gateways: Collection[str] = (),
     subnets: Mapping[str, str] | None = None,
+    recorded: Values | None = None,
 ) -> AwsLayout:
     """`machine_zones` and `nat_gateways` give the zones of existing machines and gateways, so that none is moved.
 
-    `subnets` gives the zone of each existing subnet, by its range.
+    `subnets` gives the zone of each existing subnet, by its range. `recorded` has an initialised cluster's values.
     """
     aws, api = spec.aws, spec.api
     owned = aws.network if isinstance(aws.network, OwnedNetwork) else None
@@ -56,8 +64,9 @@ def lay_out(
         subnets=subnet_ranges(owned, aws.zones) if owned else {},
         nat=nat_zones(owned.nat, aws.zones, nat_gateways) if owned else {},
         rules=api_rules(api.port, api.internal, api.allowed_cidrs, str(owned.cidr) if owned else VPC)
-        + cluster_rules(spec.kubernetes.cni),
+        + cluster_rules(spec.kubernetes.cni_name),
         groups=groups_of(spec, aws.zones, machine_zones or {}),
+        pod_issuer=lay_out_issuer(aws, recorded or {}),
     )
     if problems := [*_too_small(layout), *_still_in_use(layout, subnets or {})]:
         raise SpecError(problems)

@@ -1,30 +1,32 @@
 """The one place where an AWS resource is marked, given its slot, and put between its guards."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pulumi
 import pulumi_aws as aws
 
 from clusterwright.aws import marks
 from clusterwright.aws.anchor import Anchor
-from clusterwright.aws.contract import BOOT_PAYLOAD
+from clusterwright.aws.contract import BOOT_PAYLOAD, MarkedValues
 from clusterwright.aws.foreign_tags import ForeignTags
 from clusterwright.aws.provider_choice import ProviderChoice, inherited_provider
 from clusterwright.aws.retries import MOST_ATTEMPTS
 from clusterwright.common.ledger import Ledger
+from clusterwright.contract.base import NoWork, ResourceType
 from clusterwright.contract.login import Login
 from clusterwright.contract.ownership import IdentityInputs
 from clusterwright.engine.login import Actor, current_actor
 from clusterwright.engine.private import type_token_of
-from clusterwright.engine.resources import if_made
+from clusterwright.engine.resources import PluginResource, if_made, later
 from clusterwright.engine.state import RawOutputs
 from clusterwright.layout.names import cloud_name
 from clusterwright.spec import SpecError
 from clusterwright.spec.cluster import Teardown
 
 _R = TypeVar("_R", bound=pulumi.CustomResource)
+_V = TypeVar("_V", bound=MarkedValues)
 
 
 class AwsLedger(Ledger):
@@ -108,12 +110,18 @@ class AwsLedger(Ledger):
         return tagged | {key for guard in self.recorded_guards() for key in guard["members"].values()}
 
     @cached_property
+    def _earlier_keys(self) -> set[str]:
+        return {key for guard in self.recorded_guards() for key in guard["tags"]}
+
+    @cached_property
+    def _handed_over(self) -> set[str]:
+        """`aws:ignoreTags` hands one of the user's tags over to another tool. It never applies to our marks."""
+        covered = filter(self._choice.settings.ignore_tags.covers, {*self._earlier_keys, *self._users_tags})
+        return set(covered) - {marks.NAME_TAG, "Name"}
+
+    @cached_property
     def _foreign_tags(self) -> ForeignTags:
-        earlier_keys = {key for guard in self.recorded_guards() for key in guard["tags"]}
-        # `aws:ignoreTags` hands one of the user's tags over to another tool. It never applies to our marks.
-        handed_over = set(filter(self._choice.settings.ignore_tags.covers, {*earlier_keys, *self._users_tags}))
-        handed_over -= {marks.NAME_TAG, "Name"}
-        return ForeignTags(self.region, self.recorded, self.recorded_ids, earlier_keys, handed_over)
+        return ForeignTags(self.region, self.recorded, self.recorded_ids, self._earlier_keys, self._handed_over)
 
     def own(
         self,
@@ -159,6 +167,33 @@ class AwsLedger(Ledger):
         self.enter(kind.closing_layer, resource, kind.slot(name), key, recorded=recorded is not None)
         if kind.replaced == "never":
             self.anchor.add_infrastructure(kind.slot(name), resource)
+        return resource
+
+    def own_in_plugin(
+        self,
+        resource_type: ResourceType[_V, _V, NoWork],
+        name: str,
+        parent: pulumi.Resource,
+        values: _V,
+        after: Sequence[pulumi.Resource] = (),
+    ) -> PluginResource[_V]:
+        """Like `own`, for an object that our plugin makes. The marks are added to the tags in `values`."""
+        self._admit(parent)
+        kind, recorded = marks.KINDS[resource_type.token], self.recorded.get(resource_type, name)
+
+        def all_tags(cluster_id: str) -> dict[str, str]:
+            tags = {**self._marks(name, cluster_id), **values["tags"], marks.SLOT_TAG: kind.slot(name)}
+            if recorded is None:
+                return tags
+            kept = {key: value for key, value in recorded["tags"].items() if key in self._handed_over}
+            return {key: value for key, value in tags.items() if key not in self._handed_over} | kept
+
+        inputs = cast(_V, {**values, "tags": later(self.cluster_id.apply(all_tags))})
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=[self.guard_before(kind.layer), *after])
+        resource = PluginResource(resource_type, name, inputs, opts, never_replace=recorded is not None)
+        key = resource.output(lambda out: out["key"])
+        self.enter(kind.closing_layer, resource, kind.slot(name), key, recorded=recorded is not None)
+        self.optional_kinds += [kind.name] if kind.is_optional else []
         return resource
 
     def marks(self, name: str) -> pulumi.Output[dict[str, str]]:

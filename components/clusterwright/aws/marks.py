@@ -16,11 +16,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from clusterwright.aws import contract
 from clusterwright.layout.names import controller_name
+from clusterwright.layout.pod_issuer import BUCKET_PURPOSE
 
 ID_TAG = "clusterwright/cluster-id"
 NAME_TAG = "clusterwright/cluster-name"
 SLOT_TAG = "clusterwright/slot"
+REGION_TAG = "clusterwright/region"  # on an OIDC provider, which is in no region and has no path
 PAYLOAD_TAG = "clusterwright/payload-for"  # set on an instance once it is given its boot payload, to the instance's id
 
 # No object may block the deletion of another in its own layer. The engine deletes a layer's recorded objects first, and
@@ -44,6 +47,8 @@ class Kind:
     replaced: Literal["create-first", "delete-first", "never"] = "never"
     # Where its name must be unique, if the program gives it a name that is made from the cluster's.
     name_unique_in: Literal["account", "vpc"] | None = None
+    # True if guards list it only in a cluster that has ever declared one, so that no other needs the right to.
+    is_optional: bool = False
 
     def fits_beside_old(self, *, renamed: bool) -> bool:
         """Says whether a named object's replacement can be created while the old one exists.
@@ -72,6 +77,8 @@ def link_key(*ends: str) -> str:
 VPC = Kind("vpc", "base")
 INTERNET_GATEWAY = Kind("internet-gateway", "base")
 ROLE = Kind("role", "base", name_unique_in="account")
+BUCKET = Kind("bucket", "base", key=("key",), is_optional=True)
+OIDC_PROVIDER = Kind("oidc-provider", "network", key=("key",), is_optional=True)
 GATEWAY_ATTACHMENT = Kind("gateway-attachment", "network", tagged=False, key=("internetGatewayId", "vpcId"))
 SUBNET = Kind("subnet", "network")
 ROUTE_TABLE = Kind("route-table", "network")
@@ -114,6 +121,7 @@ KINDS = {
     TARGET_GROUP_TYPE: TARGET_GROUP,
     "aws:iam/instanceProfile:InstanceProfile": INSTANCE_PROFILE,
     "aws:iam/rolePolicy:RolePolicy": ROLE_POLICY,
+    "aws:iam/rolePolicyAttachmentsExclusive:RolePolicyAttachmentsExclusive": ROLE_POLICY,
     "aws:ec2/routeTableAssociation:RouteTableAssociation": ASSOCIATION,
     "aws:ec2/route:Route": ROUTE,
     INGRESS_RULE_TYPE: RULE,
@@ -124,16 +132,14 @@ KINDS = {
     INSTANCE_TYPE: INSTANCE,
     SECRET_TYPE: SECRET,
     TARGET_TYPE: TARGET,
+    contract.BUCKET.token: BUCKET,
+    contract.OIDC_PROVIDER.token: OIDC_PROVIDER,
 }
+BUCKET_PURPOSES = (BUCKET_PURPOSE,)  # A bucket is named after its cluster's id and one of these.
 
 
 def cluster_tag(cluster_id: str) -> str:
     return f"kubernetes.io/cluster/{controller_name(cluster_id)}"
-
-
-def iam_path(region: str, cluster_id: str = "") -> str:
-    """IAM is global, so the path says which region's cluster a role belongs to."""
-    return f"/clusterwright/{region}/" + (f"{cluster_id}/" if cluster_id else "")
 
 
 def payload_prefix(cluster_id: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from clusterwright.addons.manifests import AddOns, Manifest
+from clusterwright.addons.addon import Addon, Facts
 from clusterwright.aws.boot_payload import BootPayload
 from clusterwright.aws.cloud_controller import aws_cloud_controller
 from clusterwright.aws.ecr import with_ecr
@@ -19,6 +19,7 @@ from clusterwright.aws.machines import Machines
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
+from clusterwright.boot.pod_issuer import with_issuers
 from clusterwright.common.holds import Holds
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.firewall import Role
@@ -41,6 +42,7 @@ class Nodes:
     ) -> None:
         self._name, self._ledger, self._layout, self._infrastructure = name, ledger, layout, infrastructure
         opts = pulumi.ResourceOptions(parent=parent)
+        has_driver = "ebs-csi" in layout.spec.addons and layout.spec.addons["ebs-csi"].is_built_in
 
         @cache
         def role(control_plane: bool) -> NodeRole:
@@ -48,6 +50,7 @@ class Nodes:
                 f"{name}-{CONTROL_PLANE if control_plane else 'worker'}",
                 ledger,
                 control_plane=control_plane,
+                manages_volumes=control_plane and has_driver,
                 permissions_boundary=layout.spec.aws.iam.permissions_boundary,
                 opts=opts,
             )
@@ -88,20 +91,22 @@ class Nodes:
         self,
         pki: pulumi.Output[Pki],
         founder_id: pulumi.Output[str],
-        manifests: Sequence[Manifest],
+        addons: Mapping[str, Addon],
         secrets: Mapping[str, pulumi.Input[str]],
     ) -> pulumi.Output[ClusterBoot]:
         """Declares every machine's boot payload, and returns what their cloud-configs have in common."""
-        spec = self._layout.spec
+        spec, issuers = self._layout.spec, self._layout.pod_issuer.issuers
 
         def cluster_boot(known: Sequence[Any]) -> ClusterBoot:
-            keys, host, cluster_id, secret_values = known
+            keys, host, cluster_id, account, secret_values = known
             controller = aws_cloud_controller(spec.kubernetes.version, controller_name(cluster_id))
-            add_ons: AddOns = {"controller": [controller], "manifests": manifests}
-            return ClusterBoot(spec, keys, [host], controller_name(cluster_id), add_ons, secret_values)
+            boot = ClusterBoot(spec, keys, [host], Facts(cluster_id, account, [controller]), addons, secret_values)
+            return with_issuers(boot, issuers.as_urls(spec.aws.region, cluster_id))
 
         host = self._infrastructure.balancer.host
-        cluster = pulumi.Output.all(pki, host, self._ledger.cluster_id, dict(secrets)).apply(cluster_boot)
+        cluster = pulumi.Output.all(pki, host, self._ledger.cluster_id, self._ledger.account, dict(secrets)).apply(
+            cluster_boot
+        )
 
         def cloud_config(group: Group[Any], machine: str) -> pulumi.Output[str]:
             is_founder = pulumi.Output.all(founder_id, self.instances[machine].id).apply(lambda ids: ids[0] == ids[1])

@@ -9,7 +9,7 @@ import gzip
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
-from clusterwright.addons.manifests import Manifest
+from clusterwright.addons.addon import Manifest
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.boot.cloud_config import render, script_file, users_texts
 from clusterwright.spec import Problem

@@ -1,10 +1,13 @@
-"""The machines' IAM policies. They allow writes only to objects that carry this cluster's controller tag."""
+"""The policies of the cluster's roles. Machines may write only to objects that carry its controller tag."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from clusterwright.aws.marks import cluster_tag
+from clusterwright.addons.ebs_csi import CLUSTER_TAG
+from clusterwright.aws.marks import ID_TAG, cluster_tag
+from clusterwright.layout.names import controller_name
+from clusterwright.layout.pod_issuer import AUDIENCE
 
 Statement = dict[str, Any]
 
@@ -23,6 +26,21 @@ def _document(statements: Sequence[Statement]) -> str:
 
 
 TRUST_EC2 = _document([{"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"}])
+
+# IAM refuses an empty policy. Every caller may make this call anyway.
+NO_RIGHTS = _document([_allow("sts", "GetCallerIdentity")])
+
+
+def trust_pods(provider_arn: str, subject: str) -> str:
+    issuer = provider_arn.partition("/")[2]
+    statement = {
+        "Effect": "Allow",
+        "Principal": {"Federated": provider_arn},
+        "Action": "sts:AssumeRoleWithWebIdentity",
+        "Condition": {"StringEquals": {f"{issuer}:aud": AUDIENCE, f"{issuer}:sub": subject}},
+    }
+    return _document([statement])
+
 
 # We list Session Manager's actions here, because AWS's managed policy also allows reading every SSM parameter.
 _EVERY_MACHINE = (
@@ -70,5 +88,23 @@ def _cloud_controller(cluster_id: str) -> list[Statement]:
     ]
 
 
-def machine_policy(cluster_id: str, *, control_plane: bool) -> str:
-    return _document([*_EVERY_MACHINE, *(_cloud_controller(cluster_id) if control_plane else ())])
+def _ebs_driver(cluster_id: str) -> list[Statement]:
+    name, volumes = controller_name(cluster_id), {"Resource": "arn:*:ec2:*:*:volume/*"}
+    on_our_machines = {"StringEquals": {f"aws:ResourceTag/{ID_TAG}": cluster_id}}
+    return [
+        _allow("ec2", "DescribeInstanceTypes DescribeVolumes DescribeVolumesModifications DescribeVolumeStatus"),
+        _allow("ec2", "CreateVolume", {"StringEquals": {f"aws:RequestTag/{CLUSTER_TAG}": name}}) | volumes,
+        _allow("ec2", "CreateTags", {"StringEquals": {"ec2:CreateAction": "CreateVolume"}}) | volumes,
+        _allow(
+            "ec2",
+            "AttachVolume DetachVolume ModifyVolume DeleteVolume",
+            {"StringEquals": {f"aws:ResourceTag/{CLUSTER_TAG}": name}},
+        )
+        | volumes,
+        _allow("ec2", "AttachVolume DetachVolume", on_our_machines) | {"Resource": "arn:*:ec2:*:*:instance/*"},
+    ]
+
+
+def machine_policy(cluster_id: str, *, control_plane: bool, manages_volumes: bool = False) -> str:
+    controller = _cloud_controller(cluster_id) if control_plane else ()
+    return _document([*_EVERY_MACHINE, *controller, *(_ebs_driver(cluster_id) if manages_volumes else ())])

@@ -1,23 +1,23 @@
 """The cloud-config that makes one machine a node."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
-from clusterwright.addons.cni import cni_of
+from clusterwright.addons.addon import POD_ROLES, POLICY_DELAY_SECONDS, Addon, Facts, Manifest
+from clusterwright.addons.content import is_download, is_text
 from clusterwright.addons.documents import to_yaml
-from clusterwright.addons.manifests import AddOns, Manifest
 from clusterwright.boot import kubeadm
+from clusterwright.boot.first_addons import download_command, first_manifests
 from clusterwright.boot.hardening import hardening_files
 from clusterwright.boot.kube_vip import kube_vip_pod
-from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, Node
+from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, PATCHES, Node
 from clusterwright.boot.pki import ENCRYPTION_KEY, JOIN_LIFE, Pki, join_kubeconfig
 from clusterwright.boot.script_text import compressed, script_text
 from clusterwright.layout.cluster import Group
+from clusterwright.layout.names import controller_name
 from clusterwright.spec import Spec
 from clusterwright.spec.node import SecretRef
 
@@ -33,11 +33,12 @@ class ClusterBoot:
     spec: Spec
     pki: Pki
     hosts: Sequence[str]  # the API's host names or addresses, of which nodes use the first
-    controller_name: str
-    add_ons: AddOns  # the first control plane applies these after the CNI
+    facts: Facts
+    addons: Mapping[str, Addon]
     secrets: Mapping[str, str]
     join_life: timedelta = JOIN_LIFE
     holds_vip: bool = False  # true if the first host is a virtual IP that the control planes hold themselves
+    patches: Mapping[str, str] = field(default_factory=dict)  # kubeadm's, for the control planes, by file name
 
 
 def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder: bool, **modules: object) -> str:
@@ -45,10 +46,13 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
     settings, mirrors = group.settings, cluster.spec.kubernetes.mirrors
     own = {file.path: _content(file.content, cluster.secrets) for file in settings.files}
     hardening = hardening_files(cluster.spec.kubernetes, cluster.pki, own) if group.is_control_plane else {}
+    patches = cluster.patches if group.is_control_plane else {}
+    node = replace(node, has_patches=bool(patches))
     written = [
         *(_image_mirror(registry, url) for registry, url in mirrors.images.items()),
         *(written_file(file.path, (own | hardening)[file.path], file.permissions) for file in settings.files),
         *(written_file(path, text) for path, text in hardening.items() if path not in own),
+        *(written_file(f"{PATCHES}/{name}", text) for name, text in patches.items()),
         script_file("bootstrap.sh"),
         script_file("install.sh") if cluster.spec.cloud == "aws" else compressed(script_file("install.sh")),
         written_file(f"{BOOT_FOLDER}/pre-kubeadm.sh", "".join(f"{line}\n" for line in settings.pre_kubeadm)),
@@ -85,7 +89,7 @@ def users_texts(spec: Spec, group: Group[Any], manifests: Sequence[Manifest], se
     texts = [settings.model_dump_json(exclude={"machine", "rollout", "replace", "revision"})]
     texts += [secrets.get(f.content.secret, "") for f in settings.files if isinstance(f.content, SecretRef)]
     if group.is_control_plane:
-        texts += [spec.kubernetes.model_dump_json(), *(m for m in manifests if isinstance(m, str))]
+        texts += [spec.kubernetes.model_dump_json(), *(part["text"] for part in manifests if is_text(part))]
     return texts
 
 
@@ -124,15 +128,16 @@ def _joiner_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Iterat
 
 def _founder_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Iterator[WrittenFile]:
     spec = cluster.spec
-    configuration = kubeadm.init_configuration(spec, group, node, cluster.hosts, cluster.controller_name)
+    configuration = kubeadm.init_configuration(
+        spec, group, node, cluster.hosts, controller_name(cluster.facts.cluster_id)
+    )
     yield written_file(f"{BOOT_FOLDER}/kubeadm.yaml", configuration)
     steps = []
-    if cni := cni_of(spec):
-        steps.append(["apply_download", cni.download.url, cni.download.sha256, cni.edits])
-    for index, manifest in enumerate(chain.from_iterable(cluster.add_ons.values())):
-        if isinstance(manifest, str):
-            yield written_file(path := f"{BOOT_FOLDER}/manifests/{index}.yaml", manifest)
-            steps.append(["apply_file", path])
-        else:
-            steps.append(["apply_download", manifest.url, manifest.sha256])
-    yield written_file(f"{BOOT_FOLDER}/add-ons.sh", "".join(f"{shlex.join(step)}\n" for step in steps))
+    for index, part in enumerate(first_manifests(cluster.addons, cluster.facts)):
+        if is_text(part):
+            yield written_file(path := f"{BOOT_FOLDER}/manifests/{index}.yaml", part["text"])
+            steps.append(f"apply_file {path}")
+            steps += [f"sleep {POLICY_DELAY_SECONDS}"] if part["where"] == POD_ROLES else []
+        elif is_download(part):
+            steps.append(download_command(part))
+    yield written_file(f"{BOOT_FOLDER}/add-ons.sh", "".join(f"{step}\n" for step in steps))

@@ -13,6 +13,7 @@ from clusterwright.spec.groups import Pool
 
 BOOT_FOLDER = "/etc/clusterwright"
 JOIN_KUBECONFIG = f"{BOOT_FOLDER}/join.conf"
+PATCHES = f"{BOOT_FOLDER}/patches"
 _FIRST_MINOR_THAT_WAITS = 33
 _API_VERSION = "kubeadm.k8s.io/v1beta4"
 # As --node-ip, this makes the kubelet use the address of the default route's interface.
@@ -33,6 +34,7 @@ class Node:
     api_server_port: int = API_SERVER_PORT
     # How long kubeadm waits for the API's endpoint to answer. A join waits twice as long, and is tried five times.
     patience_minutes: int = 10
+    has_patches: bool = False
 
 
 def init_configuration(spec: Spec, group: Group[Any], node: Node, hosts: Sequence[str], controller_name: str) -> str:
@@ -47,6 +49,7 @@ def init_configuration(spec: Spec, group: Group[Any], node: Node, hosts: Sequenc
         "timeouts": dict.fromkeys(
             ("kubernetesAPICall", "controlPlaneComponentHealthCheck"), f"{node.patience_minutes}m0s"
         ),
+        **_patches(node),
     }
     cluster = {
         "apiVersion": _API_VERSION,
@@ -77,6 +80,7 @@ def join_configuration(group: Group[Any], node: Node) -> str:
         "nodeRegistration": _registration(group, node),
         # Every machine boots at once, so the cluster may not exist yet.
         "timeouts": {"discovery": f"{2 * node.patience_minutes}m0s"},
+        **_patches(node),
     }
     if group.is_control_plane:
         join["controlPlane"] = {"localAPIEndpoint": _local_endpoint(node)}
@@ -85,6 +89,10 @@ def join_configuration(group: Group[Any], node: Node) -> str:
         if group.version.minor >= _FIRST_MINOR_THAT_WAITS:
             join["skipPhases"] = ["wait-control-plane"]
     return to_yaml([join])
+
+
+def _patches(node: Node) -> dict[str, Any]:
+    return {"patches": {"directory": PATCHES}} if node.has_patches else {}
 
 
 def _local_endpoint(node: Node) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from clusterwright.contract.record import Values
 from clusterwright.spec.groups import CONTROL_PLANE
 
 _RANGES = ("kubernetes.podCidr", "kubernetes.serviceCidr")  # Format 1 recorded these even at their default.
+_EFFECTS_IN_FORMAT_1 = {"kubernetes.cni": Effect.FIXED_ONCE_INITIALISED}  # where today's differs
 
 
 def machine_digest(settings: Settings, group: str, machine: str) -> str:
@@ -28,7 +29,11 @@ def boot_digest(settings: Settings, group: str) -> str:
 
 
 def _with_effect(values: Values, effect: Effect) -> Values:
-    return {key: value for key, value in values.items() if (row := row_for(key)) and row.effect is effect}
+    return {
+        key: value
+        for key, value in values.items()
+        if (row := row_for(key)) and _EFFECTS_IN_FORMAT_1.get(key, row.effect) is effect
+    }
 
 
 def _fields(values: Values, settings: Settings) -> format1.Fields:

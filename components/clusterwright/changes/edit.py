@@ -6,10 +6,7 @@ from typing import Any
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import Change, MachineInstance
 from clusterwright.changes.review import Review
-from clusterwright.changes.secret_digests import CONTROLLER_KEY
-from clusterwright.changes.settings import version_in
 from clusterwright.changes.tasks import Batch
-from clusterwright.contract.record import AddOn
 from clusterwright.layout.cluster import Group, Layout
 from clusterwright.spec.groups import CONTROL_PLANE
 
@@ -40,19 +37,9 @@ class Edit:
         # A dict keeps the machines' order, and is quick to search.
         self._awaited = dict.fromkeys(machine for machine in self._groups if needs_order and machine in affected)
 
-        self.change = Change(old.change.number + 1, tuple(leaving), tuple(self._awaited), self._add_ons_to_apply())
+        self.change = Change(old.change.number + 1, tuple(leaving), tuple(self._awaited))
         if not (uses_api and (self.change.has_work or old.change.has_work)):
             self.change = Change(old.change.number)
-
-    def _add_ons_to_apply(self) -> tuple[AddOn, ...]:
-        recorded_version = version_in(self.old.record.settings.groups.get(CONTROL_PLANE, {}), CONTROL_PLANE)
-        edited = {edit.key for edit in self._changes.reapplied}
-        changed: dict[AddOn, bool] = {
-            # The controller's image follows the version.
-            "controller": recorded_version != self.layout.spec.kubernetes.version or CONTROLLER_KEY in edited,
-            "manifests": bool(edited - {CONTROLLER_KEY}),
-        }
-        return tuple(add_on for add_on in changed if changed[add_on] or add_on in self.old.change.add_ons)
 
     @property
     def moves_machines(self) -> bool:

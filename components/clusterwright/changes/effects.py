@@ -18,6 +18,13 @@ _ROOT_DEVICE = (
 _BMC = ("address", "username", "password", "secret", "verifyTls")
 _BORROWED = Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE, note="Refused, unless it still names the same object")
 _OWNED_OR_BORROWED = Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE)
+_OF_AN_ADDON = Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE)
+_OF_THE_ISSUER = Row(
+    Effect.ROLLS_CONTROL_PLANES,
+    SAFE,
+    Stored.ELSEWHERE,
+    note="Rolls the control planes. An issuer must be accepted in one edit before it signs in the next",
+)
 _IN_NETWORK_DATA = Row(Effect.ROLLS, SAFE, Stored.ELSEWHERE)
 
 TABLE: dict[str, Row] = {
@@ -33,7 +40,13 @@ TABLE: dict[str, Row] = {
     "kubernetes.readyTimeout": Row(Effect.IN_PLACE, SAFE),
     "kubernetes.mirrors.packages": Row(Effect.NEW_MACHINES_ONLY, SAFE),
     "kubernetes.mirrors.images": Row(Effect.NEW_MACHINES_ONLY, SAFE),
-    "kubernetes.cni": Row(Effect.FIXED_ONCE_INITIALISED, SAFE, Stored.ELSEWHERE, _DOWNLOAD),
+    "kubernetes.cni": Row(
+        Effect.REAPPLIED,
+        SAFE,
+        Stored.ELSEWHERE,
+        ("name", "version", *_DOWNLOAD),
+        "Another version is applied before any machine rolls. Another CNI is refused in a running cluster",
+    ),
     "kubernetes.manifests": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, _DOWNLOAD),
     "kubernetes.podSecurity": Row(Effect.ROLLS_CONTROL_PLANES, SAFE, older="privileged"),
     "kubernetes.encryption": Row(Effect.FIXED_ONCE_INITIALISED, SAFE, older=False),
@@ -42,6 +55,20 @@ TABLE: dict[str, Row] = {
     "kubernetes.apiServerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
     "kubernetes.controllerManagerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
     "kubernetes.schedulerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
+    # Add-ons
+    "addons.NAME": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, note="Installs or uninstalls the add-on"),
+    "addons.NAME.chart": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, ("repository", "name", "version", "sha256")),
+    "addons.NAME.manifest": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, _DOWNLOAD),
+    "addons.NAME.namespace": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, note="Moves manifests. Refused for a chart"),
+    "addons.NAME.values": _OF_AN_ADDON,
+    "addons.NAME.valuesFile": _OF_AN_ADDON,
+    "addons.NAME.version": _OF_AN_ADDON,
+    "addons.NAME.addresses": _OF_AN_ADDON,
+    "addons.NAME.podSecurity": _OF_AN_ADDON,
+    "addons.NAME.after": Row(Effect.IN_PLACE, SAFE),
+    "addons.NAME.timeout": Row(Effect.IN_PLACE, SAFE),
+    "addons.NAME.wait": Row(Effect.IN_PLACE, SAFE),
+    "addons.NAME.changeExisting": Row(Effect.IN_PLACE, SAFE),
     # The API
     "api.internal": Row(Effect.FIXED, SAFE),
     "api.port": Row(Effect.FIXED, SAFE),
@@ -85,6 +112,19 @@ TABLE: dict[str, Row] = {
     "aws.zones": Row(Effect.MOVES, SAFE),
     "aws.tags": Row(Effect.IN_PLACE, SAFE),
     "aws.iam.permissionsBoundary": Row(Effect.IN_PLACE, SAFE),
+    "aws.podRoles.NAME": Row(
+        Effect.REAPPLIED,
+        SAFE,
+        Stored.ELSEWHERE,
+        note="Adds or removes the role. Without `podIssuer`, the first and the last also roll the control planes",
+    ),
+    "aws.podRoles.NAME.namespace": _OF_AN_ADDON,
+    "aws.podRoles.NAME.serviceAccount": _OF_AN_ADDON,
+    "aws.podRoles.NAME.policyArns": Row(Effect.IN_PLACE, SAFE),
+    "aws.podRoles.NAME.policy": Row(Effect.IN_PLACE, SAFE),
+    "aws.podIssuer": _OF_THE_ISSUER,
+    "aws.podIssuer.url": _OF_THE_ISSUER,
+    "aws.podIssuer.acceptOnly": _OF_THE_ISSUER,
     "aws.network": Row(Effect.FIXED, SAFE, Stored.ELSEWHERE),
     "aws.network.cidr": Row(Effect.FIXED, SAFE),
     "aws.network.nat": Row(Effect.IN_PLACE, SAFE, older="single"),

@@ -9,7 +9,7 @@ from clusterwright.contract.record import Values
 
 @dataclass(frozen=True)
 class Existing:
-    """A cloud's builder fills in the fields down to `joined`. `with_history` then adds `record` and `change`."""
+    """A cloud's builder fills in the fields down to `joined`. `with_history` then adds the others."""
 
     machines: Mapping[str, str] = field(default_factory=dict)  # the zone of each machine, by name
     instances: Mapping[str, MachineInstance] = field(default_factory=dict)  # by machine name
@@ -24,6 +24,8 @@ class Existing:
     record: Record = field(default_factory=Record)
     # The record's change as it stands now. Once it is finished, only its number and the undeleted instances are left.
     change: Change = field(default_factory=Change)
+    # The serial of each add-on's resource. After a run with `--target`, these can be ahead of the record.
+    addon_serials: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def kept(self) -> Values:

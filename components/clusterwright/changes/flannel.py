@@ -18,7 +18,7 @@ _PATCH = """'{"spec":{"template":{"spec":{"tolerations":[{"operator":"Exists"}]}
 
 
 def flannel_warnings(existing: Existing, layout: Layout[Any], changes: Review) -> Iterator[str]:
-    if layout.spec.kubernetes.cni != "flannel" or not existing.initialised:
+    if layout.spec.kubernetes.cni_name != "flannel" or not existing.initialised:
         return
     recorded = existing.record.settings.groups
     if any(

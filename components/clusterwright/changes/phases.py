@@ -2,6 +2,7 @@
 
 Each phase yields tasks for the plugin, or batches of machines for the engine. It yields nothing if it has no work.
 Within a batch, the new machines become Ready and the old ones are then retired. With `surge: 0` the old ones go first.
+Add-ons are resources of their own. The CNI comes before these phases, and the others after: see `common/addons.py`.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,14 +10,12 @@ from typing import Any
 
 from clusterwright.changes.edit import Edit
 from clusterwright.changes.tasks import (
-    ApplyAddOns,
     AwaitEveryNode,
     Batch,
     CheckApi,
     CheckVolumes,
     ConfigureKubeadm,
     Task,
-    UpgradeKubeProxy,
 )
 from clusterwright.layout.cluster import Group
 from clusterwright.spec.groups import CONTROL_PLANE
@@ -38,8 +37,6 @@ def phases() -> dict[str, Phase]:
         "Replace workers, one pool at a time": _replace_workers,
         "Remove workers": _remove_workers,
         "Wait for every node": _await_every_node,
-        "Upgrade kube-proxy": _upgrade_kube_proxy,
-        "Apply add-ons": _apply_add_ons,
     }
 
 
@@ -120,14 +117,3 @@ def _await_every_node(edit: Edit) -> Iterator[Task]:
     leaving = {instance.key for instance in edit.change.leaving}
     current = map(edit.old.current, edit.old.machines)
     yield AwaitEveryNode([instance for instance in current if instance.key not in leaving])
-
-
-def _upgrade_kube_proxy(edit: Edit) -> Iterator[Task]:
-    """It comes after the machines, because kube-proxy must never be newer than an API server."""
-    if edit.change.has_work:
-        yield UpgradeKubeProxy(edit.layout.spec.kubernetes.version)
-
-
-def _apply_add_ons(edit: Edit) -> Iterator[Task]:
-    if edit.change.add_ons:
-        yield ApplyAddOns(edit.change.add_ons)

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from clusterwright.addons.manifests import Manifest
+from clusterwright.addons.addon import MANIFESTS, Addon, Facts
+from clusterwright.addons.content import manifests_of
+from clusterwright.addons.listing import identities
 from clusterwright.boot.hardening import hardening_cautions
+from clusterwright.changes.addons import AddonChanges, addon_refusals, review_addons
 from clusterwright.changes.differences import unequal
 from clusterwright.changes.edit import Edit
 from clusterwright.changes.existing import Existing
@@ -26,7 +29,7 @@ from clusterwright.spec.node_checks import node_warnings
 @dataclass(frozen=True)
 class Plan:
     layout: Layout[Any]
-    manifests: list[Manifest]
+    addons: AddonChanges
     settings: Settings
     existing: Existing
     changes: Review
@@ -68,7 +71,7 @@ class Plan:
         else:
             given_up = {key: value for key, value in self.existing.kept.items() if key not in self.kept}
             change = replace(change, given_up=given_up)
-        return Record(self.settings, made_with, change, self.kept)
+        return Record(self.settings, made_with, change, self.kept, self.addons.record)
 
     def _made_with_other_values(self) -> dict[str, Values]:
         old, found = self.existing, dict[str, Values]()
@@ -81,7 +84,7 @@ class Plan:
 
 def plan_change(
     layout: Layout[Any],
-    manifests: list[Manifest],
+    addons: Mapping[str, Addon],
     existing: Existing,
     other_problems: Iterable[Problem],
     *,
@@ -89,10 +92,13 @@ def plan_change(
     kept: Values,
 ) -> Plan:
     """Raises SpecError if the edit is refused, or if there are `other_problems`, so the user sees them all at once."""
-    settings = settings_of(layout, [text if isinstance(text, str) else text.sha256 for text in manifests])
+    manifests = manifests_of(addons[MANIFESTS], Facts()) if MANIFESTS in addons else []
+    settings = settings_of(layout, list(identities(manifests)))
     settings = with_digests(settings, layout.spec, digests, existing.record.settings)
     existing = replace(existing, record=presuming_current(existing.record, settings))
     changes = review(existing, layout, settings)
-    if problems := [*other_problems, *refusals(existing, layout, settings, changes)]:
+    addon_changes = review_addons(existing, layout.spec, addons, changes, digests)
+    refused = [*refusals(existing, layout, settings, changes), *addon_refusals(existing, layout.spec, addon_changes)]
+    if problems := [*other_problems, *refused]:
         raise SpecError(problems)
-    return Plan(layout, manifests, settings, existing, changes, plan_roll(Edit(existing, layout, changes)), kept)
+    return Plan(layout, addon_changes, settings, existing, changes, plan_roll(Edit(existing, layout, changes)), kept)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from clusterwright.changes.settings import Settings
-from clusterwright.contract.record import AddOn, Values
+from clusterwright.contract.record import StoredAddons, Values
 from clusterwright.spec.groups import CONTROL_PLANE
 
 
@@ -38,13 +38,13 @@ class Change:
     number: int = 0  # counts the cluster's changes. Each step and the gate record the number once they have passed
     leaving: tuple[MachineInstance, ...] = ()
     awaited: tuple[str, ...] = ()  # the machines that must become Ready
-    add_ons: tuple[AddOn, ...] = ()  # those that must be applied again
+    add_ons: tuple[str, ...] = ()  # what a record that has no `addons` had yet to apply
     # What the cluster kept before this edit stated the key. If the edit is undone unfinished, it goes back to these.
     given_up: Values = field(default_factory=dict)
 
     @property
     def has_work(self) -> bool:
-        return bool(self.leaving or self.awaited or self.add_ons)
+        return bool(self.leaving or self.awaited)
 
 
 @dataclass(frozen=True)
@@ -54,3 +54,4 @@ class Record:
     made_with: Mapping[str, Values] = field(default_factory=dict)
     change: Change = field(default_factory=Change)  # as it was planned, however much of it has been done since
     kept: Values = field(default_factory=dict)  # what an older cluster has in place of a default for new clusters
+    addons: StoredAddons | None = None  # None if the record is older than this key, or if there is no record

@@ -5,10 +5,11 @@ from typing import Any
 
 from clusterwright.changes.differences import Difference, differences
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.issuer_stages import issuer_refusals
 from clusterwright.changes.review import Review
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, version_in
-from clusterwright.changes.values import describe_change
+from clusterwright.changes.values import describe_change, is_secret_key
 from clusterwright.layout.cluster import Layout
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.layout.names import listed
@@ -30,7 +31,8 @@ def refusals(old: Existing, layout: Layout[Any], new: Settings, changes: Review)
     lost = list(_lost_control_plane(old, layout))
     problems = [*_fixed_keys(old, new), *_opened_api(old, layout), *lost]
     if old.initialised and not lost:
-        problems += [*_version_skew(old, layout), *_moved_data(changes)]
+        problems += [*_version_skew(old, layout), *_moved_data(changes), *_another_cni(changes)]
+        problems += issuer_refusals(old, layout, new)
         if layout.spec.kubernetes.wait_for_ready:
             problems += _no_room_to_roll(old, layout, changes)
         else:
@@ -51,6 +53,14 @@ def _fixed_keys(old: Existing, new: Settings) -> Iterator[Problem]:
         edits.insert(0, Difference("cloud", before.cloud, new.cloud))
     remedy = "which would rebuild the cluster; change it back, or make a new cluster in another stack"
     return (Problem(edit.key, f"{edit.change}, {_REMEDIES.get(edit.key, remedy)}") for edit in edits)
+
+
+def _another_cni(changes: Review) -> Iterator[Problem]:
+    """The record holds a CNI's name, or the checksum of its download. Preview compares two downloads."""
+    for edit in changes.reapplied:
+        if edit.key == "kubernetes.cni" and any(cni in ("calico", "flannel", "none") for cni in (edit.was, edit.now)):
+            remedy = "change it back, or make a new cluster in another stack"
+            yield Problem(edit.key, f"{edit.change}, which would rebuild the cluster; {remedy}")
 
 
 def _moved_data(changes: Review) -> Iterator[Problem]:
@@ -130,7 +140,7 @@ def _needs_api(old: Existing, layout: Layout[Any], changes: Review) -> Iterator[
     """With `waitForReady: false` we can only add machines, remove them undrained, and rebuild a bare-metal worker."""
     if old.change.has_work:
         yield Problem("kubernetes.waitForReady", "a change that needs the API has not finished; set it to true", False)
-    for edit in changes.reapplied:
+    for edit in (edit for edit in changes.reapplied if is_secret_key(edit.key)):
         yield Problem(edit.key, f"{edit.change}, which needs the API; {_NEEDS_API}")
     edits = {
         (edit.label, edit.change)

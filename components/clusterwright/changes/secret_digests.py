@@ -24,7 +24,12 @@ def keyed_digest(pki: Pki, value: str) -> str:
 
 def secrets_in_cluster(spec: ClusterSpec[Any]) -> list[str]:
     """Returns the name of each secret that ends up on a machine or in Kubernetes. The others only log in to a cloud."""
-    return [name for field, name in spec.secret_references() if field.endswith((".content", ".controllerApiKey"))]
+    references = spec.secret_references()
+    return [
+        name
+        for field, name in references
+        if field.endswith((".content", ".controllerApiKey")) or field.startswith("addons.")
+    ]
 
 
 def with_digests(settings: Settings, spec: ClusterSpec[Any], digests: Mapping[str, str], earlier: Settings) -> Settings:

@@ -14,6 +14,7 @@ from clusterwright.contract.record import Value, Values
 from clusterwright.layout.cluster import Layout
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.spec.cluster import group_field
+from clusterwright.spec.download import Download
 from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright.spec.values import Version
 
@@ -58,7 +59,7 @@ def settings_of(layout: Layout[Any], manifests: Sequence[str]) -> Settings:
     """`manifests` holds each manifest's text, or the checksum of its download."""
     spec, cni = layout.spec, layout.spec.kubernetes.cni
     cluster: dict[str, Value] = {
-        "kubernetes.cni": cni if isinstance(cni, str) else cni.sha256,
+        "kubernetes.cni": cni.sha256 if isinstance(cni, Download) else spec.kubernetes.cni_name,
         "kubernetes.manifests": digest(list(manifests)) if manifests else UNSET,
         **layout.worked_out(),
     }

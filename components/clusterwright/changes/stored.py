@@ -10,7 +10,15 @@ from clusterwright.changes.record import Change, MachineInstance, Record
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, version_key
 from clusterwright.changes.values import UNSET, as_text
-from clusterwright.contract.record import MadeWith, StoredChange, StoredInstance, StoredRecord, Values
+from clusterwright.contract.record import (
+    MadeWith,
+    StoredAddon,
+    StoredAddons,
+    StoredChange,
+    StoredInstance,
+    StoredRecord,
+    Values,
+)
 from clusterwright.spec.groups import CONTROL_PLANE
 
 # Raise this if a stored value changes its meaning or its place, and add a reader for the earlier format beside
@@ -38,7 +46,16 @@ def read_record(stored: StoredRecord) -> Record:
             change.get("givenUp", {}),
         ),
         {key: value for key, value in stored["kept"].items() if value != UNSET},
+        _read_addons(stored["addons"]) if "addons" in stored else None,
     )
+
+
+def _read_addons(stored: StoredAddons) -> StoredAddons:
+    """The state gives every number back as a float."""
+    entries: dict[str, StoredAddon] = {
+        key: {**entry, "serial": int(entry["serial"])} for key, entry in stored["entries"].items()
+    }
+    return StoredAddons(entries=entries, serial=int(stored["serial"]), removal=int(stored["removal"]))
 
 
 def _with_older_values(stored: StoredRecord) -> StoredRecord:
@@ -67,7 +84,7 @@ def _with_older_values(stored: StoredRecord) -> StoredRecord:
 
 def write_record(record: Record) -> StoredRecord:
     settings, change = record.settings, record.change
-    return StoredRecord(
+    stored = StoredRecord(
         format=FORMAT,
         cloud=settings.cloud,
         apiRestricted=settings.api_restricted,
@@ -79,11 +96,11 @@ def write_record(record: Record) -> StoredRecord:
             number=change.number,
             leaving=[_stored_instance(instance) for instance in change.leaving],
             awaited=list(change.awaited),
-            addOns=list(change.add_ons),
             givenUp=change.given_up,
         ),
         kept={key: record.kept.get(key, UNSET) for key in OLDER},
     )
+    return stored if record.addons is None else {**stored, "addons": record.addons}
 
 
 def _stored_instance(instance: MachineInstance) -> StoredInstance:

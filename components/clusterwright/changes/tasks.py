@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clusterwright.changes.record import MachineInstance
-from clusterwright.contract.record import AddOn
-from clusterwright.spec.values import Version
 
 Instances = Sequence[MachineInstance]
 
@@ -54,27 +52,7 @@ class AwaitEveryNode:
     kept: Instances
 
 
-@dataclass(frozen=True)
-class UpgradeKubeProxy:
-    version: Version
-
-
-@dataclass(frozen=True)
-class ApplyAddOns:
-    add_ons: Sequence[AddOn]
-
-
-Task = (
-    CheckApi
-    | CheckVolumes
-    | ConfigureKubeadm
-    | AwaitReady
-    | Retire
-    | RequireHealthyEtcd
-    | AwaitEveryNode
-    | UpgradeKubeProxy
-    | ApplyAddOns
-)
+Task = CheckApi | CheckVolumes | ConfigureKubeadm | AwaitReady | Retire | RequireHealthyEtcd | AwaitEveryNode
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from clusterwright.addons.manifests import read_manifests
+from clusterwright.addons.addon import Facts
+from clusterwright.addons.listing import addons_of
 from clusterwright.aws import layout as aws_layout
 from clusterwright.aws import payload as aws_payload
 from clusterwright.aws.secret_sizes import stand_ins
 from clusterwright.boot.audit import with_policy_text
+from clusterwright.boot.first_addons import first_manifests
 from clusterwright.boot.pki import Pki
+from clusterwright.changes.addons import installed_versions, running_minor
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.kept import unstated, with_values
 from clusterwright.changes.plan import Plan, plan_change
@@ -35,7 +38,9 @@ def make_plan(
 
     A new value of one of the `secrets` is noticed only if the cluster's keys are given as `pki`.
     """
-    existing, secrets, manifests = existing or Existing(), secrets or {}, read_manifests(spec, project)
+    existing, secrets = existing or Existing(), secrets or {}
+    addons = addons_of(spec, project, installed_versions(existing, spec), running_minor(existing, spec))
+    manifests = first_manifests(addons, Facts())
     # A spec that configures encryption by hand does not use our key. Recording that lets us refuse a switch of keys.
     by_hand = {"kubernetes.encryption": False} if ENCRYPTION_FLAG in as_read(spec.kubernetes.api_server_args) else {}
     kept = {key: value for key, value in unstated(spec, existing.kept).items() if key not in by_hand}
@@ -43,11 +48,12 @@ def make_plan(
     digests = {name: keyed_digest(pki, value) for name, value in secrets.items()} if pki else {}
     plan = partial(plan_change, digests=digests, kept=kept)
     if isinstance(spec, AwsCluster):
-        aws = aws_layout.lay_out(spec, existing.machines, existing.nat_zones, existing.subnet_ranges)
-        return plan(aws, manifests, existing, aws_payload.size_problems(aws, manifests, stand_ins(secrets)))
+        recorded = existing.record.settings.cluster if existing.initialised else {}
+        aws = aws_layout.lay_out(spec, existing.machines, existing.nat_zones, existing.subnet_ranges, recorded)
+        return plan(aws, addons, existing, aws_payload.size_problems(aws, manifests, stand_ins(secrets)))
     if isinstance(spec, MetalCluster):
         metal = metal_layout.lay_out(spec, metal_payload.read_network_data(spec, project))
-        return plan(metal, manifests, existing, ())
+        return plan(metal, addons, existing, ())
     powervs = powervs_layout.lay_out(spec, existing.record.settings.cluster)
     problems = [*powervs_payload.size_problems(powervs, manifests, secrets), *opened_services(spec, powervs.recorded)]
-    return plan(powervs, manifests, existing, problems)
+    return plan(powervs, addons, existing, problems)

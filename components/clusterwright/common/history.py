@@ -9,6 +9,7 @@ from clusterwright.boot.pki import ENCRYPTION_KEY
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import Change, Record
 from clusterwright.changes.stored import FORMAT, format_of, read_record
+from clusterwright.contract.addons import ADDON, AddonOutputs
 from clusterwright.contract.control_plane import FIRST_BOOT, FOUNDER, PKI, PkiOutputs
 from clusterwright.contract.ownership import Scope
 from clusterwright.contract.record import SETTINGS
@@ -42,6 +43,14 @@ def recorded_steps(name: str, recorded: Recorded) -> dict[str, StepOutputs]:
     return {step: outputs for step, outputs in recorded.all(STEP) if step.rpartition("-step-")[0] == name}
 
 
+def addon_name(cluster: str, addon: str) -> str:
+    return f"{cluster}-{addon}"
+
+
+def recorded_addons(name: str, recorded: Recorded) -> dict[str, AddonOutputs]:
+    return {out["addon"]: out for own, out in recorded.all(ADDON) if own == addon_name(name, out["addon"])}
+
+
 def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
     """The result's `initialised` is the one answer to whether `kubeadm init` has run. All later code goes by it."""
     stored, gate, founder = recorded.get(SETTINGS, name), recorded.get(GATE, name), recorded.get(FOUNDER, name)
@@ -61,7 +70,10 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
         *(founder["nodes"] if founder else {}).items(),
     ]
     initialised = existing.initialised or (_records_founder(name, recorded) and not existing.founder_never_booted)
-    return replace(existing, initialised=initialised, record=record, change=change, joined=joined)
+    serials = {addon: int(outputs["serial"]) for addon, outputs in recorded_addons(name, recorded).items()}
+    return replace(
+        existing, initialised=initialised, record=record, change=change, joined=joined, addon_serials=serials
+    )
 
 
 def _in_place_of_lost_record(pki: PkiOutputs | None) -> Record:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import pulumi
 
@@ -85,6 +85,8 @@ class Ledger(ABC):
         # The ids of the machines that a change replaces. The state hides a replaced machine until it is deleted.
         self.leaving: list[str] = []
         self.guards: list[PluginResource[GuardValues]] = []
+        # A kind stays on this list after it has left the spec, because a killed run may have left a stray of it.
+        self.optional_kinds = [kind for guard in self.recorded_guards() for kind in guard.get("optionalKinds", ())]
 
     @abstractmethod
     def recorded_keys(self) -> Iterable[str]:
@@ -103,6 +105,8 @@ class Ledger(ABC):
 
     def _declare_guards(self) -> None:
         recorded, layers = sorted({*self.recorded_keys(), *self.leaving}), list(self._layers)
+        # The SDK does not send None, so the guards of a cluster that has no such kind stay as they are.
+        optional: Any = self._when_closed(self.optional_kinds).apply(lambda kinds: sorted(set(kinds)) or None)
         for position, next_layer in enumerate([*layers, None]):
             previous = self._layers[layers[position - 1]] if position else _Layer(self._preconditions)
             inputs = GuardValues(
@@ -112,6 +116,7 @@ class Ledger(ABC):
                 tags=self._tags,
                 timeoutSeconds=self._teardown.timeout,
                 volumes=self._teardown.volumes,
+                optionalKinds=later(optional),
             )
             work = GuardWork(recorded=recorded, slots={})
             if position == 0:

@@ -1,13 +1,12 @@
 """Turns the plan's tasks into the messages that the plugin is sent, by adding each machine's id, node and address."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import assert_never
 
 import pulumi
 
 from clusterwright.addons.cloud_controller import controller_app
 from clusterwright.boot import kubeadm
-from clusterwright.boot.cloud_config import ClusterBoot
 from clusterwright.changes import tasks as planned
 from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
 from clusterwright.changes.plan import Plan
@@ -15,7 +14,6 @@ from clusterwright.changes.record import MachineInstance
 from clusterwright.common.builder import Built
 from clusterwright.contract import steps as sent
 from clusterwright.contract.ownership import Scope
-from clusterwright.contract.record import AddOn
 from clusterwright.engine.private import detached
 from clusterwright.engine.resources import later
 from clusterwright.spec.groups import CONTROL_PLANE, Rollout
@@ -67,11 +65,6 @@ class StepWork:
             case planned.AwaitEveryNode(kept):
                 arrivals = self._arrivals(built.machines)
                 return sent.AwaitEveryNode(task="awaitEveryNode", machines=arrivals, kept=leaving(kept))
-            case planned.UpgradeKubeProxy(version):
-                return sent.UpgradeKubeProxy(task="upgradeKubeProxy", version=str(version))
-            case planned.ApplyAddOns(add_ons):
-                manifests = self._boot.apply(lambda boot: _manifests(boot, add_ons))
-                return sent.ApplyAddOns(task="applyAddOns", manifests=later(manifests))
             case _:
                 assert_never(task)
 
@@ -105,11 +98,3 @@ class StepWork:
             )
             for instance in instances
         ]
-
-
-def _manifests(boot: ClusterBoot, add_ons: Sequence[AddOn]) -> list[str | sent.Download]:
-    return [
-        manifest if isinstance(manifest, str) else sent.Download(url=manifest.url, sha256=manifest.sha256)
-        for add_on in add_ons
-        for manifest in boot.add_ons.get(add_on, ())
-    ]

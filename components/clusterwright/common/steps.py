@@ -1,5 +1,7 @@
 """Declares the resources that need the cluster's API: the steps of a change, and the gate that ends each `up`."""
 
+from collections.abc import Sequence
+
 import pulumi
 
 from clusterwright.changes.plan import Plan
@@ -20,14 +22,15 @@ def declare_steps(
     built: Built,
     holds: Holds,
     kubeconfig: pulumi.Output[str],
+    first: Sequence[pulumi.Resource],
     parent: pulumi.Resource,
 ) -> PluginResource[GateValues]:
-    """Returns the gate."""
+    """Returns the gate. No step begins before the resources in `first` are done."""
     roll, work = plan.roll, StepWork(plan, built, ledger.scope, kubeconfig)
 
     def options(after: pulumi.Resource, hold: Hold | None = None) -> pulumi.ResourceOptions:
         # These are never protected, or waitForReady could not be turned off.
-        own = pulumi.ResourceOptions(parent=parent, protect=False, depends_on=[after])
+        own = pulumi.ResourceOptions(parent=parent, protect=False, depends_on=[after, *first])
         return own.merge(pulumi.ResourceOptions(depends_on=hold))
 
     unused = recorded_steps(name, ledger.recorded)

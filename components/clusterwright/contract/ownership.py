@@ -49,6 +49,9 @@ class GuardValues(TypedDict):
     tags: dict[str, str]
     timeoutSeconds: int
     volumes: Literal["keep", "delete"]
+    # The kinds that are listed only because this cluster has declared one. The guard before a layer is recorded before
+    # anything in the layer is created, so it knows of every kind that it may have to remove.
+    optionalKinds: NotRequired[list[str]]
 
 
 class QuotaSite(TypedDict):

@@ -1,15 +1,13 @@
 """The `Settings` resource, which stores the record of a cluster. `changes/record.py` reads and writes it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NotRequired, TypeAlias, TypedDict
+from typing import NotRequired, TypeAlias, TypedDict
 
 from clusterwright.contract.base import NoWork, ResourceType
 
 # Pulumi's SDK drops a null when it reads the state, so a key that is not set is stored as empty text.
 Value: TypeAlias = "str | int | float | bool | Sequence[Value] | Mapping[str, Value]"
 Values = Mapping[str, Value]  # by the key's path in the spec, such as `pools.general.labels`
-
-AddOn = Literal["controller", "manifests"]
 
 
 class StoredInstance(TypedDict):
@@ -25,7 +23,7 @@ class StoredChange(TypedDict):
     number: int
     leaving: NotRequired[list[StoredInstance]]
     awaited: NotRequired[list[str]]
-    addOns: NotRequired[list[AddOn]]
+    addOns: NotRequired[list[str]]  # only in a record without `addons`: "controller" or "manifests", if still due
     givenUp: NotRequired[Values]
 
 
@@ -34,6 +32,20 @@ class MadeWith(TypedDict):
 
     settings: Values
     ids: list[str]
+
+
+class StoredAddon(TypedDict):
+    serial: int
+    digest: str
+    secrets: Mapping[str, str]  # a keyed digest of each, by field
+    version: str
+    release: str  # a chart's namespace and name
+
+
+class StoredAddons(TypedDict):
+    entries: Mapping[str, StoredAddon]  # by the add-on's field in the spec
+    serial: int  # the highest that has been given out
+    removal: int  # the serial of the last edit that removed one
 
 
 class StoredRecord(TypedDict):
@@ -47,6 +59,7 @@ class StoredRecord(TypedDict):
     change: StoredChange
     # Each key whose default is for new clusters only, with the value that this cluster keeps, or else empty text.
     kept: NotRequired[Values]
+    addons: NotRequired[StoredAddons]
 
 
 SETTINGS = ResourceType("Settings", StoredRecord, StoredRecord, NoWork)

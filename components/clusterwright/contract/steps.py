@@ -28,11 +28,6 @@ class Departure(Arrival):
     successors: list[str]  # if the state has lost its id: the ids of the other machines that have had its name
 
 
-class Download(TypedDict):
-    url: str
-    sha256: str
-
-
 class CheckApi(TypedDict):
     task: Literal["checkApi"]
     controlPlanes: Sequence[Departure]  # those that should be serving now
@@ -74,27 +69,7 @@ class AwaitEveryNode(TypedDict):
     kept: Sequence[Departure]
 
 
-class UpgradeKubeProxy(TypedDict):
-    task: Literal["upgradeKubeProxy"]
-    version: str
-
-
-class ApplyAddOns(TypedDict):
-    task: Literal["applyAddOns"]
-    manifests: Sequence[str | Download]
-
-
-Task = (
-    CheckApi
-    | CheckVolumes
-    | ConfigureKubeadm
-    | AwaitReady
-    | Retire
-    | RequireHealthyEtcd
-    | AwaitEveryNode
-    | UpgradeKubeProxy
-    | ApplyAddOns
-)
+Task = CheckApi | CheckVolumes | ConfigureKubeadm | AwaitReady | Retire | RequireHealthyEtcd | AwaitEveryNode
 
 
 class ApiBackends(TypedDict):

@@ -58,8 +58,8 @@ _BETWEEN_NODES = {
 _ANY_CNI = (Rule(Role.NODE, "between-nodes", "-1", None, Role.NODE),)
 
 
-def cluster_rules(cni: object) -> tuple[Rule, ...]:
-    return _ALWAYS + _BETWEEN_NODES.get(str(cni), _ANY_CNI)
+def cluster_rules(cni: str) -> tuple[Rule, ...]:
+    return _ALWAYS + _BETWEEN_NODES.get(cni, _ANY_CNI)
 
 
 def api_rules(port: int, internal: bool, allowed: tuple[object, ...] | None, vpc: str = VPC) -> tuple[Rule, ...]:

@@ -12,6 +12,13 @@ _DIGEST_LENGTH = 6
 BALANCER_NAME_LIMIT = 32
 ROLE_NAME_LIMIT = 64
 GROUP_NAME_LIMIT = 255
+# AWS's partitions, each with its domain, by the start of its regions' names.
+_PARTITIONS = {
+    "cn-": ("aws-cn", "amazonaws.com.cn"),
+    "us-gov-": ("aws-us-gov", "amazonaws.com"),
+    "eusc-": ("aws-eusc", "amazonaws.eu"),
+    "": ("aws", "amazonaws.com"),
+}
 
 
 def new_cluster_id() -> str:
@@ -50,3 +57,25 @@ def listed(names: list[str], most: int = 12) -> str:
     """Joins names for a message, and only counts those beyond `most`."""
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
+
+
+def iam_path(region: str, cluster_id: str = "") -> str:
+    """IAM is global, so the path says which region's cluster a role belongs to."""
+    return f"/clusterwright/{region}/" + (f"{cluster_id}/" if cluster_id else "")
+
+
+def bucket_name(cluster_id: str, purpose: str) -> str:
+    """The id comes before the purpose, because S3 can narrow a listing only by the start of a name."""
+    return f"clusterwright-{cluster_id}-{purpose}"
+
+
+def bucket_url(bucket: str, region: str) -> str:
+    return f"https://{bucket}.s3.{region}.{_partition(region)[1]}"
+
+
+def partition_of(region: str) -> str:
+    return _partition(region)[0]
+
+
+def _partition(region: str) -> tuple[str, str]:
+    return next(partition for start, partition in _PARTITIONS.items() if region.startswith(start))

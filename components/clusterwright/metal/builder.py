@@ -5,6 +5,7 @@ from typing import Any
 
 import pulumi
 
+from clusterwright.addons.addon import Facts
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot
 from clusterwright.boot.pki import Pki
 from clusterwright.changes.digests import machine_digest
@@ -15,7 +16,6 @@ from clusterwright.common.holds import Hold, Holds
 from clusterwright.common.initialisation import Initialisation
 from clusterwright.engine.private import detached
 from clusterwright.layout.cluster import Group
-from clusterwright.layout.names import controller_name
 from clusterwright.metal import payload as metal_payload
 from clusterwright.metal.contract import Role
 from clusterwright.metal.existing import ExistingHosts, is_replace_requested
@@ -120,8 +120,8 @@ class MetalBuilder:
                 spec,
                 known["pki"],
                 [spec.api.endpoint_host],
-                controller_name(known["id"]),
-                {"manifests": plan.manifests},
+                Facts(known["id"]),
+                plan.addons.wanted,
                 known["secrets"],
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,

@@ -88,7 +88,7 @@ class PowerVsBuilder:
             # User data is sent with the create call, so the founder must be chosen before it has an id.
             founder = None if plan.existing.initialised else members[0]
             nodes = Nodes(self._name, self.ledger, layout, infrastructure, secrets, self._parent)
-            boot = nodes.boot(initialisation.pki(servers[-1]), plan.manifests)
+            boot = nodes.boot(initialisation.pki(servers[-1]), plan.addons.wanted)
             instances = nodes.declare(boot, plan, founder, holds)
             ids = [instances[member].id for member in members]
             initialisation.note_first_boot(True if plan.existing.initialised else ids[0].apply(bool))

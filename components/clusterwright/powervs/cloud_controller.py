@@ -3,8 +3,9 @@
 import json
 from collections.abc import Mapping
 
-from clusterwright.addons.cloud_controller import GRANTS, NAMESPACE, READ, controller_app, controller_objects
+from clusterwright.addons.cloud_controller import GRANTS, controller_app, controller_objects
 from clusterwright.addons.documents import to_yaml
+from clusterwright.addons.rbac import READ, SYSTEM
 
 POWERVS_IMAGE = "registry.k8s.io/capi-ibmcloud/powervs-cloud-controller-manager:ef83f3f"
 _POWERVS_FOLDER = "/etc/cloud"
@@ -19,7 +20,7 @@ def powervs_cloud_controller(settings: Mapping[str, str], api_key: str, key_dige
     secret = {
         "apiVersion": "v1",
         "kind": "Secret",
-        "metadata": {"name": name, "namespace": NAMESPACE},
+        "metadata": {"name": name, "namespace": SYSTEM},
         "stringData": {"cloud.conf": "".join(f"{line}\n" for line in lines), "api-key": api_key.strip()},
     }
     container = {

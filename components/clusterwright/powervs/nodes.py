@@ -6,7 +6,7 @@ from typing import Any
 
 import pulumi
 
-from clusterwright.addons.manifests import Manifest
+from clusterwright.addons.addon import Addon, Facts
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot, whole_user_data
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
@@ -106,7 +106,7 @@ class Nodes:
             )
         return self._ssh_keys[key]
 
-    def boot(self, pki: pulumi.Output[Pki], manifests: Sequence[Manifest]) -> pulumi.Output[ClusterBoot]:
+    def boot(self, pki: pulumi.Output[Pki], addons: Mapping[str, Addon]) -> pulumi.Output[ClusterBoot]:
         spec = self._layout.spec
 
         def cluster_boot(known: Mapping[str, Any]) -> ClusterBoot:
@@ -119,8 +119,8 @@ class Nodes:
                 spec,
                 known["pki"],
                 known["hosts"],
-                name,
-                {"controller": controllers, "manifests": manifests},
+                Facts(known["id"], controller=controllers),
+                addons,
                 known["secrets"],
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,

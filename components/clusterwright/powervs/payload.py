@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from clusterwright.addons.addon import Manifest
 from clusterwright.addons.documents import to_yaml
-from clusterwright.addons.manifests import Manifest
 from clusterwright.boot.cloud_config import users_texts
 from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.spec import Problem

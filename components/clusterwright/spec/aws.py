@@ -6,7 +6,8 @@ from pydantic import AfterValidator, Discriminator, Field, PlainValidator, Tag
 
 from clusterwright.spec.base import Model
 from clusterwright.spec.machine import BorrowedName, Machine, Reference, overlay
-from clusterwright.spec.values import Cidr, Distinct, ShownIfKnown, borrowed, matching, whole_number
+from clusterwright.spec.pod_roles import PodIssuer, PodRole, PolicyArn
+from clusterwright.spec.values import Cidr, Distinct, Name, ShownIfKnown, borrowed, matching, whole_number
 
 # AWS allows 50 tags on a resource, and Clusterwright's own tags count towards that limit.
 MOST_TAGS = 42
@@ -103,11 +104,7 @@ def _network_kind(value: Any) -> str:
 
 
 class Iam(Model):
-    permissions_boundary: Annotated[
-        Any,
-        borrowed(r"arn:aws[a-z-]*:iam::([0-9]{12}|aws):policy/\S+", "must be the ARN of an IAM policy"),
-        ShownIfKnown,
-    ] = None
+    permissions_boundary: PolicyArn = None
     """The ARN of an IAM policy to set as the permissions boundary of the roles that the cluster creates."""
 
 
@@ -131,7 +128,11 @@ class Aws(Model):
     ] = {}
     """Tags to put on every resource that the cluster owns."""
     iam: Iam = Field(default_factory=Iam)
-    """Settings for the IAM roles that the cluster creates for its machines."""
+    """Settings for the IAM roles that the cluster creates for its machines and its pods."""
+    pod_roles: dict[Name, PodRole] = {}
+    """IAM roles by name, each for the pods of one service account. A running cluster first needs `podIssuer`."""
+    pod_issuer: PodIssuer | None = None
+    """The issuer of the tokens that AWS trusts. The first of `podRoles` implies it, and `{}` keeps it without one."""
 
 
 class Image(Reference):

@@ -8,6 +8,7 @@ from clusterwright.spec.aws import AwsMachine, BorrowedNetwork, OwnedNetwork
 from clusterwright.spec.checks import Problems, allowed_cidrs_fit, overlap, run_checks, usable
 from clusterwright.spec.cluster import AwsCluster
 from clusterwright.spec.groups import ControlPlane, Pool
+from clusterwright.spec.pod_role_checks import POD_ROLE_CHECKS
 from clusterwright.spec.problems import Problem
 
 _Group = ControlPlane[AwsMachine] | Pool[AwsMachine]
@@ -27,6 +28,7 @@ def problems_of(spec: AwsCluster) -> list[Problem]:
         _subnet_ranges,
         _borrowed_subnets,
         partial(allowed_cidrs_fit, most=_MOST_ALLOWED_CIDRS),
+        *POD_ROLE_CHECKS,
     )
     return run_checks(spec, _own_ranges, checks, (_machine_type, _extra_groups_fit, _pool_zones))
 

@@ -5,8 +5,10 @@ from typing import Annotated, Any, ClassVar, Generic, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny
 
+from clusterwright.spec.addons import Addon, AddonName, ReleaseNumber, secrets_in
 from clusterwright.spec.aws import Aws, AwsMachine
 from clusterwright.spec.base import Model
+from clusterwright.spec.download import Download, PathOrDownload, Sha256
 from clusterwright.spec.groups import CONTROL_PLANE, ControlPlane, M, MetalControlPlane, MetalPool, Pool
 from clusterwright.spec.hardening import AuditSetting
 from clusterwright.spec.metal import Metal, MetalMachine, MetalVip
@@ -21,36 +23,30 @@ from clusterwright.spec.values import (
     Seconds,
     Text,
     matching,
-    text,
     whole_number,
 )
 
 
-class Download(Model):
-    url: Annotated[str, PlainValidator(matching(r"https?://[!-~]+", "must be an http or https URL"))]
-    """The URL to download the file from."""
-    sha256: Annotated[
-        str,
-        PlainValidator(matching("[0-9a-fA-F]{64}", "must be the 64 hex digits that sha256sum prints")),
-        AfterValidator(str.lower),
-    ]
-    """The file's SHA-256 checksum, as `sha256sum` prints it."""
+class CniRelease(Model):
+    name: Literal["calico", "flannel"]
+    """The CNI. It cannot change once the cluster exists."""
+    version: ReleaseNumber
+    """The CNI's version. Changing it upgrades the CNI."""
+    sha256: Sha256 | None = None
+    """The checksum of the manifest that its makers publish. Needed for a version that Clusterwright does not know."""
 
 
-def _cni(value: Any) -> str | Download:
+_Cni = str | CniRelease | Download
+
+
+def _cni(value: Any) -> _Cni:
+    if isinstance(value, CniRelease) or (isinstance(value, dict) and value.keys() & {"name", "version"}):
+        return CniRelease.model_validate(value)
     if isinstance(value, dict | Download):
         return Download.model_validate(value)
     if value not in ("calico", "flannel", "none"):
-        raise ValueError("must be calico, flannel, none or {url, sha256}")
+        raise ValueError("must be calico, flannel, none, {name, version} or {url, sha256}")
     return str(value)
-
-
-def _manifest(value: Any) -> str | Download:
-    if isinstance(value, dict | Download):
-        return Download.model_validate(value)
-    if "://" in text(value):
-        raise ValueError("a download needs its checksum; write {url: …, sha256: …}")
-    return text(value)
 
 
 def _not_reserved(pool: str) -> str:
@@ -107,10 +103,10 @@ class Kubernetes(Model):
     """How long each wait for nodes to become Ready may take."""
     mirrors: Mirrors = Field(default_factory=Mirrors)
     """Mirrors from which machines download packages and container images."""
-    cni: SerializeAsAny[Annotated[str | Download, PlainValidator(_cni, str | Download)]] = "calico"
-    """`calico` (3.32.1; 3.31.3 before 1.35), `flannel` (0.28.9), `{url, sha256}`, or `none` (nodes need only join)."""
-    manifests: tuple[SerializeAsAny[Annotated[str | Download, PlainValidator(_manifest, str | Download)]], ...] = ()
-    """Manifests, each a project file or `{url, sha256}`. Applied in order after the CNI, and again when they change."""
+    cni: SerializeAsAny[Annotated[_Cni, PlainValidator(_cni, _Cni)]] = "calico"
+    """`calico`, `flannel`, `{name, version}`, `{url, sha256}`, or `none`, with which nodes need only join."""
+    manifests: tuple[PathOrDownload, ...] = ()
+    """Manifests, each a project file or `{url, sha256}`. They are applied in order, and pruned, but not waited for."""
     pod_security: Literal["restricted", "baseline", "privileged"] = "baseline"
     """The Pod Security level that is enforced outside `kube-system`, unless a namespace's label sets another."""
     encryption: Flag = True
@@ -125,6 +121,11 @@ class Kubernetes(Model):
     """Extra flags for kube-controller-manager, named without their leading dashes."""
     scheduler_args: dict[FlagName, Text] = {}
     """Extra flags for kube-scheduler, named without their leading dashes."""
+
+    @property
+    def cni_name(self) -> str:
+        """Returns calico, flannel or none, or an empty text for a CNI that is given by its URL."""
+        return self.cni if isinstance(self.cni, str) else self.cni.name if isinstance(self.cni, CniRelease) else ""
 
     def ranges(self) -> dict[str, str]:
         """Returns the pod and Service ranges, each under the name of the key that sets it."""
@@ -216,6 +217,8 @@ class ClusterSpec(Model, Generic[M]):
     """The control plane's machines. If this and `pools` are both left out, only the infrastructure is built."""
     pools: dict[PoolName, Pool[M]] = {}
     """The pools of workers, by name. On AWS and PowerVS, a pool's machines are called `NAME-0`, `NAME-1` and so on."""
+    addons: dict[AddonName, Addon] = {}
+    """What is installed in the cluster, by name. Removing an entry uninstalls it."""
     teardown: Teardown = Field(default_factory=Teardown)
     """Settings for destroy. Run `up` after changing them, because destroy reads them from state, not from this file."""
 
@@ -234,6 +237,8 @@ class ClusterSpec(Model, Generic[M]):
             for index, file in enumerate(group.files):
                 if isinstance(file.content, SecretRef):
                     yield f"{group_field(name)}.files[{index}].content", file.content.secret
+        for name, addon in self.addons.items():
+            yield from secrets_in(addon.values, f"addons.{name}.values")
 
 
 class AwsCluster(ClusterSpec[AwsMachine]):

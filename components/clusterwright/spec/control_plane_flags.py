@@ -131,7 +131,7 @@ def controller_manager_flags(spec: AnySpec) -> Findings:
     kubernetes = spec.kubernetes
     if not kubernetes.controller_manager_args:
         return
-    is_flannel, instead = kubernetes.cni == "flannel", "set kubernetes.podCidr instead"
+    is_flannel, instead = kubernetes.cni_name == "flannel", "set kubernetes.podCidr instead"
     rules = [
         *_common_rules("controller-manager", _MANAGER_PORT),
         Rule(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from clusterwright.spec import aws_checks, metal_checks, powervs_checks
+from clusterwright.spec.addon_checks import addon_problems
 from clusterwright.spec.base import Salvage, UnknownKey
 from clusterwright.spec.cluster import AwsCluster, MetalCluster, PowerVsCluster, Spec
 from clusterwright.spec.empty_keys import IS_EMPTY, empty_key_problems
@@ -25,7 +26,7 @@ _MESSAGES = {
 _EXAMPLES = {"replace": "{general-1: 1}", "images": '{"*": "https://cache.example.com"}'}
 # People paste secrets into these keys by mistake, so an error never shows their values.
 _SECRETS = {"controllerApiKey", "accessKey", "secretKey", "password"}
-_KEYS_WITH_HIDDEN_VALUES = {"sshKeys", "content", "preKubeadm", "postKubeadm", "files", *_SECRETS}
+_KEYS_WITH_HIDDEN_VALUES = {"sshKeys", "content", "preKubeadm", "postKubeadm", "files", "values", *_SECRETS}
 _MODELS: dict[str, type[Spec]] = {"powervs": PowerVsCluster, "aws": AwsCluster, "metal": MetalCluster}
 
 
@@ -50,7 +51,11 @@ def parse_spec(data: object, *, is_older: bool = False) -> Spec:
 
 
 def cross_check(spec: Spec, *, is_older: bool = False) -> list[Problem]:
-    return [*_cloud_problems(spec, is_older=is_older), *(() if is_older else node_problems(spec))]
+    return [
+        *_cloud_problems(spec, is_older=is_older),
+        *(() if is_older else node_problems(spec)),
+        *addon_problems(spec),
+    ]
 
 
 def _cloud_problems(spec: Spec, *, is_older: bool) -> list[Problem]:
@@ -67,7 +72,8 @@ def _problem(detail: "ErrorDetails") -> Problem:
     if (path, detail["type"]) == (["aws"], "missing"):
         return Problem(CONFIG_KEY, "names no cloud; add aws, powervs or metal")
     if detail["input"] is None and "[key]" not in detail["loc"] and not isinstance(cause, UnknownKey) and path:
-        message = IS_EMPTY
+        is_addon = len(path) == 2 and path[0] == "addons"
+        message = "is empty; write {} for a built-in, or give it a chart or a manifest" if is_addon else IS_EMPTY
     if detail["type"] == "model_type" and path and path[-1] in _SECRETS:
         message = "must be {secret: key}; store the value with `pulumi config set --secret key`"
     if detail["type"] == "model_type" and path and path[-1] in ("workspace", "transitGateway", "image"):
@@ -76,7 +82,9 @@ def _problem(detail: "ErrorDetails") -> Problem:
         message = "must be {url: …, checksum: …}"
     if detail["type"] == "dict_type" and detail["input"] is not None and path and path[-1] in _EXAMPLES:
         message = f"must be a map, as in {_EXAMPLES[str(path[-1])]}"
-    may_hold_login = "mirrors" in path or (path and path[-1] in ("address", "url", "image", "ironic"))
+    may_hold_login = "mirrors" in path or (
+        path and path[-1] in ("address", "url", "image", "ironic", "repository", "chart")
+    )
     show_value = not (
         detail["type"] == "missing"
         or isinstance(cause, UnknownKey)

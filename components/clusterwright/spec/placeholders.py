@@ -5,11 +5,13 @@
 
 from collections.abc import Iterator
 
+from clusterwright.spec.addons import RemoteChart
 from clusterwright.spec.cluster import MetalCluster, Spec
 from clusterwright.spec.problems import Problem
 
 CHECKSUM = "sha256:" + "deadbeef" * 8
 CIPHERTEXT = "not-set-yet"
+CHART_VERSION = "0.0.0-not-set-yet"
 _MAC_PREFIX = "f6:11:ed:1d:"
 
 
@@ -18,6 +20,10 @@ def mac(number: int) -> str:
 
 
 def placeholders_in(spec: Spec) -> Iterator[Problem]:
+    for name, addon in spec.addons.items():
+        if isinstance(addon.chart, RemoteChart) and addon.chart.version == CHART_VERSION:
+            remedy = "give the one that `helm list -A` shows in the old cluster"
+            yield Problem(f"addons.{name}.chart.version", f"is a placeholder; {remedy}")
     if not isinstance(spec, MetalCluster):
         return
     for name, host in spec.metal.hosts.items():

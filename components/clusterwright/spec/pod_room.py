@@ -58,7 +58,7 @@ def addresses_for_pods(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
         return
     if (most := given or _DEFAULT_MAX_PODS) > (addresses := 2 ** (32 - mask)):
         # Calico does not keep to a node's range. It takes addresses from the whole pod range, until that is used up.
-        harm = "can use up kubernetes.podCidr" if spec.kubernetes.cni == "calico" else "may get no address"
+        harm = "can use up kubernetes.podCidr" if spec.kubernetes.cni_name == "calico" else "may get no address"
         message = (
             f"each node may run {most} pods, but its /{mask} of the pod range has {addresses} addresses, so the pods "
             f"beyond that {harm}; lower max-pods, or lower {_MASK_FLAGS[0]} in kubernetes.controllerManagerArgs"

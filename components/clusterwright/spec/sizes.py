@@ -8,6 +8,8 @@ OTHER_LIMITS: Mapping[str, int] = {
     "hosts": 10_000,
     "replace": 5000,
     "manifests": 200,
+    "addons": 100,
+    "pod_roles": 200,
     "zones": 26,
     "subnets": 26,
 }

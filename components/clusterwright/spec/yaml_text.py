@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import yaml
 from yaml.composer import Composer
@@ -30,6 +30,12 @@ _SECOND_DOCUMENT = (
 _UNQUOTED, _MERGE = "a scalar without quotes", "tag:yaml.org,2002:merge"
 # Go's parser is a port of libyaml. PyYAML's own parser differs more from it, and refuses a tab at the end of a line.
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_BOOLEANS_OF_YAML_1_1 = {
+    spelling: value
+    for value, words in ((True, ("y", "yes", "on")), (False, ("n", "no", "off")))
+    for word in words
+    for spelling in (word, word.title(), word.upper())
+}
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
@@ -84,10 +90,13 @@ class _Loader(Composer, SafeConstructor, BaseResolver):
         if isinstance(node, yaml.ScalarNode):
             return 1 + len(node.value) // _CHARACTERS_PER_VALUE, 1
         if isinstance(node, yaml.MappingNode):
-            _check_keys(node)
+            self.check_keys(node)
         children = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
         extents = [self._extents[child] for child in children]
         return 1 + sum(values for values, _ in extents), 1 + max((depth for _, depth in extents), default=0)
+
+    def check_keys(self, mapping: yaml.MappingNode) -> None:
+        _check_keys(mapping)
 
     def construct_unquoted(self, node: yaml.ScalarNode) -> object:
         value = engines_value(node.value)
@@ -128,7 +137,26 @@ class _StackLoader(_Loader):
         return value if is_intact else Respelt(node.value, value, node.start_mark.line + 1)
 
 
-for _loader in (_Loader, _StackLoader):
+class _ObjectsLoader(_Loader):
+    """Reads every document of a file as kubectl does, for which `yes` is true and a repeated key is no error."""
+
+    def read(self) -> object:
+        return [self.construct_document(self.get_node()) for _ in iter(self.check_node, False)]
+
+    def check_keys(self, mapping: yaml.MappingNode) -> None:
+        for key, _ in mapping.value:
+            if isinstance(key, yaml.ScalarNode) and (character := first_invisible(key.value)):
+                raise _refusal(key, f"a key holds {named(character)}; remove it, or type an ordinary space")
+
+    def construct_unquoted(self, node: yaml.ScalarNode) -> object:
+        if node.value in _BOOLEANS_OF_YAML_1_1:
+            return _BOOLEANS_OF_YAML_1_1[node.value]
+        value = engines_value(node.value)
+        is_text = isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value))
+        return node.value if is_text else value
+
+
+for _loader in (_Loader, _StackLoader, _ObjectsLoader):
     _loader.add_constructor(_UNQUOTED, _loader.construct_unquoted)  # type: ignore[type-var]
     _loader.add_constructor(_MERGE, _loader.construct_yaml_str)  # type: ignore[type-var]
     _loader.add_constructor(None, _loader.construct_undefined)  # type: ignore[type-var]
@@ -199,6 +227,11 @@ def load_as_written(content: bytes, where: str) -> object:
 def load_manifest(text: str, where: str, first_line: int) -> object:
     """Keeps numbers as text, so that a serial number such as 1234E5 is not changed."""
     return _load(_Loader, text, where, first_line)
+
+
+def load_objects(text: str, where: str) -> list[Any]:
+    """Returns every document of a manifest that is to be applied to a cluster."""
+    return cast(list[Any], _load(_ObjectsLoader, text, where, 1))
 
 
 def _load(loader: type[_Loader], text: str, where: str, first_line: int) -> object:

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
@@ -44,7 +44,7 @@ class AwsError(Failure):
 
     @property
     def not_found(self) -> bool:
-        return "NotFound" in self.code or self.code in ("NoSuchEntity", "Gateway.NotAttached")
+        return "NotFound" in self.code or self.code.startswith(("NoSuch", "Gateway.NotAttached"))
 
 
 class AwsApi:
@@ -153,6 +153,10 @@ def not_found(api: AwsApi, field: str, value: str) -> Problem:
 
 def tags_of(item: Item, key: str = "Tags") -> dict[str, str]:
     return {tag["Key"]: tag.get("Value", "") for tag in item.get(key) or ()}
+
+
+def tag_list(tags: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"Key": key, "Value": value} for key, value in sorted(tags.items())]
 
 
 def batches(items: list[_T], size: int) -> Iterator[list[_T]]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from clusterwright.aws.contract import PAYLOAD_STATUS, TAG_KEYS
-from clusterwright.contract.ownership import QuotaSite, Scope
+from clusterwright.aws.contract import CHECK_POD_ROLES, PAYLOAD_STATUS, TAG_KEYS
+from clusterwright.contract.ownership import GuardValues, QuotaSite, Scope
 from clusterwright.contract.steps import ApiBackends
 from clusterwright_provider.aws.anchor import Anchor
 from clusterwright_provider.aws.api import aws_api, check_account
@@ -13,6 +13,9 @@ from clusterwright_provider.aws.cloud import AwsCloud
 from clusterwright_provider.aws.launch_lookup import LaunchLookup
 from clusterwright_provider.aws.machine_operations import AwsMachineOperations
 from clusterwright_provider.aws.network_lookup import NetworkLookup
+from clusterwright_provider.aws.oidc_providers import OidcProvider
+from clusterwright_provider.aws.owned_bucket import OwnedBucket
+from clusterwright_provider.aws.pod_roles import check_pod_roles
 from clusterwright_provider.aws.probes import aws_probes
 from clusterwright_provider.aws.quotas import aws_quotas
 from clusterwright_provider.aws.tags import tag_keys
@@ -28,10 +31,22 @@ from clusterwright_provider.ownership.objects import Cloud
 
 class AwsBackend(Backend):
     def resources(self, run: Run) -> Iterable[AnyResource]:
-        return [Anchor(), NetworkLookup(), LaunchLookup(), BalancerSubnets(), BootPayload()]
+        return [
+            Anchor(),
+            NetworkLookup(),
+            LaunchLookup(),
+            BalancerSubnets(),
+            BootPayload(),
+            OwnedBucket(),
+            OidcProvider(),
+        ]
 
     def functions(self) -> Iterable[AnyFunction]:
-        return [Function(TAG_KEYS, tag_keys), Function(PAYLOAD_STATUS, payload_status)]
+        return [
+            Function(TAG_KEYS, tag_keys),
+            Function(PAYLOAD_STATUS, payload_status),
+            Function(CHECK_POD_ROLES, check_pod_roles),
+        ]
 
     def account(self, region: str) -> str:
         return aws_api(region).account
@@ -42,6 +57,10 @@ class AwsBackend(Backend):
     def open_cloud(self, scope: Scope) -> Cloud:
         check_account(scope)
         return AwsCloud(scope["region"], scope["clusterId"])
+
+    def open_for_guard(self, guard: GuardValues) -> Cloud:
+        check_account(scope := guard["scope"])
+        return AwsCloud(scope["region"], scope["clusterId"], guard.get("optionalKinds", ()))
 
     def machine_operations(
         self, scope: Scope, backends: Sequence[ApiBackends], progress: Progress

@@ -1,5 +1,7 @@
 """Lists and deletes the objects of one cluster in one AWS region, for the guards and for `audit`."""
 
+from collections.abc import Collection
+
 from clusterwright.aws import marks
 from clusterwright_provider.aws import marked, removal
 from clusterwright_provider.aws.api import aws_api
@@ -13,18 +15,18 @@ class AwsCloud:
     layers: tuple[str, ...] = marks.LAYERS
     names_own_blockers = False
 
-    def __init__(self, region: str, cluster_id: str) -> None:
-        self.region, self.cluster_id = region, cluster_id
+    def __init__(self, region: str, cluster_id: str, optional_kinds: Collection[str] = ()) -> None:
+        self.region, self.cluster_id, self._optional = region, cluster_id, optional_kinds
         self._api = aws_api(region)
         self.receipts = SsmReceipts(self._api, cluster_id)
 
     def marked(self) -> list[CloudObject]:
         denials = Denials()
-        return denials.complete(marked.MarkedLister(self._api, self.cluster_id, denials).find())
+        return denials.complete(marked.MarkedLister(self._api, self.cluster_id, denials, self._optional).find())
 
     def survey(self) -> list[CloudObject]:
         denials = Denials()
-        listed = marked.MarkedLister(self._api, self.cluster_id, denials).find()
+        listed = marked.MarkedLister(self._api, self.cluster_id, denials, self._optional).find()
         ours = [item for item in listed if item.owner is Owner.OURS]
         surroundings = Surroundings(self._api, self.cluster_id, ours, denials).find()
         return denials.complete(list({item.key: item for item in [*surroundings, *listed]}.values()))

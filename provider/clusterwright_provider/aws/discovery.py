@@ -1,26 +1,37 @@
 """Finds every cluster in an account by its marks alone."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from clusterwright.aws import marks
 from clusterwright.layout.names import CLUSTER_ID, controller_name
 from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import aws_api
+from clusterwright_provider.aws.buckets import bucket_names
 from clusterwright_provider.aws.cloud import AwsCloud
+from clusterwright_provider.aws.oidc_providers import providers
 from clusterwright_provider.aws.receipts import clusters_with_receipts
 from clusterwright_provider.aws.surroundings import LOAD_BALANCER_CONTROLLER_TAG
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.ownership.audit import Found, Unread
 
+_T = TypeVar("_T")
+_OPTIONAL = {kind.name for kind in marks.KINDS.values() if kind.is_optional}
+
 
 def find_on_aws(regions: list[str], cluster_id: str | None) -> tuple[list[Found], Unread]:
     unread: Unread = {}
+    optional = _OptionalKinds(regions[0])
 
     def search(region: str) -> list[Found]:
         try:
+            usual, having = cluster_ids_in(region), optional.cluster_ids_in(region)
             clouds = [
-                AwsCloud(region, found) for found in sorted(cluster_ids_in(region)) if cluster_id in (None, found)
+                AwsCloud(region, found, _OPTIONAL if found in having else ())
+                for found in sorted(usual | having)
+                if cluster_id in (None, found)
             ]
             return [Found("aws", cloud, cloud.survey(), sorted(cloud.receipts.pages())) for cloud in clouds]
         except Failure as failure:
@@ -30,7 +41,35 @@ def find_on_aws(regions: list[str], cluster_id: str | None) -> tuple[list[Found]
     found = side_by_side(partial(search, region) for region in regions)
     if len(unread) == len(regions):
         raise Failure(unread[regions[0]])
-    return [cluster for cluster in found if cluster.objects or cluster.receipt_pages], unread
+    return [cluster for cluster in found if cluster.objects or cluster.receipt_pages], unread | optional.unread
+
+
+class _OptionalKinds:
+    """Finds the clusters that may have a bucket or an OIDC provider.
+
+    A login whose policy is older than those kinds can still audit the rest, and is told what it has not seen.
+    """
+
+    def __init__(self, home: str) -> None:
+        self.unread: Unread = {}
+        self._providers = self._unless_denied(lambda: providers(aws_api(home)))
+
+    def cluster_ids_in(self, region: str) -> set[str]:
+        if self._providers is None:  # No bucket may be deleted unless we can see whether a provider trusts it.
+            return set()
+        names = self._unless_denied(lambda: bucket_names(aws_api(region)))
+        tagged = [found.tags for found in self._providers if found.tags.get(marks.REGION_TAG) == region]
+        mentioned = {*(name.split("-")[1] for name in names or ()), *(tags.get(marks.ID_TAG, "") for tags in tagged)}
+        return set() if names is None else set(filter(CLUSTER_ID.fullmatch, mentioned))
+
+    def _unless_denied(self, listing: Callable[[], _T]) -> _T | None:
+        try:
+            return listing()
+        except Failure as failure:
+            if not failure.denied:
+                raise
+            self.unread["the list of buckets and OIDC providers"] = str(failure)
+            return None
 
 
 def enabled_regions(home: str) -> list[str]:

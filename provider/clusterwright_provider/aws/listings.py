@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from clusterwright.aws import marks
+from clusterwright.layout.names import iam_path
 from clusterwright_provider.aws.api import AwsApi, AwsError, Item, batches, tags_of, unless_gone
 
 Tagged = Iterator[tuple[Item, dict[str, str]]]
@@ -36,7 +37,7 @@ def iam_profiles(api: AwsApi, cluster_id: str = "") -> Tagged:
 
 
 def _iam(api: AwsApi, cluster_id: str, noun: str, title: str) -> Tagged:
-    path = marks.iam_path(api.region, cluster_id)
+    path = iam_path(api.region, cluster_id)
     for listed in api.items("iam", f"list_{noun}s", f"{title}s", PathPrefix=path):
         if listed["Path"].startswith(path):
             yield from ((item, tags_of(item)) for item in get_from_iam(api, listed[f"{title}Name"], noun, title))

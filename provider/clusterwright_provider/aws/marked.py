@@ -1,6 +1,6 @@
 """Lists the objects that carry a cluster's mark. A name or a path only narrows the search, and the tag is the proof."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,9 +8,13 @@ from typing import Any
 from clusterwright.aws import marks
 from clusterwright.aws.marks import Kind, link_key
 from clusterwright.layout.firewall import ANYWHERE
+from clusterwright.layout.names import bucket_name, bucket_url
+from clusterwright.layout.pod_issuer import BUCKET_PURPOSE
 from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of, unless_gone
+from clusterwright_provider.aws.buckets import buckets_of
 from clusterwright_provider.aws.denials import Denials
+from clusterwright_provider.aws.oidc_providers import providers
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 
@@ -20,12 +24,14 @@ _CLIENT_TOKEN_PREFIX = "terraform-"
 
 
 class MarkedLister:
-    def __init__(self, api: AwsApi, cluster_id: str, denials: Denials) -> None:
-        self._api, self._id, self._denials = api, cluster_id, denials
+    def __init__(self, api: AwsApi, cluster_id: str, denials: Denials, optional_kinds: Collection[str]) -> None:
+        self._api, self._id, self._denials, self._optional = api, cluster_id, denials, optional_kinds
 
     def find(self) -> list[CloudObject]:
         tolerate, in_network = self._denials.tolerate, [self._network, self._groups, self._addresses, self._balancers]
         others = [tolerate(self._iam, "base"), tolerate(self._machines, "machines")]
+        optional = {marks.BUCKET.name: self._buckets, marks.OIDC_PROVIDER.name: self._oidc_providers}
+        others += [tolerate(listing, "base") for kind, listing in optional.items() if kind in self._optional]
         return side_by_side([*(tolerate(listing, "network") for listing in in_network), *others])
 
     def _ec2(self, operation: str, key: str) -> list[tuple[Item, dict[str, str]]]:
@@ -89,6 +95,21 @@ class MarkedLister:
         for item, tags in self._only_ours(listings.iam_profiles(self._api, self._id)):
             roles = [role["RoleName"] for role in item["Roles"]]
             yield _ours(marks.INSTANCE_PROFILE, item["InstanceProfileName"], tags, roles)
+
+    def _buckets(self) -> Objects:
+        return (_ours(marks.BUCKET, name, tags) for name, tags in buckets_of(self._api, self._id))
+
+    def _oidc_providers(self) -> Objects:
+        """Anyone could claim the name of the issuer's bucket, so it must stay while any provider trusts it."""
+        bucket = bucket_name(self._id, BUCKET_PURPOSE)
+        ending = bucket_url(bucket, self._api.region).removeprefix("https:/")
+        for found in providers(self._api):
+            uses = [bucket] if found.arn.endswith(ending) else []
+            if found.is_of(self._id):
+                yield _ours(marks.OIDC_PROVIDER, found.arn, found.tags, uses)
+            elif uses and bucket in dict(buckets_of(self._api, self._id)):
+                note = "lacks the cluster's tags"
+                yield CloudObject(marks.OIDC_PROVIDER.name, found.arn, Owner.FOREIGN, uses=frozenset(uses), note=note)
 
     def _balancers(self) -> Objects:
         api = self._api

@@ -5,6 +5,7 @@ from functools import partial
 
 from clusterwright.aws import marks
 from clusterwright.contract.ownership import Scope
+from clusterwright.layout.names import iam_path
 from clusterwright_provider.aws.api import AwsError, aws_api, check_account
 from clusterwright_provider.base.watch import Outage, Probe
 
@@ -15,7 +16,7 @@ def aws_probes(scope: Scope) -> list[Probe]:
         partial(check_account, scope),  # Like pulumi-aws, this needs STS only until it has answered once.
         partial(api.ec2, "describe_vpcs", "Vpcs", f"tag:{marks.ID_TAG}", [cluster_id]),
         partial(api.call, "elbv2", "describe_load_balancers", PageSize=1),
-        partial(api.call, "iam", "list_roles", PathPrefix=marks.iam_path(api.region, cluster_id), MaxItems=1),
+        partial(api.call, "iam", "list_roles", PathPrefix=iam_path(api.region, cluster_id), MaxItems=1),
     ]
     return [partial(_probe, call) for call in calls]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, AwsError
+from clusterwright_provider.aws.buckets import Bucket
 from clusterwright_provider.aws.denials import CLASSIC_BALANCER, VOLUME
 from clusterwright_provider.aws.surroundings import INTERFACE
 from clusterwright_provider.ownership.objects import CloudObject, Refused
@@ -18,6 +19,8 @@ _MAY_PASS = (
     "LimitExceeded",
     "Internal",
     "Unavailable",
+    "BucketNotEmpty",
+    "OperationAborted",
 )
 
 # The kinds that one call deletes, each with its service, its operation, and the argument that takes the object's key.
@@ -32,6 +35,7 @@ _BY_KEY = {
     marks.TARGET_GROUP.name: ("elbv2", "delete_target_group", "TargetGroupArn"),
     marks.BALANCER.name: ("elbv2", "delete_load_balancer", "LoadBalancerArn"),
     marks.LISTENER.name: ("elbv2", "delete_listener", "ListenerArn"),
+    marks.OIDC_PROVIDER.name: ("iam", "delete_open_id_connect_provider", "OpenIDConnectProviderArn"),
     CLASSIC_BALANCER: ("elb", "delete_load_balancer", "LoadBalancerName"),
     VOLUME: ("ec2", "delete_volume", "VolumeId"),
     INTERFACE: ("ec2", "delete_network_interface", "NetworkInterfaceId"),
@@ -88,6 +92,7 @@ _SPECIAL: dict[str, Callable[[AwsApi, CloudObject], object]] = {
     marks.RULE.name: _revoke_rule,
     marks.INSTANCE_PROFILE.name: _delete_profile,
     marks.ROLE.name: _delete_role,
+    marks.BUCKET.name: lambda api, target: Bucket(api, target.key).delete(),
     marks.ASSOCIATION.name: lambda api, target: api.call(
         "ec2", "disassociate_route_table", AssociationId=target.parent
     ),

@@ -1,7 +1,7 @@
 """A botocore session whose clients reach AWS by the same endpoints and proxies as the AWS provider."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
@@ -69,6 +69,8 @@ class RoutedSession(botocore.session.Session):  # type: ignore[misc]
             client = super().create_client(service_name, region_name, **options)
         give_up_on_silence(client)
         refuse_foreign_replies(client)
+        if service_name == "s3control" and _is_address(urlsplit(client.meta.endpoint_url).hostname or ""):
+            client.meta.events.register("before-sign", partial(_send_to, urlsplit(client.meta.endpoint_url).netloc))
         return client
 
     def _endpoint(self, service: str) -> str | None:
@@ -98,6 +100,18 @@ class RoutedSession(botocore.session.Session):  # type: ignore[misc]
         if _is_loopback(host.hostname or "") or proxy_bypass_environment(host.netloc, exceptions):
             return {}
         return {scheme: proxies[scheme] for scheme in ("http", "https") if scheme in proxies}
+
+
+def _send_to(host: str, request: Any, **_: Any) -> None:
+    """botocore puts the account's id before the host of S3 Control, even if that host is an IP address."""
+    request.url = urlsplit(request.url)._replace(netloc=host).geturl()
+
+
+def _is_address(host: str) -> bool:
+    try:
+        return bool(ip_address(host))
+    except ValueError:
+        return False
 
 
 def _is_loopback(host: str) -> bool:

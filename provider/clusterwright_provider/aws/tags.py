@@ -1,7 +1,7 @@
-"""Reads the keys of the tags that the cluster's objects have at this moment, whoever set them."""
+"""Reads the tags that the cluster's objects have at this moment, and tells ours from those of other tools."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from clusterwright.aws import marks
@@ -24,6 +24,16 @@ def tag_keys(arguments: TagKeysArguments) -> TagKeysReply:
     for key, tag in side_by_side(listings):
         found[key].append(tag)
     return TagKeysReply(keys=dict(found))
+
+
+def own_tags(recorded: Mapping[str, str], present: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in present.items() if key in recorded}
+
+
+def tag_changes(earlier: Mapping[str, str], wanted: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Returns the tags to set, and the keys to remove. A tag that neither has is another tool's, and stays."""
+    changed = {key: value for key, value in wanted.items() if earlier.get(key) != value}
+    return changed, sorted(earlier.keys() - wanted.keys())
 
 
 def _in_iam(api: AwsApi, name: str, noun: str, title: str) -> Pairs:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 
-from clusterwright.contract.ownership import QuotaSite, Scope
+from clusterwright.contract.ownership import GuardValues, QuotaSite, Scope
 from clusterwright.contract.steps import ApiBackends
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import AnyFunction, AnyResource
@@ -33,6 +33,10 @@ class Backend(ABC):
     @abstractmethod
     def open_cloud(self, scope: Scope) -> Cloud:
         """Checks the account, and returns what guards need to list and remove the cluster's objects."""
+
+    def open_for_guard(self, guard: GuardValues) -> Cloud:
+        """A cloud that has optional kinds also lists those that the guard names."""
+        return self.open_cloud(guard["scope"])
 
     @abstractmethod
     def machine_operations(

@@ -1,6 +1,5 @@
-"""What an upgrade writes into the cluster in kubeadm's place: a role binding, its configuration and kube-proxy."""
+"""What an upgrade writes into the cluster in kubeadm's place: a role binding, and its configuration."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,6 @@ from clusterwright.contract.steps import OUR_VOLUMES
 from clusterwright_provider.kubernetes.api import Item, Kubernetes
 
 _KUBEADM = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
-_KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 _RBAC = "rbac.authorization.k8s.io"
 _KUBELET_CLIENT_BINDING = "kubeadm:apiserver-kubelet-client"
 
@@ -47,13 +45,3 @@ def _merged(component: Item, wanted: Item) -> Item:
     taken = {volume["mountPath"].rstrip("/") for volume in theirs}
     ours = [volume for volume in wanted["extraVolumes"] if volume["mountPath"] not in taken]
     return component | wanted | {"extraVolumes": theirs + ours}
-
-
-def upgrade_kube_proxy(api: Kubernetes, version: str) -> None:
-    """Does nothing if the CNI has replaced kube-proxy, or if an operator has chosen another image than kubeadm's."""
-    if daemons := api.find(_KUBE_PROXY):
-        container = daemons["spec"]["template"]["spec"]["containers"][0]
-        image = re.sub(r"(?<=/kube-proxy:v)1\.\d+\.\d+$", version, container["image"])
-        if image != container["image"]:
-            pod = {"containers": [{"name": container["name"], "image": image}]}
-            api.patch(_KUBE_PROXY, {"spec": {"template": {"spec": pod}}})

@@ -7,7 +7,7 @@ from typing import assert_never
 from clusterwright.contract.steps import AwaitEveryNode, Departure, Task, Tasks
 from clusterwright_provider.base.resource import Call
 from clusterwright_provider.interface.machine_operations import Machine
-from clusterwright_provider.kubernetes import add_ons, configuration
+from clusterwright_provider.kubernetes import configuration
 from clusterwright_provider.kubernetes.membership import Membership
 
 
@@ -48,11 +48,6 @@ class _Runner:
                 cluster.require_healthy_etcd(self._leaving(task["expendable"]))
             case "awaitEveryNode":
                 self._await_every_node(task)
-            case "upgradeKubeProxy":
-                cluster.retry(configuration.upgrade_kube_proxy, task["version"])
-            case "applyAddOns":
-                pending = [item for manifest in task["manifests"] for item in add_ons.objects_in(manifest)]
-                cluster.retry(add_ons.apply_all, pending, "Check kubernetes.manifests, and run again.")
             case _:
                 assert_never(task)
 

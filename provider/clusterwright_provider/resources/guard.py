@@ -17,7 +17,7 @@ from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.base.resource import UNDO_REPLACEMENT, Call, Resource, changed_keys, require
 from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.unknown import is_known
-from clusterwright_provider.clouds.backends import backend_of, open_cloud
+from clusterwright_provider.clouds.backends import backend_of
 from clusterwright_provider.interface.quotas import quota_warnings
 from clusterwright_provider.ownership.denials import DespiteDenials, PartlyListed
 from clusterwright_provider.ownership.objects import Cloud, CloudObject, Owner, receipt_for
@@ -66,7 +66,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
             self._run.guarded.add(news["scope"]["clusterId"])
             if news["position"] == 0:
                 self._watch(news["scope"])
-                marked = _inspect(call, cloud := open_cloud(news["scope"]), findings)
+                marked = _inspect(call, cloud := _open(news), findings)
                 recorded = {item.key for item in marked if item.takes_receipt} & findings.recorded
                 self._unclaimed[cloud.cluster_id] = len(cloud.layers), recorded
             elif not is_known(news["members"]) or not findings.recorded.issuperset(news["members"].values()):
@@ -92,7 +92,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
         return sorted({*changed_keys(olds, news), *(findings.to_do if findings else ())})
 
     def apply(self, call: Call[GuardWork], olds: GuardValues | None, news: GuardValues) -> GuardValues:
-        cloud, findings = open_cloud(news["scope"]), self._findings[call.urn]
+        cloud, findings = _open(news), self._findings[call.urn]
         if news["position"] == 0:
             _before_first_layer(call, cloud, findings, news["tags"])
         elif not olds or findings.to_do or olds["members"] != news["members"]:
@@ -102,7 +102,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
     def read(self, call: Call[GuardWork], state: GuardValues) -> GuardValues:
         """Forgets its members once the whole cluster is gone, so that it no longer stops a destroy."""
         self._watch(state["scope"])
-        return {**state, "members": {}} if _is_all_gone(open_cloud(state["scope"]), state) else state
+        return {**state, "members": {}} if _is_all_gone(_open(state), state) else state
 
     def delete(self, call: Call[GuardWork], state: GuardValues) -> None:
         cluster_id, position, timeout = (
@@ -114,7 +114,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
         if cluster_id in self._run.guarded:  # This guard was only renamed or replaced, and the cluster stays.
             return
         self._watch(state["scope"])
-        cloud = open_cloud(state["scope"])
+        cloud = _open(state)
         # pulumi-aws fails to delete some things that are already gone, and gives no remedy.
         if cluster_id not in self._run.teardowns and _is_all_gone(cloud, state):
             raise Failure(
@@ -153,6 +153,10 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
                 f"Kept, as teardown.volumes is keep: {', '.join(map(str, kept))}. "
                 f"To delete them, run `clusterwright audit --id {cluster_id} --delete --volumes`."
             )
+
+
+def _open(guard: GuardValues) -> Cloud:
+    return backend_of(guard["scope"]["cloud"]).open_for_guard(guard)
 
 
 def _is_all_gone(cloud: Cloud, guard: GuardValues) -> bool:

@@ -9,6 +9,7 @@ from clusterwright_provider.base.resource import AnyFunction, AnyResource, Resou
 from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.watch import Engine
 from clusterwright_provider.clouds.backends import FUNCTION_TYPES, RESOURCE_TYPES, backend_of
+from clusterwright_provider.resources.addons import PREVIEW, Addon, AddonRemoval
 from clusterwright_provider.resources.certificates import Certificates
 from clusterwright_provider.resources.founder import FirstBoot, Founder
 from clusterwright_provider.resources.guard import Guard
@@ -27,7 +28,7 @@ class Resources:
     def __init__(self, engine: Engine | None = None) -> None:
         self._run, self._lock = Run(engine=engine), threading.Lock()
         shared: list[AnyResource] = [Identity(), Guard(self._run), Settings(), Step(), Gate()]
-        shared += [Pki(), Kubeconfig(), FirstBoot(), Founder(), Certificates()]
+        shared += [Pki(), Kubeconfig(), FirstBoot(), Founder(), Certificates(), Addon(), AddonRemoval()]
         self._loaded = {resource.contract.name: resource for resource in shared}
 
     def __getitem__(self, name: str) -> AnyResource:
@@ -41,6 +42,8 @@ class Resources:
 
 
 def function_for(token: str) -> AnyFunction:
+    if token == PREVIEW.contract.token:
+        return PREVIEW
     for cloud, types in FUNCTION_TYPES.items():
         if any(function_type.token == token for function_type in types):
             return next(function for function in backend_of(cloud).functions() if function.contract.token == token)

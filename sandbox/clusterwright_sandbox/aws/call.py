@@ -13,8 +13,10 @@ from moto.core.models import DEFAULT_ACCOUNT_ID
 from werkzeug.wrappers import Request, Response
 
 from clusterwright_sandbox.aws.credentials import instance_of, session_of
+from clusterwright_sandbox.aws.s3_requests import parse_s3
 
-SERVICES = ("ec2", "elb", "elbv2", "iam", "kms", "secretsmanager", "service-quotas", "ssm", "sts")
+S3_SERVICES = ("s3", "s3control")
+SERVICES = ("ec2", "elb", "elbv2", "iam", "kms", *S3_SERVICES, "secretsmanager", "service-quotas", "ssm", "sts")
 _ACTION_PREFIXES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "service-quotas": "servicequotas"}
 _CLASSIC_ELB_VERSION = "2012-06-01"
 
@@ -34,8 +36,12 @@ class Call:
 
     @classmethod
     def parse(cls, request: Request) -> Self:
-        scope = re.search(r"Credential=([^/]*)/\d+/([^/]+)/([^/]+)/", request.headers.get("Authorization", ""))
+        signature = request.headers.get("Authorization") or f"Credential={request.args.get('X-Amz-Credential')}"
+        scope = re.search(r"Credential=([^/]*)/\d+/([^/]+)/([^/]+)/", signature)
         key, region, service = scope.groups() if scope else ("", "", "")
+        # Every other service is called at the root, and only S3 lets an unsigned call do more than assume a role.
+        if service == "s3" or (not scope and request.path != "/" and request.method != "CONNECT"):
+            return cls(*parse_s3(request), region or "us-east-1", key)
         body = request.get_data(as_text=True)
         if target := request.headers.get("X-Amz-Target"):
             operation, parameters = target.rpartition(".")[2], json.loads(body or "{}")
@@ -66,7 +72,7 @@ class Call:
 
     @property
     def is_read(self) -> bool:
-        return self.operation.startswith(("Describe", "List", "Get"))
+        return self.operation.startswith(("Describe", "List", "Get", "Head"))
 
     def get(self, name: str) -> str:
         return str(self.parameters.get(name, ""))
@@ -77,7 +83,7 @@ class Call:
 
     def backend(self, service: str) -> Any:
         backends: Any = get_backend(service)  # type: ignore[call-overload]
-        return backends[self.account]["aws" if service == "iam" else self.region]
+        return backends[self.account]["aws" if service in ("iam", *S3_SERVICES) else self.region]
 
     @property
     def ec2(self) -> Any:
@@ -91,6 +97,8 @@ class Call:
         body = (
             f"<Response><Errors>{error}</Errors></Response>"
             if self.service == "ec2"
+            else error
+            if self.service == "s3"
             else f"<ErrorResponse>{error}</ErrorResponse>"
         )
         return Response(body, refusal.status, content_type="text/xml")
@@ -101,5 +109,7 @@ class Call:
     def throttled(self) -> Response:
         if self.service == "ec2":
             return self.answer(Refusal("RequestLimitExceeded", "Request limit exceeded (sandbox fault)", 503))
+        if self.service in S3_SERVICES:
+            return self.answer(Refusal("SlowDown", "Please reduce your request rate (sandbox fault)", 503))
         code = "Throttling" if self.service in ("elb", "elbv2", "iam", "sts") else "ThrottlingException"
         return self.answer(Refusal(code, "Rate exceeded (sandbox fault)"))

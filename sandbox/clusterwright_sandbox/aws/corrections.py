@@ -11,6 +11,7 @@ from moto.ec2.models.elastic_network_interfaces import NetworkInterface
 from moto.ec2.models.instances import Instance, InstanceBackend
 from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ec2.models.subnets import SubnetBackend
+from moto.ec2.responses.elastic_block_store import ElasticBlockStore
 from moto.ec2.responses.instances import InstanceResponse
 from moto.elb.models import ELBBackend, FakeHealthCheck
 from moto.elbv2.exceptions import InvalidTargetError, TargetGroupNotFoundError
@@ -34,6 +35,7 @@ def patch_moto() -> None:
     _after(ELBv2Backend, "create_load_balancer", _arn_of_its_own_type)
     _after(ELBBackend, "create_load_balancer", _complete_classic_balancer)
     _describe_no_topology()
+    _describe_no_volume_status()
     _allow_repeated_instance_ids()
 
 
@@ -157,3 +159,9 @@ def _allow_repeated_instance_ids() -> None:
         return original(ec2, list(dict.fromkeys(instance_ids)), *arguments, **keywords)
 
     InstanceBackend.get_reservations_by_instance_ids = patched  # type: ignore[method-assign,assignment]
+
+
+def _describe_no_volume_status() -> None:
+    """moto lacks this call, with which the EBS driver asks whether a volume is still being filled."""
+    responses: Any = ElasticBlockStore
+    responses.describe_volume_status = lambda _: ActionResult({"VolumeStatuses": []})

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
+from urllib.parse import quote, urlencode
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import botocore.session
@@ -18,10 +19,10 @@ from werkzeug.exceptions import ClientDisconnected
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 from werkzeug.wrappers import Request, Response
 
-from clusterwright_sandbox.aws import corrections, rules, target_health
-from clusterwright_sandbox.aws.call import SERVICES, Call, Refusal
+from clusterwright_sandbox.aws import audiences, corrections, rules, target_health
+from clusterwright_sandbox.aws.call import S3_SERVICES, SERVICES, Call, Refusal
 from clusterwright_sandbox.aws.credentials import session_of
-from clusterwright_sandbox.aws.iam.enforcement import authorize
+from clusterwright_sandbox.aws.enforcement import authorize
 from clusterwright_sandbox.aws.iam.language import Document
 from clusterwright_sandbox.aws.interfaces import Interfaces
 from clusterwright_sandbox.aws.inventory import inventory
@@ -29,6 +30,8 @@ from clusterwright_sandbox.aws.late_listings import LateListings
 from clusterwright_sandbox.aws.refusals import Denial, refusal_for, refusing_modes
 from clusterwright_sandbox.aws.repeats import Repeats
 from clusterwright_sandbox.aws.running import console_output, running
+from clusterwright_sandbox.aws.s3 import rules as s3_rules
+from clusterwright_sandbox.aws.s3.buckets import bucket_called
 from clusterwright_sandbox.control import CONTROL_PATH
 from clusterwright_sandbox.faults import EVERYWHERE, Fault, Faults, Mode
 from clusterwright_sandbox.serving import answer_control
@@ -42,6 +45,8 @@ class Front:
     def __init__(self) -> None:
         corrections.patch_moto()
         target_health.patch_moto()
+        s3_rules.patch_moto()
+        audiences.patch_moto()
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._lock = threading.Lock()  # moto's models are not thread-safe
         self._faults = Faults(_operations, _LASTING)
@@ -83,29 +88,33 @@ class Front:
                     response = self._take_effect(call, request, faults.get(Mode.LIST_LATE))
                 except Denial as denial:
                     response, denied = call.answer(denial), denial.action
+                except Refusal as refusal:
+                    response = call.answer(refusal)
                 except NotImplementedError as error:
                     response = call.answer(Refusal("SandboxCannotEmulate", f"{call.operation}: {error}"))
                 except Exception as error:  # Answer with a 400, because clients would retry a 500 for many minutes.
                     traceback.print_exc()
                     response = call.answer(Refusal("SandboxCannotEmulate", f"{call.operation}: {error!r}"))
             self._log(call, request, response, faults, denied)
+        if call.service in S3_SERVICES:
+            response.headers["x-amz-request-id"] = "sandbox"
         if hold := faults.get(Mode.HOLD) or faults.get(Mode.SILENT):
             hold.released.wait(hold.seconds)
         return call.server_error() if Mode.FAIL_AFTER in faults else response
 
     def _take_effect(self, call: Call, request: Request, late: Fault | None) -> Response:
         self._interfaces.expire()
-        try:
-            if repeated := self._repeats.earlier_reply(call):
-                return repeated
-            rules.enforce(call)
-        except Refusal as refusal:
-            return call.answer(refusal)
+        if repeated := self._repeats.earlier_reply(call):
+            return repeated
+        (s3_rules if call.service == "s3" else rules).enforce(call)
         before = inventory() if late else {}
+        makes_bucket = call.operation == "CreateBucket" and not bucket_called(call.get("Bucket"))
         response = self._forward(call, request)
         if response.status_code < 300:
             self._interfaces.follow(call, late.seconds if late else None)
             self._repeats.remember(call, response)
+            if makes_bucket:
+                s3_rules.complete_new_bucket(call)
             if call.operation.startswith("AssumeRole"):
                 _keep_policy_arns(call, response)
             if late:
@@ -116,16 +125,18 @@ class Front:
         return response
 
     def _forward(self, call: Call, request: Request) -> Response:
-        headers = list({**request.headers, "x-moto-account-id": call.account}.items())
-        if not call.key:  # moto finds the service in the signature, and this is an unsigned call to STS.
-            headers.append(
-                ("Authorization", f"AWS4-HMAC-SHA256 Credential=NONE/20000101/{call.region}/sts/aws4_request")
-            )
+        bucket = call.service == "s3" and call.operation != "CreateBucket" and bucket_called(call.get("Bucket"))
+        headers = {**request.headers, "x-moto-account-id": bucket.account_id if bucket else call.account}
+        # moto finds the service in this header, which an anonymous or a presigned call lacks.
+        scope = f"NONE/20000101/{call.region}/{call.service}/aws4_request"
+        headers.setdefault("Authorization", f"AWS4-HMAC-SHA256 Credential={scope}")
+        query = urlencode([pair for pair in request.args.items() if not pair[0].startswith("X-Amz-")])
+        target = quote(request.path) + (f"?{query}" if query else "")
         inner = EnvironBuilder(
-            request.path, request.host_url, method=request.method, headers=headers, data=request.get_data()
+            target, request.host_url, method=request.method, headers=list(headers.items()), data=request.get_data()
         )
         body, status, reply_headers = run_wsgi_app(self._moto, inner.get_environ(), buffered=True)
-        return Response(b"".join(body), status, reply_headers)
+        return Response([b"".join(body)], status, reply_headers)  # As a list, it keeps the length that a HEAD states.
 
     def _log(self, call: Call, request: Request, response: Response, faults: Iterable[Mode], denied: str) -> None:
         self._calls.append(

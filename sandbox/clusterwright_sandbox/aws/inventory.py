@@ -72,6 +72,13 @@ def _iam(iam: Any) -> Entries:
     for profile in iam.instance_profiles.values():
         yield "instance-profile", profile.name
         yield from (("profile-role", f"{profile.name}:{role.name}") for role in profile.roles)
+    yield from (("oidc-provider", arn) for arn in iam.open_id_providers)
+
+
+def _s3(s3: Any) -> Entries:
+    for bucket in s3.buckets.values():
+        yield "bucket", bucket.name
+        yield from (("bucket-object", f"{bucket.name}/{key}") for key in bucket.keys)
 
 
 def _secrets(manager: Any) -> Entries:
@@ -86,4 +93,4 @@ def _ssm(ssm: Any) -> Entries:
     )
 
 
-_READERS = {"ec2": _ec2, "elb": _elb, "elbv2": _elbv2, "iam": _iam, "secretsmanager": _secrets, "ssm": _ssm}
+_READERS = {"ec2": _ec2, "elb": _elb, "elbv2": _elbv2, "iam": _iam, "s3": _s3, "secretsmanager": _secrets, "ssm": _ssm}

@@ -10,6 +10,7 @@ from werkzeug.wrappers import Response
 from clusterwright_sandbox.aws.call import Call
 
 Inventory = dict[str, list[str]]
+_OTHER_IDS = (("addresse", "allocationId"), ("bucket", "Name"), ("openidconnectprovider", "Arn"))
 
 
 class LateListings:
@@ -23,14 +24,15 @@ class LateListings:
     def filter(self, call: Call, response: Response) -> None:
         now, parameters_text = time.monotonic(), json.dumps(call.parameters)
         hidden = {item for item, until in self._hidden_until.items() if now < until and item not in parameters_text}
-        if not (hidden and call.is_read and any(item.encode() in response.get_data() for item in hidden)):
+        is_listing = call.is_read and call.operation != "GetObject"  # An object may hold anything.
+        if not (hidden and is_listing and any(item.encode() in response.get_data() for item in hidden)):
             return
         if response.get_data().lstrip().startswith(b"{"):
             reply = json.loads(response.get_data())
             response.set_data(json.dumps({key: _without(value, hidden) for key, value in reply.items()}))
             return
         document = minidom.parseString(response.get_data())
-        for entry in [*document.getElementsByTagName("item"), *document.getElementsByTagName("member")]:
+        for entry in [found for tag in ("item", "member", "Bucket") for found in document.getElementsByTagName(tag)]:
             texts = {
                 getattr(field.firstChild, "data", None)
                 for field in entry.childNodes
@@ -47,10 +49,7 @@ def _is_own_id(field: str, call: Call) -> bool:
     For example, `DescribeSubnets` hides a new subnet by `subnetId`, but not an old subnet that has a new `vpcId`.
     """
     noun = call.operation.removeprefix("Describe").removeprefix("List").removesuffix("s").lower()
-    return field.lower() in (f"{noun}id", f"{noun}arn", f"{noun}name") or (noun, field) == (
-        "addresse",
-        "allocationId",
-    )
+    return field.lower() in (f"{noun}id", f"{noun}arn", f"{noun}name") or (noun, field) in _OTHER_IDS
 
 
 def _without(value: Any, hidden: set[str]) -> Any:

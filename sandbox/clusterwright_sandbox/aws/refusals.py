@@ -1,6 +1,6 @@
 """How AWS refuses a call: for expired credentials, a missing right, a quota, or a lack of capacity."""
 
-from clusterwright_sandbox.aws.call import Call, Refusal
+from clusterwright_sandbox.aws.call import S3_SERVICES, Call, Refusal
 from clusterwright_sandbox.faults import Mode
 
 _QUERY_SERVICES = ("elb", "elbv2", "iam", "sts")
@@ -16,6 +16,8 @@ _QUOTA_ERRORS = {
     "CreateTargetGroup": ("TooManyTargetGroups", 400),
     "CreateRole": ("LimitExceeded", 409),
     "CreateInstanceProfile": ("LimitExceeded", 409),
+    "CreateOpenIDConnectProvider": ("LimitExceeded", 409),
+    "CreateBucket": ("TooManyBuckets", 400),
     "PutParameter": ("ParameterLimitExceeded", 400),
 }
 
@@ -28,7 +30,7 @@ class Denial(Refusal):
             super().__init__(
                 "UnauthorizedOperation", f"You are not authorized to perform this operation. {message}.", 403
             )
-        elif call.service in _QUERY_SERVICES:
+        elif call.service in (*_QUERY_SERVICES, *S3_SERVICES):
             super().__init__("AccessDenied", message, 403)
         else:
             super().__init__("AccessDeniedException", message)
@@ -49,6 +51,8 @@ def refusal_for(mode: Mode, call: Call) -> Refusal:
 def _expired(call: Call) -> Refusal:
     if call.service == "ec2":  # Only EC2 does not say that it is the token which has expired.
         return Refusal("RequestExpired", "Request has expired.")
+    if call.service in S3_SERVICES:
+        return Refusal("ExpiredToken", "The provided token has expired.")
     code, status = ("ExpiredToken", 403) if call.service in _QUERY_SERVICES else ("ExpiredTokenException", 400)
     return Refusal(code, "The security token included in the request is expired", status)
 

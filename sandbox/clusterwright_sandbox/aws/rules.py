@@ -8,7 +8,9 @@ from typing import Any
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 
 from clusterwright_sandbox.aws.call import Call, Refusal
+from clusterwright_sandbox.aws.managed_policies import load_named_policy
 from clusterwright_sandbox.aws.metadata_tags import check_tag_keys
+from clusterwright_sandbox.aws.web_identity import check_token
 
 _USER_DATA_LIMIT = 16_384
 _SECRET_LIMIT = 65_536
@@ -194,6 +196,11 @@ def _remove_role(call: Call) -> None:
         raise Refusal("NoSuchEntity", f"The instance profile {profile.name} does not hold the role {name}", 404)
 
 
+def _create_provider(call: Call) -> None:
+    if not re.fullmatch("https://[^:?#]+", call.get("Url")):
+        raise Refusal("InvalidInput", "The URL must begin with https://, and have no port, query or fragment")
+
+
 def _at_most(name: str, limit: int) -> Callable[[Call], None]:
     def rule(call: Call) -> None:
         if len(call.get(name).encode()) > limit:
@@ -221,6 +228,9 @@ _RULES: dict[str, Callable[[Call], None]] = {
     "SetSubnets": _set_subnets,
     "DeleteLoadBalancer": _delete_load_balancer,
     "RemoveRoleFromInstanceProfile": _remove_role,
+    "CreateOpenIDConnectProvider": _create_provider,
+    "AssumeRoleWithWebIdentity": check_token,
+    **dict.fromkeys(("GetPolicy", "GetPolicyVersion", "AttachRolePolicy"), load_named_policy),
     "PutSecretValue": _at_most("SecretString", _SECRET_LIMIT),
     "PutParameter": _at_most("Value", _PARAMETER_LIMIT),
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 from werkzeug.wrappers import Response
 
 from clusterwright_sandbox.boot import AWS_ENDPOINTS, KUBERNETES, VERSIONS
-from clusterwright_sandbox.upstream import CLOUD_CONTROLLER, ETCD, Program
+from clusterwright_sandbox.upstream import CLOUD_CONTROLLER, ETCD, METRICS_SERVER, Program
 
 _OCI = "application/vnd.oci.image"
 _ENTRYPOINTS = {
@@ -44,12 +44,13 @@ class Registry:
 
     def _manifest(self, name: str, tag: str) -> str:
         version = tag.removeprefix("v") if name in _VERSIONED else KUBERNETES
-        if version not in VERSIONS or name not in (*_ENTRYPOINTS, *_VERSIONED):
+        real = _real_program(name, tag) if self._upstream else None
+        if version not in VERSIONS or not (real or name in (*_ENTRYPOINTS, *_VERSIONED)):
             return ""
         layer = self._store(self._pause if name == "pause" else self._links, "layer.v1.tar")
         programs = f"/usr/lib/sandbox/{version}"
         entrypoint, path = _ENTRYPOINTS.get(name, ["sh"]), f"/usr/lib/sandbox/shims:{programs}:/usr/sbin:/usr/bin"
-        if self._upstream and (real := _real_program(name, tag)):
+        if real:
             entrypoint, path = [real.name], f"/usr/lib/sandbox/{real.module}:{path}"
         config = {
             "architecture": "amd64",
@@ -78,7 +79,7 @@ class Registry:
 def _real_program(image: str, tag: str) -> Program | None:
     if image == "etcd":
         return ETCD.get(tag.rpartition(".")[0])
-    return CLOUD_CONTROLLER if image == "cloud-controller-manager" else None
+    return {"cloud-controller-manager": CLOUD_CONTROLLER, "metrics-server": METRICS_SERVER}.get(image)
 
 
 def _archive(contents: Mapping[str, bytes], links: Mapping[str, str]) -> bytes:

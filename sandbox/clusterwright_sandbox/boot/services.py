@@ -1,9 +1,10 @@
 """The HTTP services that machines reach at the router: AWS's API, the mirrors and the CNI manifest."""
 
 import hashlib
-import urllib.error
-import urllib.request
 from collections.abc import Iterable
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import quote, urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from werkzeug.exceptions import NotFound
@@ -15,6 +16,8 @@ from clusterwright_sandbox.boot.image import own_file, repository, root_image
 from clusterwright_sandbox.boot.registry import Registry
 
 _CNI = "cni.yaml"
+_AWS = "/aws"
+_OF_ONE_CONNECTION = ("connection", "date", "expect", "server", "transfer-encoding")
 
 
 def cni_download() -> dict[str, str]:
@@ -39,14 +42,17 @@ class Services:
                 return send_from_directory(self._repository, request.path.removeprefix("/packages/"), request.environ)
             except NotFound:
                 return Response(status=404)
-        if request.path.rstrip("/") == "/aws" and self._aws_url:
+        if f"{request.path}/".startswith(f"{_AWS}/") and self._aws_url:
             return self._call_aws(request)
         return Response(status=404)
 
     def _call_aws(self, request: Request) -> Response:
-        call = urllib.request.Request(self._aws_url, request.get_data(), dict(request.headers))
-        try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(call, timeout=60) as reply:
-                return Response(reply.read())
-        except urllib.error.HTTPError as error:
-            return Response(error.read(), error.code)
+        target = f"{quote(request.path.removeprefix(_AWS)) or '/'}?{request.query_string.decode()}".removesuffix("?")
+        with closing(HTTPConnection(urlsplit(self._aws_url).netloc, timeout=60)) as connection:
+            connection.request(request.method, target, request.get_data(), _passed_on(request.headers.items()))
+            reply = connection.getresponse()
+            return Response([reply.read()], reply.status, _passed_on(reply.getheaders()))
+
+
+def _passed_on(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {name: value for name, value in headers if name.lower() not in _OF_ONE_CONNECTION}

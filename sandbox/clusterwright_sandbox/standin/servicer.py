@@ -165,7 +165,8 @@ def _copy_old_value(olds: Any, news: Any, path: list[str]) -> None:
 
 
 def _id(result: Result) -> str:
-    return str((result.state or {}).get("id") or "")
+    """Some of Terraform's newer types have no id at all, and the engine needs one."""
+    return str(result.state.get("id", "missing ID") or "") if result.state else ""
 
 
 def _differs(prior: Result, planned: Result, path: tuple[Any, ...]) -> bool:

@@ -43,7 +43,14 @@ CLOUD_CONTROLLER = Program(
     "1.34.3",
     "k8s.io/component-base/version.gitVersion",
 )
-IN_MACHINES = (*ETCD.values(), CLOUD_CONTROLLER)
+METRICS_SERVER = Program(
+    "metrics-server",
+    "metrics-server",
+    "sigs.k8s.io/metrics-server/cmd/metrics-server",
+    "0.9.0",
+    "k8s.io/client-go/pkg/version.gitVersion",
+)
+IN_MACHINES = (*ETCD.values(), CLOUD_CONTROLLER, METRICS_SERVER)
 # The current Python language host is not published as a Go module that can be built, so the engine gets the older one.
 _LANGUAGE_HOST = ("pulumi-language-python", "pulumi-language-python-exec")
 

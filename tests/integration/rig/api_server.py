@@ -33,7 +33,7 @@ class ApiServer:
         self.port, self._folder = free_port(), folder
         self._http, self._store, self._process = direct_session(), None, None
 
-    def start(self, pki):
+    def start(self, pki, issuer_flags=("--service-account-issuer=https://kubernetes.default.svc",)):
         if self._process:
             return
         folder, token = self._folder, secrets.token_hex()
@@ -43,7 +43,7 @@ class ApiServer:
             (folder / name).write_text(text)
         certificate = write_certificate(folder / "server.pem", "*.lb.invalid", pki["ca.crt"], pki["ca.key"])
         self._store = Etcd(folder / "store", pki)
-        flags = {
+        self._flags = {
             "etcd-servers": self._store.initialise("store").url,
             "bind-address": ADDRESS,
             "advertise-address": ADDRESS,
@@ -54,7 +54,7 @@ class ApiServer:
             "client-ca-file": folder / "ca.crt",
             "token-auth-file": folder / "tokens.csv",
             "authorization-mode": "RBAC",
-            "service-account-issuer": "https://kubernetes.default.svc",
+            "allow-privileged": "true",  # as kubeadm has it
             "service-account-key-file": folder / "sa.key",
             "service-account-signing-key-file": folder / "sa.key",
             "service-cluster-ip-range": "10.96.0.0/12",
@@ -62,8 +62,14 @@ class ApiServer:
             "audit-policy-file": folder / "audit.json",
             "audit-log-path": folder / "audit.log",
         }
-        self._process = Process(checkers.kube_apiserver(), flags, folder / "kube-apiserver.log")
         self._http.verify, self._http.headers["Authorization"] = str(folder / "ca.crt"), f"Bearer {token}"
+        self.restart(issuer_flags)
+
+    def restart(self, issuer_flags):
+        if self._process:
+            self._process.kill()
+        command = [*checkers.kube_apiserver(), *issuer_flags]
+        self._process = Process(command, self._flags, self._folder / "kube-apiserver.log")
         eventually(self._is_ready)
 
     def _is_ready(self):
@@ -82,6 +88,13 @@ class ApiServer:
 
     def get(self, path):
         return self._call("GET", path)
+
+    def has(self, path):
+        return self._send("GET", path).ok
+
+    def apply(self, path, item, manager):
+        patch = {"Content-Type": "application/apply-patch+yaml"}
+        return self._call("PATCH", path, json=item, headers=patch, params={"fieldManager": manager, "force": "true"})
 
     def create(self, path, name, metadata=None, **fields):
         return self._call("POST", path, json={"metadata": {"name": name, **(metadata or {})}, **fields})

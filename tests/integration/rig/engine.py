@@ -123,7 +123,9 @@ class Engine(engine_pb2_grpc.EngineServicer):
         return Empty()
 
     def Invoke(self, request):
-        assert request.tok == "pulumi:pulumi:readStackResourceOutputs", f"The rig cannot answer {request.tok}."
+        if request.tok != "pulumi:pulumi:readStackResourceOutputs":
+            reply = self._plugin.Invoke(provider_pb2.InvokeRequest(tok=request.tok, args=request.args), _Context())
+            return resource_pb2.ResourceInvokeResponse(**{"return": getattr(reply, "return")})
         outputs = {resource.urn: resource.outputs for resource in self.state if not resource.replaced}
         return resource_pb2.ResourceInvokeResponse(**{"return": _struct({"outputs": outputs})})
 

@@ -37,3 +37,11 @@ def configured_version(api):
 def kube_proxy_version(api):
     pod = api.get(f"{DAEMON_SETS}/kube-proxy")["spec"]["template"]["spec"]
     return pod["containers"][0]["image"].rpartition(":")[2]
+
+
+def finish_rollouts(api):
+    """Does what the DaemonSet controller would in a cluster that has no node for them."""
+    for daemons in api.get(DAEMON_SETS)["items"]:
+        api.set_status(
+            f"{DAEMON_SETS}/{daemons['metadata']['name']}", observedGeneration=daemons["metadata"]["generation"]
+        )

@@ -7,7 +7,7 @@ import pulumi
 from clusterwright.cluster import Cluster
 from tests.integration.rig.engine import Engine
 from tests.integration.rig.expected import BALANCERS
-from tests.integration.rig.kubeadm import NODES
+from tests.integration.rig.kubeadm import NODES, finish_rollouts
 from tests.integration.rig.loopback import PATIENCE_SECONDS
 from tests.integration.rig.machines import Machines
 from tests.integration.rig.timeline import events_since
@@ -77,6 +77,8 @@ class Stack:
     def _let_time_pass(self, kind):
         if kind in ("Step", "Gate"):
             self.machines.advance()
+        elif kind == "Addon":
+            finish_rollouts(self.api)
 
     def forget_events(self):
         self._start = time.time()

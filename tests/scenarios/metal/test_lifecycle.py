@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from clusterwright.addons.addon import Facts
 from clusterwright.boot.cloud_config import ClusterBoot
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG
 from clusterwright.clouds.plan import make_plan
-from clusterwright.layout.names import controller_name
 from clusterwright.metal import payload as metal_payload
 from clusterwright.spec import parse_spec
 from clusterwright_sandbox.metal import rack
@@ -110,8 +110,8 @@ def test_the_user_data_on_each_disk_is_what_was_rendered_for_it(shared, created)
     (pki,) = [r for r in project.state("--show-secrets")["deployment"]["resources"] if r["type"].endswith(":Pki")]
     keys = json.loads(pki["outputs"]["files"]["plaintext"])
     plan = make_plan(parse_spec(created.spec), project.folder)
-    name = controller_name(created.outputs["clusterId"])
-    cluster = ClusterBoot(plan.layout.spec, keys, ["192.0.2.10"], name, {}, {}, holds_vip=True)
+    facts = Facts(created.outputs["clusterId"])
+    cluster = ClusterBoot(plan.layout.spec, keys, ["192.0.2.10"], facts, plan.addons.wanted, {}, holds_vip=True)
     control_plane, general = plan.layout.groups.values()
 
     assert site.host(FOUNDER)["disk"]["userData"] == metal_payload.user_data(

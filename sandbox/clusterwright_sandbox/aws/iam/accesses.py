@@ -31,6 +31,7 @@ _TAGGING = {
     "targetgroup": "AddTags",
     "role": "TagRole",
     "instance-profile": "TagInstanceProfile",
+    "oidc-provider": "TagOpenIDConnectProvider",
     "secret": "TagResource",
     "parameter": "AddTagsToResource",
 }

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cache
 from typing import Any
 
 from clusterwright_sandbox.aws.call import Call
 from clusterwright_sandbox.aws.credentials import instance_of, session_of
 from clusterwright_sandbox.aws.iam.decision import Caller
-from clusterwright_sandbox.aws.iam.language import Document, Request, applying, listed
+from clusterwright_sandbox.aws.iam.language import Context, Document, Request, applying, listed
+from clusterwright_sandbox.aws.managed_policies import policies_of_aws
 from clusterwright_sandbox.aws.reachability import INTERNET, seen_from_the_internet
 from clusterwright_sandbox.wanted import OPERATORS_ADDRESS
 
@@ -21,6 +21,9 @@ def caller_of(call: Call, policies: Sequence[Document] | None) -> Caller:
 
     A key or a role that IAM does not know is an administrator's, so that the sandbox can be used without setting it up.
     """
+    if not call.key:  # It is in no account, so only a resource's own policy can let it in.
+        context: Context = {"aws:PrincipalArn": [], "aws:PrincipalAccount": "anonymous"}
+        return Caller("arn:aws:iam::anonymous:anonymous", _ADMINISTRATOR, context={**_context(call, ""), **context})
     iam = call.backend("iam")
     if instance := instance_of(call.key):
         role = role_of_instance(instance, iam)
@@ -92,14 +95,6 @@ def _policies_of(holder: Any, iam: Any) -> list[Document]:
 def _managed(iam: Any, arn: str) -> Document:
     """A policy that does not exist allows nothing."""
     if ":iam::aws:policy/" in arn:
-        return dict(_policies_of_aws().get(arn.rpartition("/")[2], {}).get("Document", {}))
+        return dict(policies_of_aws().get(arn.rpartition("/")[2], {}).get("Document", {}))
     versions = iam.managed_policies[arn].versions if arn in iam.managed_policies else ()
     return next((json.loads(version.document) for version in versions if version.is_default), {})
-
-
-@cache
-def _policies_of_aws() -> dict[str, Any]:
-    # The import is here because the module is several megabytes long, and few sandboxes need it.
-    from moto.iam.aws_managed_policies import aws_managed_policies_data
-
-    return dict(json.loads(aws_managed_policies_data))

@@ -30,6 +30,7 @@ class Access:
     resource: str
     context: Context = field(default_factory=dict)
     policy: Document | None = None  # the resource's own
+    owner: str = ""  # the resource's account, if its ARN does not say
 
 
 def objection(caller: Caller, access: Access) -> str:
@@ -44,7 +45,7 @@ def objection(caller: Caller, access: Access) -> str:
             return f"with an explicit deny in {'an' if kind.startswith('i') else 'a'} {kind}"
 
     granted = {name for statement in applying(own, "Allow", request) for name in _names(statement, caller)}
-    is_foreign = _owner(access.resource) not in ("", "aws", caller.account)
+    is_foreign = (access.owner or _owner(access.resource)) not in ("", "aws", caller.account)
     is_trust = access.action.startswith("sts:")
     if not granted and (is_foreign or (own and is_trust)):
         return _not_allowed("role trust policy" if is_trust else "resource-based policy", access)

@@ -118,6 +118,12 @@ def _iam(call: Call) -> Iterator[Resource]:
         if name := call.get(f"{kind.title().replace('-', '')}Name"):
             yield named_in_iam(call, kind, name)
     yield from (Resource("policy", arn) for arn in call.every("PolicyArn"))
+    for url in call.every("Url"):
+        arn = f"arn:aws:iam::{call.account}:oidc-provider/{url.removeprefix('https://')}"
+        yield Resource("oidc-provider", arn, is_new=True)
+    for arn in call.every("OpenIDConnectProviderArn"):
+        provider = call.backend("iam").open_id_providers.get(arn)
+        yield Resource("oidc-provider", arn, _by_key(provider.get_tags() if provider else ()))
 
 
 def _sts(call: Call) -> Iterator[Resource]:
