@@ -1,6 +1,6 @@
 kind: Cluster
 apiVersion: cluster.x-k8s.io/v1beta2
-metadata: {name: power}
+metadata: {name: power, labels: {tier: front}}
 spec:
   infrastructureRef: {kind: IBMPowerVSCluster, name: site}
   controlPlaneRef: {kind: KubeadmControlPlane, name: plane}

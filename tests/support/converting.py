@@ -2,12 +2,16 @@
 
 import io
 import os
-from contextlib import redirect_stderr, redirect_stdout
+import re
+import tempfile
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
 from unittest import mock
 
 import yaml
 
+from clusterwright.clouds.plan import make_plan
 from clusterwright.spec.spelling import parse_as_written
 from clusterwright.spec.stack_file import read_stack_file
 from clusterwright.spec.yaml_text import load_manifest
@@ -22,6 +26,8 @@ _VARIABLES = {"NAME": "shop", "CHECKSUM": "ab" * 32}
 class Converted:
     cluster: dict
     remarks: str
+    files: dict  # the text of each file that was written, by its path
+    unset_secrets: tuple
 
     def lines(self, start):
         return [line.removeprefix(f"{start}: ") for line in self.remarks.splitlines() if line.startswith(start)]
@@ -30,7 +36,7 @@ class Converted:
 def manifests(*names):
     """Returns the documents of these files in tests/manifests, with their variables filled in."""
     text = "\n---\n".join((REPOSITORY / "tests" / "manifests" / f"{name}.yaml").read_text() for name in names)
-    documents = [load_manifest(part, "", 1) for part in Variables(_VARIABLES).expand(text).split("---\n")]
+    documents = [load_manifest(part, "", 1) for part in re.split("(?m)^---\n", Variables(_VARIABLES).expand(text))]
     return [document for document in documents if document and document["kind"] not in ("Secret", "List")]
 
 
@@ -42,13 +48,18 @@ def spec_of(documents, kind, name=None):
     return spec["template"]["spec"] if "template" in spec else spec
 
 
-def converted(documents, folder, cluster=None):
-    """Also checks that `validate` would accept the result."""
+def converted(documents, folder, cluster=None, *, addons=Path("addons")):
+    """Converts in a new project below `folder`. Also checks that `validate` would accept the result."""
     (source := folder / "manifests.yaml").write_text(yaml.dump_all(documents, Dumper=yaml.CSafeDumper))
+    project = Path(tempfile.mkdtemp(dir=folder))
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err, mock.patch.dict(os.environ):
         os.environ.clear()
-        convert_files([source], cluster, expand=False)
+        with chdir(project):
+            convert_files([source], cluster, expand=False, addons=addons)
+    files = {str(path.relative_to(project)): path.read_text() for path in project.rglob("*") if path.is_file()}
     (result := folder / "Pulumi.converted.yaml").write_text(out.getvalue())
     stack = read_stack_file(result)
-    parse_as_written(stack.cluster, stack.written)
-    return Converted(stack.cluster, err.getvalue())
+    spec = parse_as_written(stack.cluster, stack.written)
+    if spec.addons:
+        make_plan(spec, project)
+    return Converted(stack.cluster, err.getvalue(), files, stack.unset_secrets)

@@ -18,6 +18,7 @@ SAMPLES = [
     ("powervs", "powervs-v1beta3"),
     ("powervs", "powervs-vip"),
     ("metal", "metal-hosts"),
+    ("powervs", "powervs-vip", "addons"),
 ]
 QUIET_VALUES = [{}, [], False, None, "", "0", [{}], {"enabled": False}, [None]]
 
@@ -76,6 +77,7 @@ def test_a_field_that_is_added_anywhere_is_reported_however_empty_it_is(names, s
     generator, documents = random.Random(seed), manifests(*names)
     # In these maps the user chooses the keys, so a new key is not an unknown field.
     free = ("additionalTags", "extraArgs", "kubeletExtraArgs", "rootDeviceHints", "labels", "annotations")
+    free += ("matchLabels", "data")
     maps = [steps for steps, value in nodes(documents) if isinstance(value, dict) and steps[-1] not in free]
     for steps in maps:
         documents = with_value(documents, (*steps, "novelty"), generator.choice(QUIET_VALUES))

@@ -1,6 +1,7 @@
 """Asks the checks of `validate` which entries a spec can have, so that `convert` needs no copy of their rules."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from clusterwright.changes.plan import Plan
 from clusterwright.clouds.plan import make_plan
@@ -12,7 +13,14 @@ from clusterwright_cli.convert.entries import Entry, kept, place
 
 def checked(draft: Draft) -> tuple[Spec, Plan]:
     spec = parse_as_written(pruned(draft.spec))
-    return spec, make_plan(spec, Path.cwd())
+    if not draft.files:
+        return spec, make_plan(spec, Path.cwd())
+    # Nothing is written into the user's project until the whole result is known to be valid.
+    with TemporaryDirectory(prefix="clusterwright-convert-") as project:
+        for name, text in draft.files.items():
+            (path := Path(project, name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        return spec, make_plan(spec, Path(project))
 
 
 def drop_what_is_refused(draft: Draft) -> None:

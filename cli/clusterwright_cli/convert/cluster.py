@@ -1,9 +1,12 @@
 """Converts a `Cluster`, and every manifest that it refers to, into a spec."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 
 from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.convert import aws, metal, powervs
+from clusterwright_cli.convert.addons.reading import read_addons
+from clusterwright_cli.convert.addons.settling import settle_addons
 from clusterwright_cli.convert.admission import drop_what_is_refused
 from clusterwright_cli.convert.draft import Draft, as_name
 from clusterwright_cli.convert.entries import kept, place
@@ -20,7 +23,10 @@ _MASK_FLAG = "node-cidr-mask-size"
 _WHAT_IS_SUPPORTED = "Clusterwright builds kubeadm clusters on AWS, PowerVS and bare metal"
 
 
-def convert_cluster(manifests: Manifests, name: str | None, environment: Mapping[str, str]) -> Draft:
+def convert_cluster(
+    manifests: Manifests, name: str | None, environment: Mapping[str, str], folder: PurePosixPath | None
+) -> Draft:
+    """`folder` is for the add-ons' files, as a path from the project."""
     cluster = _choose_cluster(manifests, name)
     _refuse_unsupported(cluster.at("spec"))
     # Unset variables are reported second, so that nobody sets them for a cluster that cannot be converted anyway.
@@ -36,14 +42,16 @@ def convert_cluster(manifests: Manifests, name: str | None, environment: Mapping
             "serviceCidr": _ipv4_range(network.at("services.cidrBlocks")),
         },
         "api": {"port": network.at("apiServerPort").take_number()},
-        **{key: {} for key in ("aws", "powervs", "metal", "machineDefaults", "controlPlane", "pools")},
+        **{key: {} for key in ("aws", "powervs", "metal", "machineDefaults", "controlPlane", "pools", "addons")},
     }
     infrastructure = manifests.follow(cluster.at("spec.infrastructureRef"), cluster)
     read_control_plane(draft)
     read_pools(draft)
     _CONVERTERS[infrastructure.at("kind").peek()](draft, infrastructure)
     _fit_nodes_in_pod_range(draft)
+    addons = read_addons(draft, infrastructure)  # This comes first, because the CNI decides which flags can stay.
     _settle_entries(draft)
+    settle_addons(draft, addons, folder)
     _share_machine_settings(draft)
     _state_our_defaults(draft)
     return draft
@@ -70,7 +78,10 @@ def _state_our_defaults(draft: Draft) -> None:
         draft.assume("name", f"{draft.spec['name']}, as it must be a DNS label")
     if any(entry.key.endswith("Kubeadm") for entry in kept(draft.entries)):
         draft.assume("preKubeadm, postKubeadm", "each command succeeds; here one that fails stops the boot")
-    draft.assume("kubernetes.cni", "calico, as Cluster API leaves that to you; it is fixed once the cluster exists")
+    if "cni" not in draft.spec["kubernetes"]:
+        draft.assume("kubernetes.cni", "calico, as no other was found; a running cluster can change only its version")
+    if draft.cloud == "powervs" and "controllerApiKey" not in draft.spec["powervs"]:
+        draft.assume("powervs.controllerApiKey", "none, so there is no cloud controller; set it before the first `up`")
     if "admission-control-config-file" not in draft.spec["kubernetes"].get("apiServerArgs", ()):
         draft.assume("kubernetes.podSecurity", "baseline, which refuses privileged pods that the old cluster may run")
 

@@ -5,26 +5,27 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
 from clusterwright.spec import SpecError, placeholders
 from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import holds_ciphertext
-from clusterwright.spec.yaml_scalars import engines_value
+from clusterwright_cli.convert.addon_folder import AddonFolder
 from clusterwright_cli.convert.admission import checked
 from clusterwright_cli.convert.cluster import convert_cluster
 from clusterwright_cli.convert.draft import pruned
-from clusterwright_cli.convert.entries import Verbatim
 from clusterwright_cli.convert.manifests import Manifests
+from clusterwright_cli.convert.yaml_output import as_yaml
 from clusterwright_cli.errors import UsageError
 
 
-def convert_files(files: Sequence[Path], cluster: str | None, *, expand: bool = True) -> None:
+def convert_files(
+    files: Sequence[Path], cluster: str | None, *, expand: bool = True, addons: Path | None = None
+) -> None:
+    folder = None if addons is None else AddonFolder(addons)
     try:
         manifests = Manifests(files, os.environ, expand=expand)
+        draft = convert_cluster(manifests, cluster, os.environ, folder.in_project if folder else None)
     except SpecError as error:
         raise UsageError(str(error.problems[0])) from None
-    draft = convert_cluster(manifests, cluster, os.environ)
     block = pruned(draft.spec)
     try:
         spec, plan = checked(draft)
@@ -42,11 +43,13 @@ def convert_files(files: Sequence[Path], cluster: str | None, *, expand: bool = 
     secrets = {key: what for key, what in draft.secrets.items() if key in named}
     unset = {key: {"secure": placeholders.CIPHERTEXT} for key in secrets}
     stack = {"config": {CONFIG_KEY: block, **unset}}
+    written = folder.write(draft.files) if folder else []
     print("# yaml-language-server: $schema=../stack.schema.json")
-    sys.stdout.write(yaml.dump(stack, Dumper=_StackDumper, sort_keys=False, width=120))
+    sys.stdout.write(as_yaml(stack))
     used = ", ".join(sorted(manifests.variables.used))
     remarks = [
         *([f"filled in from the environment: {used}"] if used else []),
+        *written,
         *(f"dropped: {field}" for field in manifests.dropped()),
         *(f"assumed: {assumption}" for assumption in dict.fromkeys(draft.assumptions)),
         *(f"to do: {problem}" for problem in placeholders.placeholders_in(spec)),
@@ -55,19 +58,3 @@ def convert_files(files: Sequence[Path], cluster: str | None, *, expand: bool = 
         "This defines a new cluster. It adopts nothing of one that runs.",
     ]
     print(*remarks, sep="\n", file=sys.stderr)
-
-
-class _StackDumper(yaml.SafeDumper):
-    """Writes YAML that is easy to edit by hand: no anchors, and multi-line text as a block."""
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        # Go's YAML reads more strings as numbers and dates than PyYAML does, which would leave them without quotes.
-        style = "|" if "\n" in data else '"' if engines_value(data) != data else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-
-_StackDumper.add_representer(str, _StackDumper.represent_str)
-_StackDumper.add_representer(Verbatim, _StackDumper.represent_dict)

@@ -8,7 +8,7 @@ from itertools import chain, count
 from typing import Any
 
 from clusterwright.spec.sizes import MOST_ENTRIES
-from clusterwright_cli.convert.entries import Block, Entry, Verbatim
+from clusterwright_cli.convert.entries import Block, Entry, Switch, Verbatim
 from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.lacks import Lack
 from clusterwright_cli.convert.manifests import Manifests
@@ -42,7 +42,12 @@ class Draft:
     tasks: list[str] = field(default_factory=list)  # what the user has to do or check before `up`
     # Maps each stack key to a description of the secret that the user must store there.
     secrets: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)  # the text of each file to write, by its path from the project
     _by_place: dict[tuple[int, str], list[Entry]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def cloud(self) -> str:
+        return next(cloud for cloud in ("aws", "powervs", "metal") if self.spec[cloud])
 
     def assume(self, key: str, text: str) -> None:
         self.assumptions.append(f"{key}: {text}")
@@ -61,8 +66,11 @@ class Draft:
 
     def secret(self, name: str, key: str) -> Block:
         """Returns a `{secret: ...}` reference that stands for one key of the Kubernetes Secret `name`."""
-        stack_key = "clusterwright:" + re.sub(r"[^\w.-]", "-", f"{name}-{key}", flags=re.ASCII)
-        description = f"{key} of the Secret {name}"
+        return self.stack_secret(f"{name}-{key}", f"{key} of the Secret {name}")
+
+    def stack_secret(self, name: str, description: str) -> Block:
+        """Returns a `{secret: ...}` reference to a key that the user has yet to set."""
+        stack_key = "clusterwright:" + re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)
         # Two pairs can give the same stack key, such as the Secret a-b with key c, and the Secret a with key b-c.
         while self.secrets.setdefault(stack_key, description) != description:
             stack_key += "-2"
@@ -76,10 +84,10 @@ class Draft:
             self.spec["api"]["port"] = port
 
 
-def as_name(text: str, taken: Container[str] = ()) -> str:
+def as_name(text: str, taken: Container[str] = (), longest: int = 63) -> str:
     """Turns a Kubernetes name, which may be longer or hold dots, into a DNS label that is not yet taken."""
-    name = text.replace(".", "-")[:63].strip("-")
-    return next(free for free in chain([name], (f"{name[:56]}-{n}" for n in count(2))) if free not in taken)
+    name = text.replace(".", "-")[:longest].strip("-")
+    return next(free for free in chain([name], (f"{name[: longest - 7]}-{n}" for n in count(2))) if free not in taken)
 
 
 def pruned(value: Any) -> Any:
@@ -87,4 +95,4 @@ def pruned(value: Any) -> Any:
     if not isinstance(value, dict) or isinstance(value, Verbatim):
         return value
     kept = {key: pruned(item) for key, item in value.items()}
-    return {key: item for key, item in kept.items() if item not in (None, "", {}, [])}
+    return {key: item for key, item in kept.items() if item not in (None, "", {}, []) or type(item) is Switch}

@@ -16,6 +16,10 @@ class Verbatim(dict[str, Any]):
     """A map whose empty values mean something, such as labels."""
 
 
+class Switch(Verbatim):
+    """A map that means something even when it is empty, such as that of a built-in add-on."""
+
+
 @dataclass(eq=False)
 class Entry:
     owner: Block  # the block of the spec that it belongs to

@@ -89,6 +89,11 @@ class Fields:
         if self.peek() in expected:
             self.take()
 
+    def take_if_empty(self) -> None:
+        """Marks the field as taken if it is an empty map, for the few in which that has a meaning."""
+        if self.value == {}:
+            self._outcomes.setdefault(self.steps, None)
+
     def drop(self, reason: str) -> None:
         self._outcomes[self.steps] = reason
 

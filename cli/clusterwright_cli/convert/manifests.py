@@ -8,16 +8,18 @@ from pathlib import Path
 
 from clusterwright.spec import SpecError
 from clusterwright.spec.yaml_text import decoded, load_manifest, read_limited
+from clusterwright_cli.convert.config_maps import ConfigMapText, metadata_block
 from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.variables import Variables
 from clusterwright_cli.errors import UsageError
 
 _CURRENT = ("v1beta1", "v1beta2")
 # Maps the prefix of a kind to the API versions that can be read, where those differ from _CURRENT.
-_VERSIONS = {"IBMPowerVS": ("v1beta2", "v1beta3"), "BareMetalHost": ("v1alpha1",)}
+_VERSIONS = {"IBMPowerVS": ("v1beta2", "v1beta3"), "BareMetalHost": ("v1alpha1",), "HelmChartProxy": ("v1alpha1",)}
 _GROUPS = ("cluster.x-k8s.io", "metal3.io")
-# Secrets and ConfigMaps are never parsed, so no error can quote them, and their variables need not be set.
-_NEVER_PARSED = re.compile(r"""^kind: *["']?(Secret|ConfigMap)["']? *(?:#.*)?$""", re.MULTILINE)
+# Secrets are never parsed, so no error can quote them, and their variables need not be set. Nor is a ConfigMap, unless
+# an add-on names it.
+_NOT_PARSED = re.compile(r"""^kind: *["']?(Secret|ConfigMap)["']? *(?:#.*)?$""", re.MULTILINE)
 # A Secret that is in a list, indented or written as JSON can be recognised only by parsing the document.
 _MENTIONS_A_SECRET = re.compile(r"""kind["']? *:\s*["']?Secret(List)?\b""", re.IGNORECASE)
 _OTHER_TOP_LEVEL_KIND = re.compile(r"""^kind: *["']?(?!(?i:\w*List|Secret)\b)\w""", re.MULTILINE)
@@ -31,11 +33,17 @@ class Manifests:
     def __init__(self, files: Sequence[Path], environment: Mapping[str, str], *, expand: bool) -> None:
         self._documents: list[Fields] = []
         self._used: set[int] = set()
+        self._config_maps: dict[int, ConfigMapText] = {}  # by their place among the documents
         self.variables, texts = Variables(environment), []
         for file in files:
             for line, text in _documents_in(file):
                 is_template = expand and not _EXPORTED.search(text)
-                if unparsed := _NEVER_PARSED.search(text):
+                if (unparsed := _NOT_PARSED.search(text)) and unparsed[1] == "ConfigMap":
+                    is_template = expand and not _EXPORTED.search(metadata_block(text))
+                    config_map = ConfigMapText(text, str(file), line, environment if is_template else None)
+                    self._config_maps[len(self._documents)] = config_map
+                    self._add(Fields("", config_map.identity()))
+                elif unparsed:
                     name = Variables(environment).expand(found[1]) if (found := _NAME.search(text)) else ""
                     self._documents.append(Fields(f"{unparsed[1]}/{name.strip(chr(34))}", {"kind": unparsed[1]}))
                 elif _MENTIONS_A_SECRET.search(text) and not _OTHER_TOP_LEVEL_KIND.search(text):
@@ -79,7 +87,7 @@ class Manifests:
             for document in self._documents
             if document.at("kind").peek() == kind
             and document.at("apiVersion").peek().partition("/")[0].endswith(_GROUPS)
-            and (beside is None or len({namespace_of(document), namespace_of(beside)} - {""}) <= 1)
+            and (beside is None or _is_beside(document, beside))
         ]
 
     def follow(self, reference: Fields, beside: Fields, kind: str | None = None) -> Fields:
@@ -96,6 +104,29 @@ class Manifests:
             raise reference.refusal(f"{kind or stated}/{name} is in none of these files; add its file")
         refuse_repeats(found)
         return self.use(found[0])
+
+    def config_map(self, reference: Fields, beside: Fields) -> tuple[Fields, Variables]:
+        """Returns the ConfigMap that `reference` names, with the variables that were filled into it."""
+        if not (name := reference.at("name").take()):
+            raise reference.at("name").refusal("is required; add it")
+        found = {
+            place: document
+            for place, document in enumerate(self._documents)
+            if (document.at("kind").peek(), name_of(document)) == ("ConfigMap", name) and _is_beside(document, beside)
+        }
+        if not found:
+            raise reference.refusal(f"ConfigMap/{name} is in none of these files; add its file, or remove this entry")
+        refuse_repeats(list(found.values()))
+        (place,), variables = found, Variables({})
+        if text := self._config_maps.pop(place, None):
+            self._documents[place], variables = Fields(found[place].title, text.parse()), text.variables
+            self.variables.used |= variables.used
+        document = self._documents[place]
+        document.at("apiVersion").take_if("v1")
+        for key in ("kind", "metadata.name", "metadata.namespace"):
+            document.at(key).take()
+        self._used.add(id(document))
+        return document, variables
 
     def use(self, document: Fields) -> Fields:
         kind, version = document.at("kind").take(), document.at("apiVersion")
@@ -126,6 +157,10 @@ def namespace_of(document: Fields) -> str:
 
 def full_name_of(document: Fields) -> str:
     return f"{namespace_of(document)}/{name_of(document)}".removeprefix("/")
+
+
+def _is_beside(document: Fields, other: Fields) -> bool:
+    return len({namespace_of(document), namespace_of(other)} - {""}) <= 1
 
 
 def refuse_repeats(documents: Sequence[Fields]) -> None:

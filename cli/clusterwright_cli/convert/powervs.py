@@ -32,7 +32,6 @@ def convert(draft: Draft, manifest: Fields) -> None:
         _keep_if_same(group.machine.at("network"), network)
         _keep_if_same(group.machine.at("workspace", "serviceInstance"), workspace)
         group.machine.at("serviceInstanceID").take_if((workspace or {}).get("id", ""))
-    draft.assume("powervs.controllerApiKey", "none, so there is no cloud controller; set it before the first `up`")
 
 
 def _borrowed(source: Fields, *, by_name: bool = False) -> Block | None:

@@ -19,15 +19,20 @@ class Variables:
     def expand(self, text: str) -> str:
         return _VARIABLE.sub(self._value, text)
 
-    def refuse_unexpanded(self) -> None:
-        if self._unset:
+    def refuse_unexpanded(self, within: str | None = None) -> None:
+        """With `within`, only the variables that are left in that text count."""
+        unset, unsupported = self._unset, self._unsupported
+        if within is not None:
+            left = list(_VARIABLE.finditer(within))
+            unset, unsupported = unset & {found[1] for found in left}, unsupported & {found[0] for found in left}
+        if unset:
             raise UsageError(
-                f"These variables are not set: {', '.join(sorted(self._unset))}. Export each, as for clusterctl. "
+                f"These variables are not set: {', '.join(sorted(unset))}. Export each, as for clusterctl. "
                 "If the files are already filled in, give --no-variables."
             )
-        if self._unsupported:
+        if unsupported:
             raise UsageError(
-                f"Cannot expand {', '.join(sorted(self._unsupported))}. Run `clusterctl generate yaml` on the file "
+                f"Cannot expand {', '.join(sorted(unsupported))}. Run `clusterctl generate yaml` on the file "
                 "first, or use ${NAME}, ${NAME:=default} or ${NAME:-default}."
             )
 

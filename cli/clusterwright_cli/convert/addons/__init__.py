@@ -1,0 +1,1 @@
+"""Converts `ClusterResourceSet` and `HelmChartProxy` into the entries of `addons`."""
