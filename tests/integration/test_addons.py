@@ -1,6 +1,7 @@
 """Add-ons against a real API server and the real Helm. No controller runs, so a test plays one where it needs to."""
 
 import itertools
+import json
 import subprocess
 from contextlib import closing
 
@@ -329,3 +330,36 @@ def test_someone_elses_release_is_neither_upgraded_nor_uninstalled(api, stack, t
         stack.deploy({"addons": {name: {"chart": "shop"}}})
     stack.deploy({"addons": None})
     assert (found(api, name)["settings"]["data"]["greeting"], revisions(api, name)) == ("theirs", ["deployed"])
+
+
+def test_an_object_that_stood_in_a_charts_way_survives_its_removal(api, stack, tmp_path, name):
+    write_chart(tmp_path / "shop", group=f"{name}.example.com")
+    api.create("/api/v1/namespaces", name)
+    api.create(f"/api/v1/namespaces/{name}/configmaps", "settings", data={"greeting": "theirs"})
+    with pytest.raises(Failure, match="Helm could not install it"):
+        stack.deploy({"addons": {name: {"chart": "shop"}}})
+    stack.deploy({"addons": None})
+    assert found(api, name)["settings"]["data"] == {"greeting": "theirs"}
+
+
+def test_a_release_that_has_taken_the_place_of_ours_is_not_uninstalled(api, stack, tmp_path, name):
+    write_chart(tmp_path / "shop", group=f"{name}.example.com")
+    (tmp_path / "kubeconfig").write_text(api.kubeconfig)
+    stack.deploy({"addons": {name: {"chart": "shop", "wait": False}}})
+    for arguments in (["uninstall", name], ["install", name, "shop", "--skip-crds", "--set=greeting=theirs"]):
+        command = ["helm", *arguments, "-n", name, "--kubeconfig=kubeconfig"]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    stack.deploy({"addons": None})
+    assert (found(api, name)["settings"]["data"]["greeting"], revisions(api, name)) == ("theirs", ["deployed"])
+
+
+def test_an_inventory_that_someone_else_wrote_deletes_nothing(api, stack, tmp_path, name):
+    write_objects(tmp_path / "a.yaml", config_map("own"))
+    stack.deploy({"addons": {name: {"manifest": "a.yaml"}}})
+    api.create(kubeadm.CONFIG_MAPS, name)
+    listed = {f"ConfigMap default/{name}": found(api, "default")[name]["metadata"]["uid"]}
+    inventory = {"inventory": json.dumps({"addon": "addons.theirs", "namespace": "default", "objects": listed})}
+    labelled = {"labels": {"clusterwright/inventory": "true"}}
+    api.create(kubeadm.SYSTEM_CONFIG_MAPS, "clusterwright.addons.theirs", labelled, data=inventory)
+    stack.deploy({"addons": None})
+    assert (found(api, name), name in found(api, "default")) == ({}, True)
