@@ -1,8 +1,8 @@
 """Turns an add-on of the plan into what the plugin is sent, or into what can be known of it offline."""
 
 import json
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TypeGuard
 
 from clusterwright.addons.addon import Addon, Facts, Manifest
@@ -45,6 +45,10 @@ def content_of(addon: Addon, facts: Facts, secrets: Mapping[str, str], kubernete
     return content
 
 
+def secrets_of(content: Content) -> Sequence[str]:
+    return content["chart"]["secrets"] if "chart" in content else ()
+
+
 def is_known_offline(addon: Addon) -> bool:
     return addon.chart is None and not any(map(is_download, manifests_of(addon, Facts())))
 
@@ -59,6 +63,5 @@ def offline_summary(addon: Addon) -> Summary:
     return summary_of(offline_objects(addon), addon.namespace)
 
 
-_parsed = lru_cache(maxsize=None)(
-    objects_in
-)  # A run makes its plan more than once, and large manifests are slow to read.
+# A run makes its plan more than once, and large manifests are slow to read.
+_parsed = cache(objects_in)

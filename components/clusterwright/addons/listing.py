@@ -10,7 +10,7 @@ from clusterwright.addons.addon import CNI, MANIFESTS, POD_ROLES, Addon, Facts, 
 from clusterwright.addons.cni import cni_addon
 from clusterwright.addons.content import is_download, is_text, offline_objects, offline_summary
 from clusterwright.addons.documents import Document
-from clusterwright.addons.objects import repeats_in, shared_objects
+from clusterwright.addons.objects import repeats_in, shared_objects, summary_of
 from clusterwright.addons.pod_roles import pod_roles_addon
 from clusterwright.addons.releases import Earlier
 from clusterwright.addons.sources import read_chart, read_manifests, read_values
@@ -35,6 +35,7 @@ def addons_of(spec: Spec, project: Path, versions: Mapping[str, str], running_mi
         *(partial(_entry, spec, project, name, earlier(f"addons.{name}")) for name in spec.addons),
     ]
     addons, problems = list(system_addons(spec)), list[Problem]()
+    keys = {addon.field: offline_summary(addon)["objects"] for addon in addons}
     for read in readers:
         try:
             if addon := read():
@@ -42,9 +43,10 @@ def addons_of(spec: Spec, project: Path, versions: Mapping[str, str], running_mi
                 # A later one of kubernetes.manifests may restate an object, and then wins.
                 problems += () if addon.field == MANIFESTS else repeats_in(addon.field, objects, addon.namespace)
                 addons.append(addon)
+                keys[addon.field] = summary_of(objects, addon.namespace)["objects"]
         except SpecError as error:
             problems += error.problems
-    if problems := [*problems, *shared_objects({addon.field: offline_summary(addon)["objects"] for addon in addons})]:
+    if problems := [*problems, *shared_objects(keys)]:
         raise SpecError(problems)
     return {addon.field: addon for addon in addons} if spec.control_plane else {}
 

@@ -12,7 +12,7 @@ from clusterwright.spec.base import Model
 from clusterwright.spec.download import PathOrDownload, Sha256
 from clusterwright.spec.values import Distinct, Flag, Name, Seconds, Text, is_computed, matching, text, whole_number
 
-_LONGEST_RELEASE_NAME = 53  # Helm's limit
+LONGEST_RELEASE_NAME = 53  # Helm's limit
 _OCI = "oci://"
 _VERSION = r"v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?"
 
@@ -26,8 +26,8 @@ ReleaseNumber = Annotated[
 
 
 def _fits_a_release(name: str) -> str:
-    if len(name) > _LONGEST_RELEASE_NAME:
-        raise ValueError(f"is longer than the {_LONGEST_RELEASE_NAME} characters that Helm allows; shorten it")
+    if len(name) > LONGEST_RELEASE_NAME:
+        raise ValueError(f"is longer than the {LONGEST_RELEASE_NAME} characters that Helm allows; shorten it")
     return name
 
 

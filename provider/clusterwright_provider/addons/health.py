@@ -8,7 +8,7 @@ from clusterwright.addons.objects import CRD, Key
 from clusterwright_provider.addons.session import Session
 from clusterwright_provider.addons.troubles import stop_if_hopeless
 from clusterwright_provider.base.progress import Failure, NotYet
-from clusterwright_provider.kubernetes.api import Item, Kubernetes, is_ready
+from clusterwright_provider.kubernetes.api import Item, Kubernetes, has_condition, is_ready
 
 _STEADY_SECONDS = 10
 _WITH_LASTING_PODS = ("Deployment", "StatefulSet", "DaemonSet", "Pod")
@@ -65,13 +65,6 @@ def _lacking(session: Session, key: str, *, if_gone: str) -> str:
     return _CHECKS[Key.parse(key)[:2]](session.api, live) if live else if_gone
 
 
-def _has(live: Item, condition: str) -> bool:
-    return any(
-        (found["type"], found["status"]) == (condition, "True")
-        for found in live.get("status", {}).get("conditions") or ()
-    )
-
-
 def _rollout(live: Item, wanted: int, updated: int, ready: int) -> str:
     if live.get("status", {}).get("observedGeneration", 0) < live["metadata"]["generation"]:
         return "to begin its rollout"
@@ -113,18 +106,15 @@ def _daemon_set(api: Kubernetes, live: Item) -> str:
 
 def _is_down(node: Item) -> bool:
     """A node that is merely not Ready may be waiting for this very add-on, as it does for a CNI."""
-    return any(
-        (found["type"], found["status"]) == ("Ready", "Unknown")
-        for found in node.get("status", {}).get("conditions", ())
-    )
+    return has_condition(node, "Ready", "Unknown")
 
 
 def _job(_: Kubernetes, live: Item) -> str:
-    if _has(live, "Failed"):
+    if has_condition(live, "Failed"):
         raise Failure(
             f"The Job {live['metadata']['name']} has failed. Correct it, and give it a new name or delete it."
         )
-    return "" if _has(live, "Complete") or live["spec"].get("suspend") else "to finish"
+    return "" if has_condition(live, "Complete") or live["spec"].get("suspend") else "to finish"
 
 
 def _pod(_: Kubernetes, live: Item) -> str:
@@ -137,6 +127,8 @@ _CHECKS: dict[tuple[str, ...], Callable[[Kubernetes, Item], str]] = {
     ("DaemonSet", "apps"): _daemon_set,
     ("Job", "batch"): _job,
     ("Pod", ""): _pod,
-    (CRD, "apiextensions.k8s.io"): lambda _, live: "" if _has(live, "Established") else "to be established",
-    ("APIService", "apiregistration.k8s.io"): lambda _, live: "" if _has(live, "Available") else "to be available",
+    (CRD, "apiextensions.k8s.io"): lambda _, live: "" if has_condition(live, "Established") else "to be established",
+    ("APIService", "apiregistration.k8s.io"): lambda _, live: (
+        "" if has_condition(live, "Available") else "to be available"
+    ),
 }

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from clusterwright.addons.addon import CNI
+from clusterwright.addons.content import secrets_of
 from clusterwright.addons.objects import Key, keyed, summary_of
 from clusterwright.addons.redaction import without_secrets
 from clusterwright.contract.addons import AddonWork, Chart, DownloadPart, Summary
@@ -19,12 +20,10 @@ from clusterwright_provider.addons.inventory import KUBECTL, MANAGER, PLANNED, I
 from clusterwright_provider.addons.namespaces import prepare_namespace
 from clusterwright_provider.addons.pruning import in_no_other_addon, prune
 from clusterwright_provider.addons.releases import Release
-from clusterwright_provider.addons.session import Session
+from clusterwright_provider.addons.session import CORRECT_IT, Session
 from clusterwright_provider.addons.troubles import events_of
 from clusterwright_provider.base.progress import Failure, Progress
 from clusterwright_provider.kubernetes.api import Item
-
-_REMEDY = "Correct the add-on, or raise its timeout. Then run `pulumi up` again."
 
 
 def install(work: AddonWork, progress: Progress) -> Summary:
@@ -39,7 +38,7 @@ class _Installation:
     def __init__(self, work: AddonWork, progress: Progress) -> None:
         self._work, self._content, self._rules = work, work["content"], work["rules"]
         self._addon, self._namespace = self._content["addon"], self._content["namespace"]
-        self._session = Session(work["kubeconfig"], progress, self._rules["seconds"], _REMEDY)
+        self._session = Session(work["kubeconfig"], progress, self._rules["seconds"], CORRECT_IT)
         self._objects: Mapping[str, Item] = {}  # those whose events may explain a failure
 
     @contextmanager
@@ -49,9 +48,7 @@ class _Installation:
         except (Failure, SpecError) as error:
             self._session.progress.stop_if_cancelled()
             message = f"The add-on {self._addon} failed. {error}{events_of(self._session.api, self._objects)}"
-            raise Failure(
-                without_secrets(message, self._content["chart"]["secrets"] if "chart" in self._content else ())
-            ) from None
+            raise Failure(without_secrets(message, secrets_of(self._content))) from None
 
     def of_image(self) -> Summary:
         self._objects = self._session.poll(partial(set_version, self._session.api, self._content["image"]))

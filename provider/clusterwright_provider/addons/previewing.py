@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from clusterwright.addons.content import is_download, is_text
+from clusterwright.addons.content import is_download, is_text, secrets_of
 from clusterwright.addons.objects import NOTHING, repeats_in, summary_of
 from clusterwright.addons.redaction import without_secrets
 from clusterwright.contract.addons import Answer, Answers, Content, Question, Questions, Summary
@@ -29,11 +29,7 @@ def summary_in_place(content: Content) -> Summary:
 
 def _answer(question: Question) -> list[Answer]:
     content = question["content"]
-    addon, namespace, secrets = (
-        content["addon"],
-        content["namespace"],
-        content["chart"]["secrets"] if "chart" in content else (),
-    )
+    addon, namespace, secrets = content["addon"], content["namespace"], secrets_of(content)
     try:
         if "chart" in content:
             with helm(secrets=secrets) as program:

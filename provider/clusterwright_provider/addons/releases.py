@@ -10,7 +10,7 @@ from clusterwright.contract.addons import Rules
 from clusterwright_provider.addons.charts import Rendered, named_objects
 from clusterwright_provider.addons.helm import Helm, HelmError, major_version
 from clusterwright_provider.addons.inventory import managers_of
-from clusterwright_provider.addons.session import Session
+from clusterwright_provider.addons.session import CORRECT_IT, Session
 from clusterwright_provider.addons.troubles import stop_if_hopeless
 from clusterwright_provider.base.progress import Failure, NotYet
 from clusterwright_provider.kubernetes.api import Item
@@ -104,5 +104,4 @@ class Release:
                 *arguments, f"--timeout={seconds}s", typed=typed, seconds=seconds + _GRACE_SECONDS, meanwhile=meanwhile
             )
         except HelmError as error:
-            remedy = "Correct the add-on, or raise its timeout. Then run `pulumi up` again."
-            raise Failure(f"Helm could not {verb} it. {error}.\n{remedy}") from None
+            raise Failure(f"Helm could not {verb} it. {error}.\n{CORRECT_IT}") from None

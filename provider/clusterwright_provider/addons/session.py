@@ -8,6 +8,7 @@ from clusterwright_provider.base.progress import Progress, Wait, poll_until
 from clusterwright_provider.kubernetes.api import Kubernetes
 
 _T = TypeVar("_T")
+CORRECT_IT = "Correct the add-on, or raise its timeout. Then run `pulumi up` again."
 
 
 class Session:

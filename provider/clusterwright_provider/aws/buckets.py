@@ -1,6 +1,6 @@
 """The calls to S3 about one of the cluster's buckets, and the listing of them all."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from clusterwright.aws import marks
@@ -45,8 +45,7 @@ class Bucket:
 
     def keys(self) -> set[str]:
         """Includes the keys that have only old versions."""
-        where = {"Bucket": self.name, "ExpectedBucketOwner": self._api.account}
-        return {item["Key"] for item in self._api.items("s3", "list_object_versions", "Versions", **where)}
+        return {item["Key"] for item in self._listed("Versions")}
 
     def create(self, tags: Mapping[str, str]) -> None:
         place = {} if self._api.region == "us-east-1" else {"LocationConstraint": self._api.region}
@@ -55,14 +54,16 @@ class Bucket:
 
     def delete(self) -> None:
         """Deletes everything in the bucket, with its old versions, and then the bucket."""
-        where = {"Bucket": self.name, "ExpectedBucketOwner": self._api.account}
         for kind in ("Versions", "DeleteMarkers"):
-            listed = self._api.items("s3", "list_object_versions", kind, **where)
-            versions = [{"Key": item["Key"], "VersionId": item["VersionId"]} for item in listed]
+            versions = [{"Key": item["Key"], "VersionId": item["VersionId"]} for item in self._listed(kind)]
             for batch in batches(versions, _MOST_IN_A_DELETE):
                 for error in self.call("delete_objects", Delete={"Objects": batch, "Quiet": True}).get("Errors", ()):
                     raise AwsError("s3:DeleteObjects", error["Code"], error["Message"])
         self.call("delete_bucket")
+
+    def _listed(self, kind: str) -> Iterable[Item]:
+        where = {"Bucket": self.name, "ExpectedBucketOwner": self._api.account}
+        return self._api.items("s3", "list_object_versions", kind, **where)
 
 
 def bucket_names(api: AwsApi, cluster_id: str = "") -> list[str]:

@@ -134,10 +134,14 @@ class Kubernetes:
             yield end
 
 
+def has_condition(item: Item | None, kind: str, status: str = "True") -> bool:
+    conditions = (item or {}).get("status", {}).get("conditions") or ()
+    return any((condition["type"], condition["status"]) == (kind, status) for condition in conditions)
+
+
 def is_ready(item: Item | None) -> bool:
     """Works for a node and for a pod."""
-    conditions = (item or {}).get("status", {}).get("conditions", ())
-    return any((condition["type"], condition["status"]) == ("Ready", "True") for condition in conditions)
+    return has_condition(item, "Ready")
 
 
 def _words(error: Any) -> str:

@@ -4,12 +4,12 @@ import re
 from pathlib import PurePosixPath
 
 from clusterwright.spec import SpecError
+from clusterwright.spec.addons import LONGEST_RELEASE_NAME
 from clusterwright_cli.convert.addons.candidate import Candidate
 from clusterwright_cli.convert.admission import checked
 from clusterwright_cli.convert.draft import Draft, as_name
 from clusterwright_cli.convert.entries import Block, Switch
 
-_LONGEST_NAME = 53  # Helm's limit
 _ENDINGS = {"manifest": ".yaml", "valuesFile": ".values.yaml"}
 
 
@@ -18,7 +18,7 @@ def settle_addons(draft: Draft, candidates: list[Candidate], folder: PurePosixPa
     built_ins, named = dict(draft.spec["addons"]), dict[str, Candidate]()
     for addon in candidates:
         label = re.sub("[^a-z0-9]+", "-", addon.name.lower()).strip("-") or "addon"
-        named[as_name(label, {*built_ins, *named}, _LONGEST_NAME)] = addon
+        named[as_name(label, {*built_ins, *named}, LONGEST_RELEASE_NAME)] = addon
         if addon.files and folder is None and not addon.reason:
             addon.reason = "it needs a file, and no folder was given for that"
             draft.tasks.append("add-ons that need files were dropped; convert again with `--addons addons`")
