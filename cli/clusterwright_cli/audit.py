@@ -66,7 +66,7 @@ def delete(search: Search, *, as_json: bool, volumes: bool, confirmed: bool) -> 
 def _confirm(cluster_id: str, *, volumes: bool) -> None:
     _say(
         "This deletes all of the above, running machines included, "
-        f"except what is foreign{'' if volumes else ' and volumes'}. "
+        f"except what is foreign{'' if volumes else ', volumes and backups'}. "
         "It does not read Pulumi's state or `protect`: if the state exists, use `pulumi destroy`.\n"
         "Type the cluster's id to go on:"
     )

@@ -15,9 +15,11 @@ from string import Template
 
 from clusterwright.spec.schema import stack_schema
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.init_backup import backup_block
 from clusterwright_cli.workflows import TEMPLATES
 from clusterwright_sandbox.boot import KUBERNETES, MIRRORS
 from clusterwright_sandbox.control import MACHINES_VARIABLE
+from clusterwright_sandbox.stack_secrets import stack_opening
 
 _SHIM = "plugins/clusterwright-provider/pulumi-resource-clusterwright-provider"
 _EXAMPLE = "stacks/Pulumi.dev.yaml"
@@ -38,11 +40,15 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         "version_in_image": _version(cloud, for_sandbox=for_sandbox).replace(".", "-"),
         "requirement": _requirement("clusterwright" + {"powervs": "[ibm]", "metal": "[metal]"}.get(cloud, "")),
     }
-    stack = cloud
+    stack, secrets = cloud, dict[str, str]()
     if cloud == "metal" and for_sandbox:  # The hosts' BMC addresses depend on where the running sandbox listens.
+        from clusterwright_sandbox.metal.rack import BMC_PASSWORD
         from clusterwright_sandbox.metal.stack_values import stack_values
 
-        stack, values = "metal-sandbox", values | stack_values(json.loads(values["project"]))
+        stack, values, secrets = "metal-sandbox", values | stack_values(), {"bmcPassword": BMC_PASSWORD}
+    backup = backup_block(cloud, for_sandbox=for_sandbox)
+    values["opening"] = stack_opening(json.loads(values["project"]), secrets | backup.sandbox_secrets)
+    values["backup"] = "".join(f"\n    {line}" for line in backup.lines)
     sources = {
         "__main__.py": "main.py.txt",
         "requirements.txt": "requirements.txt",
@@ -79,7 +85,8 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         ) from None
     if not wants_example:
         return
-    secret = ["pulumi config set --secret bmcPassword"] if stack == "metal" else []
+    unset = [*(["bmcPassword"] if stack == "metal" else []), *backup.unset_secrets]
+    secret = [f"pulumi config set --secret {key}" for key in unset]
     edit = [] if for_sandbox else [f"$EDITOR {_EXAMPLE}"]
     steps = [f"cd {shlex.quote(str(directory))}", *edit, "pulumi stack init dev", *secret, "pulumi up"]
     print("\nNext:", *steps, sep="\n  ")

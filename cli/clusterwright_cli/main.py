@@ -29,8 +29,12 @@ sandbox = typer.Typer(help="Local clouds, for trying things without an account."
 app.add_typer(sandbox, name="sandbox")
 ci = typer.Typer(help="The GitHub workflows, and the steps that they run.", no_args_is_help=True)
 app.add_typer(ci, name="ci")
+backup = typer.Typer(help="The cluster's snapshots of etcd. Run these in the project's folder.", no_args_is_help=True)
+app.add_typer(backup, name="backup")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Stack = Annotated[str | None, typer.Option("--stack", metavar="NAME", help="Default: the selected stack.")]
+OfCluster = Annotated[str | None, typer.Option("--id", help="This cluster, instead of the stack's own.")]
 
 
 class Cloud(StrEnum):
@@ -129,7 +133,10 @@ def audit(
         bool, typer.Option("--delete", help="Delete the cluster given by --id, after confirmation.")
     ] = False,
     volumes: Annotated[
-        bool, typer.Option("--volumes", help="With --delete: also delete the cluster's data volumes.")
+        bool,
+        typer.Option(
+            "--volumes", help="With --delete: also delete the cluster's data volumes and its own bucket of backups."
+        ),
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="With --delete: do not ask for confirmation.")] = False,
 ) -> None:
@@ -143,6 +150,38 @@ def audit(
         raise UsageError("--volumes and --yes go with --delete.")
     else:
         command.show(search, as_json=as_json)
+
+
+@backup.command("list")
+def backup_list(stack: Stack = None, cluster_id: OfCluster = None, as_json: AsJson = False) -> None:
+    """List the snapshots that can be restored."""
+    from clusterwright_cli.backup import list_snapshots
+    from clusterwright_cli.backup_place import find_place
+
+    list_snapshots(find_place(stack, cluster_id), as_json=as_json)
+
+
+@backup.command("now")
+def backup_now(stack: Stack = None, cluster_id: OfCluster = None, as_json: AsJson = False) -> None:
+    """Have the cluster store a snapshot, and wait for it."""
+    from clusterwright_cli.backup import take_now
+    from clusterwright_cli.backup_place import find_place
+
+    take_now(find_place(stack, cluster_id), as_json=as_json)
+
+
+@backup.command("verify")
+def backup_verify(
+    name: Annotated[str, typer.Argument(metavar="[NAME]", help="A name from `backup list`.")] = "latest",
+    stack: Stack = None,
+    cluster_id: OfCluster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download, decrypt and check a snapshot. Nothing is written to disk."""
+    from clusterwright_cli.backup import verify
+    from clusterwright_cli.backup_place import find_place
+
+    verify(find_place(stack, cluster_id), name, as_json=as_json)
 
 
 @ci.command("update")

@@ -1,8 +1,6 @@
 """Finds the AWS login that a stack uses, so that a command can act as the same identity as Pulumi does."""
 
-import json
 import re
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +15,7 @@ from clusterwright.spec.parse import CONFIG_KEY
 from clusterwright.spec.stack_file import holds_ciphertext
 from clusterwright.spec.yaml_text import load_yaml, read_limited
 from clusterwright_cli.errors import UsageError
-
-_EXPORT_SECONDS = 120
+from clusterwright_cli.pulumi_stack import resources_of
 
 
 @dataclass(frozen=True)
@@ -124,7 +121,7 @@ def _stated(keys: Mapping[str, Any]) -> Mapping[str, Any] | None:
 def _recorded(stack: str, cluster_id: str | None) -> dict[str, Mapping[str, Any]]:
     """Returns the logins in the state by cluster id, or only that of `cluster_id` if the state has it."""
     logins = {
-        item["outputs"]["clusterId"]: _plain(item["inputs"].get(ACT_AS, {})).get("settings", {})
+        item["outputs"]["clusterId"]: item["inputs"].get(ACT_AS, {}).get("settings", {})
         for item in _resources(stack)
         if item["type"] == IDENTITY.token and item["outputs"]["cloud"] == "aws"
     }
@@ -132,16 +129,7 @@ def _recorded(stack: str, cluster_id: str | None) -> dict[str, Mapping[str, Any]
 
 
 def _resources(stack: str) -> list[dict[str, Any]]:
-    command = ["pulumi", "stack", "export", "--show-secrets", "--non-interactive", f"--stack={stack}"]
     try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_EXPORT_SECONDS, check=True
-        )
-        return list(json.loads(done.stdout)["deployment"].get("resources") or ())
-    except (OSError, subprocess.SubprocessError, ValueError):
+        return resources_of(stack)
+    except UsageError:
         return []
-
-
-def _plain(value: Mapping[str, Any]) -> Mapping[str, Any]:
-    """An export shows a decrypted secret as JSON text, under `plaintext`."""
-    return dict(json.loads(value["plaintext"])) if "plaintext" in value else value

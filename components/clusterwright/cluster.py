@@ -1,14 +1,14 @@
 """A whole cluster."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pulumi
 
-from clusterwright.boot.pki import Pki
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.secret_digests import secrets_in_cluster
 from clusterwright.changes.stored import write_record
@@ -16,18 +16,24 @@ from clusterwright.clouds.builders import builder_for
 from clusterwright.clouds.plan import make_plan
 from clusterwright.common.addon_review import review_addons, unapplied_warnings
 from clusterwright.common.addons import Addons, keep_as_recorded
+from clusterwright.common.backups import NOT_SET_UP, Backups
 from clusterwright.common.builder import Builder
-from clusterwright.common.conditions import certificates_condition, conditions
+from clusterwright.common.certificates import certificates_condition, expiring_control_planes
+from clusterwright.common.conditions import conditions
 from clusterwright.common.history import CLUSTER_TYPE, ClusterOutputs, refuse_lost_records, with_history
 from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
+from clusterwright.common.restore_review import review_restore
+from clusterwright.common.step_work import StepWork
 from clusterwright.common.steps import declare_steps
+from clusterwright.contract.backups import Condition
 from clusterwright.contract.control_plane import PKI
 from clusterwright.contract.record import SETTINGS
 from clusterwright.engine.private import detached, wait_for_value
 from clusterwright.engine.resources import PluginResource, later, only_made
 from clusterwright.layout.names import controller_name
 from clusterwright.spec import Problem, Spec, SpecError, parse_spec
+from clusterwright.spec.backup_checks import weak_secrets
 from clusterwright.spec.parse import cross_check
 from clusterwright.spec.placeholders import placeholders_in
 
@@ -52,10 +58,18 @@ class Cluster(pulumi.ComponentResource):
             with builder.ledger.logged_in():
                 known_secrets = _known_secrets(spec, secrets)
                 plan_with = _planner(name, spec, known_secrets, project or Path.cwd(), builder)
-            recorded_keys = builder.ledger.recorded.get(PKI, name)
-            plan = plan_with(recorded_keys["files"] if recorded_keys else None)
+                recorded_keys = builder.ledger.recorded.get(PKI, name)
+                plan = plan_with(keys := recorded_keys["files"] if recorded_keys else None)
+                restore = review_restore(name, plan, builder.ledger.recorded, _backup_secrets(plan, secrets))
+            if restore:
+                plan_with = partial(plan_with, latest=restore.snapshot["name"])
+                plan = plan_with(keys)
             addon_review = review_addons(name, plan, builder.ledger.recorded, known_secrets)
-        for warning in [*plan.warnings, *unapplied_warnings(plan, addon_review)]:
+        for warning in [
+            *plan.warnings,
+            *(restore.warnings if restore else ()),
+            *unapplied_warnings(plan, addon_review),
+        ]:
             pulumi.warn(warning, self)
         for notice in [*plan.notices, *addon_review.notices]:
             pulumi.info(notice, self)
@@ -66,11 +80,11 @@ class Cluster(pulumi.ComponentResource):
         ledger = builder.ledger
         after_identity = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
         with ledger.logged_in():
-            initialisation = Initialisation(name, plan, after_identity, ledger)
+            initialisation = Initialisation(name, plan, after_identity, ledger, restore)
         record = write_record(plan.record())
         if secrets_in_cluster(spec) and initialisation.keys is not None and not recorded_keys:
             # The digests of secrets need the cluster's keys, which this run has yet to make.
-            final = detached(initialisation.keys).apply(lambda keys: write_record(plan_with(keys).record()))
+            final = detached(initialisation.keys).apply(lambda made: write_record(plan_with(made).record()))
             record["cluster"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["cluster"])))
             record["groups"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["groups"])))
             record["addons"] = later(pulumi.Output.unsecret(final.apply(lambda known: known["addons"])))
@@ -78,19 +92,28 @@ class Cluster(pulumi.ComponentResource):
         with ledger, _without_traceback():
             # The change is recorded before any machine is touched, so that the next `up` can resume it.
             ledger.require(PluginResource(SETTINGS, name, record, after_identity))
+            backups = Backups(name, plan, ledger, secrets, self) if plan.layout.spec.backups else None
             holds = Holds(name, plan)
             built = builder.build(plan, initialisation, secrets, holds)
             self.kubeconfig = self._kubeconfig_at_once = kubeconfig = initialisation.kubeconfig
             last: pulumi.CustomResource = ledger.guards[-1]
-            if kubeconfig is not None and built.boot is not None and spec.kubernetes.wait_for_ready:
-                addons = Addons(name, plan, addon_review, built.boot, kubeconfig, self)
-                first = addons.before_machines(ledger.guards[-2])
-                last = declare_steps(name, plan, ledger, built, holds, kubeconfig, first, self)
-                self.kubeconfig = _once_done(kubeconfig, addons.after_machines(last))
-            elif kubeconfig is not None:
-                keep_as_recorded(name, plan, addon_review, self)
-                self.kubeconfig = _once_done(kubeconfig, [last])
-            expiry = [] if built.boot is None else [certificates_condition(name, plan, built, after_identity)]
+            checked: list[pulumi.Input[Condition]] = []
+            if kubeconfig is not None and built.boot is not None:
+                agent, once_serving = None, None
+                if spec.kubernetes.wait_for_ready:
+                    addons = Addons(name, plan, addon_review, built.boot, kubeconfig, self)
+                    first = addons.before_machines(ledger.guards[-2])
+                    work = StepWork(plan, built, ledger.scope, kubeconfig, restore)
+                    last = declare_steps(name, plan, ledger, built, holds, work, first, self)
+                    self.kubeconfig = _once_done(kubeconfig, addons.after_machines(last))
+                    agent, once_serving = addons.agent, _once_done(kubeconfig, [last])
+                else:
+                    keep_as_recorded(name, plan, addon_review, self)
+                    self.kubeconfig = _once_done(kubeconfig, [last])
+                checked.append(certificates_condition(name, plan, built, once_serving, after_identity))
+                checked.append(backups.condition(built.boot, kubeconfig, agent, last) if backups else NOT_SET_UP)
+            if backups:
+                backups.store_keys(built)
 
         self.cluster_id = ledger.cluster_id
         self.endpoint = built.endpoint
@@ -101,7 +124,7 @@ class Cluster(pulumi.ComponentResource):
             for group in plan.layout.groups.values()
             for machine, zone in group.zones.items()
         }
-        self.conditions = pulumi.Output.all(last.id, *expiry).apply(lambda known: [*conditions(spec), *known[1:]])
+        self.conditions = pulumi.Output.all(last.id, *checked).apply(lambda known: [*conditions(spec), *known[1:]])
         initialised = plan.existing.initialised or (spec.control_plane is not None and later(last.id.apply(bool)))
         self.register_outputs(ClusterOutputs(scope=later(ledger.scope), initialised=initialised))
 
@@ -140,20 +163,27 @@ def _checked_spec(given: Spec | Mapping[str, Any], secrets: Mapping[str, object]
         for field, key in spec.secret_references()
         if key not in secrets
     ]
-    if problems:
+    if problems := [*problems, *weak_secrets(spec, secrets)]:
         raise SpecError(problems)
     return spec
 
 
 def _known_secrets(spec: Spec, secrets: Mapping[str, pulumi.Input[str]]) -> dict[str, str]:
     """Returns the secrets that end up in the cluster. In a preview, one that comes from a resource may be missing."""
-    values = {key: wait_for_value(secrets[key]) for key in secrets_in_cluster(spec)}
+    return _values_of(secrets_in_cluster(spec), secrets)
+
+
+def _backup_secrets(plan: Plan, secrets: Mapping[str, pulumi.Input[str]]) -> dict[str, str]:
+    backup = plan.layout.spec.backups
+    return _values_of(backup.secret_references().values(), secrets) if backup and plan.restore else {}
+
+
+def _values_of(keys: Iterable[str], secrets: Mapping[str, pulumi.Input[str]]) -> dict[str, str]:
+    values = {key: wait_for_value(secrets[key]) for key in keys}
     return {key: text for key, text in values.items() if text is not None}
 
 
-def _planner(
-    name: str, spec: Spec, secrets: Mapping[str, str], project: Path, builder: Builder
-) -> Callable[[Pki | None], Plan]:
+def _planner(name: str, spec: Spec, secrets: Mapping[str, str], project: Path, builder: Builder) -> Callable[..., Plan]:
     """Returns a function that makes the plan. Give it the cluster's keys, if they exist."""
     existing = with_history(builder.existing(), builder.ledger.recorded, name)
     refuse_lost_records(name, builder.ledger.recorded, initialised=existing.initialised)
@@ -162,4 +192,5 @@ def _planner(
             f"The secret {', '.join(unknown)} is not known yet. "
             "If it changes, the machines that hold it roll, and the add-ons that hold it are upgraded."
         )
+    existing = replace(existing, expiring=expiring_control_planes(name, spec, existing, builder.ledger.recorded))
     return partial(make_plan, spec, project, existing, secrets)

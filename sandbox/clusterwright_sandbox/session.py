@@ -13,8 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import botocore.session
+from botocore.config import Config
+
 from clusterwright_sandbox import PASSPHRASE, BadRequest, tools
-from clusterwright_sandbox.boot import KUBERNETES, image
+from clusterwright_sandbox.boot import KUBERNETES, STORE_BUCKET, STORE_KEY, STORE_VARIABLE, image
 from clusterwright_sandbox.boot.network import Network
 from clusterwright_sandbox.control import MACHINES_VARIABLE, URL_VARIABLE, Control
 from clusterwright_sandbox.emulator import REWIND, SAVE, Emulator, started
@@ -129,10 +132,23 @@ def running(
             Control(environment).limit(_AWS_LOGIN["AWS_ACCESS_KEY_ID"], policies)
         if boot:
             command = ["boot", str(folder / "boot"), *(["upstream"] if upstream else [])]
-            stack.enter_context(started(command, environment, cleans_up=True))
+            # The store belongs to no cloud, so it is in no inventory, and meets no fault.
+            store = {STORE_VARIABLE: _start_store(stack, inherited)} if set(clouds) - {"aws"} else {}
+            stack.enter_context(started(command, environment | store, cleans_up=True))
         machines = f"boot as namespaces, in ${MACHINES_VARIABLE}" if boot else "are records, and do not boot"
         description = " ".join([*parts, f"Machines {machines}."])
         yield Sandbox(environment, description, folder, emulators, can_rewind=not boot and "metal" not in clouds)
+
+
+def _start_store(stack: ExitStack, environment: dict[str, str]) -> str:
+    """Starts another AWS emulator, as an S3-compatible store with one bucket. Returns its URL."""
+    url = stack.enter_context(started(["aws"], environment)).url
+    login = {"aws_access_key_id": STORE_KEY, "aws_secret_access_key": STORE_KEY}
+    s3 = botocore.session.get_session().create_client(
+        "s3", "us-east-1", endpoint_url=url, config=Config(proxies={}), **login
+    )
+    s3.create_bucket(Bucket=STORE_BUCKET)
+    return url
 
 
 def _settings(folder: Path, engine: Path) -> dict[str, str]:

@@ -11,8 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from clusterwright_sandbox.boot import STORE_KEY
 from clusterwright_sandbox.boot.cgroups import hierarchies
 from tests.support.addons import write_chart
+from tests.support.backups import assert_orders_are_there, back_up, snapshots, write_orders
 from tests.support.booted import BOOTS, NEW, names_of
 from tests.support.project import REPOSITORY, conditions_in, wait_until
 from tests.support.specs import merged
@@ -24,7 +26,7 @@ KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 
 
 @pytest.mark.parametrize("cloud", [pytest.param("aws", marks=slow), pytest.param("powervs", marks=slow), "metal"])
-def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(account, project, cluster):
+def test_nodes_serve_a_pod_are_rolled_and_restored_and_destroy_stops_them(account, project, cluster):
     (project.folder / "settings.yaml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: from-the-spec}}")
     # The worker has to install containerd as well as kubeadm.
     pools = {"general": {"labels": {"workload": "batch"}, "preKubeadm": ["dpkg --purge containerd", "hash -r"]}}
@@ -38,6 +40,7 @@ def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(a
     conditions = conditions_in(project.outputs())
     assert conditions["ControlPlaneReady"] == ("True", "NodesJoined")
     assert conditions["CertificatesValid"] == ("True", "Valid")
+    assert conditions["BackupCurrent"] == ("True", "Current")
     worker = cluster.assert_whole()["host-02" if "metal" in cluster.spec else "general-0"]
     log = Path(project.environment["CLUSTERWRIGHT_MACHINES"], worker, "var/log/cloud-init-output.log").read_text()
     assert ("Setting up containerd" in log, "Setting up kubeadm" in log) == (True, True)
@@ -60,10 +63,11 @@ def test_nodes_serve_a_pod_a_roll_spares_a_local_volume_and_destroy_stops_them(a
         machines = sorted(f"SANDBOX-{instance}" for instance in account.instances())
         assert (sorted(deleters), account.inventory().get("secret")) == (machines, None)
 
-    # Booting is slow, so the roll shares this cluster.
+    # Booting is slow, so the roll and the restore share this cluster.
     assert not api_server_is_bound(cluster)
     roll_past_a_local_volume(project, cluster, worker)
     assert api_server_is_bound(cluster)
+    restore_a_deleted_namespace(project, cluster)
 
     project.destroy()
     wait_until(lambda: not cluster.running(), 60)
@@ -128,6 +132,25 @@ def roll_past_a_local_volume(project, cluster, worker):
     assert "leaves the cluster with volume orders (claim default/orders-claim)" in text
     cluster.assert_whole()
     assert node not in {item["metadata"]["uid"] for item in cluster.get("nodes")["items"]}
+
+
+def restore_a_deleted_namespace(project, cluster):
+    write_orders(cluster)
+    (worker,) = (machine["node"] for machine in project.outputs()["machines"].values() if machine["pool"] == "general")
+    wanted, its_process = back_up(project), cluster.running()[worker]
+    write_chart(project.folder / "shop", "1.1.0")
+    project.up()
+    assert cluster.kubectl("delete", "namespace/orders")
+
+    text = cluster.edit(backup={"restore": {"snapshot": "latest"}}).up()
+    assert f"`up` restores the snapshot {wanted}, which is" in text
+    assert_orders_are_there(cluster)
+    assert cluster.get("configmap/settings", "--namespace=shop")["data"]["version"] == "1.1.0"
+    cluster.assert_whole()
+    assert cluster.running()[worker] == its_process
+    assert [name[17:] for name in snapshots(project)[-3:]] == ["manual", "before-restore", "scheduled"]
+    project.up("--expect-no-changes")
+    assert not any(secret in project.stored_text() for secret in ("AGE-SECRET-KEY", "X-Amz-Signature", STORE_KEY))
 
 
 @slow

@@ -20,7 +20,8 @@ def test_a_preview_names_the_objects_and_no_secret_and_the_urns_are_pinned(accou
 
     text = project.preview("--diff")
     assert all(key in text for key in ("Secret shop/keys", "ConfigMap default/page", "StorageClass gp3"))
-    assert [urn for urn in project.previewed_urns() if ":Addon" in urn or ":PodRoles" in urn] == pinned_urns("addons")
+    ours = (":Addon", ":PodRoles", ":Backup")
+    assert [urn for urn in project.previewed_urns() if any(kind in urn for kind in ours)] == pinned_urns("addons")
 
     project.run("pulumi", "config", "set", "--secret", "shopPassword", typed=f"{PASSWORD}-7")
     assert "addons.shop: Helm cannot render it" in project.preview(fails=True)

@@ -25,7 +25,7 @@ class Cluster:
 
     def __init__(self, account, project, api, cloud):
         self._account, self._project, self._api, self._cloud = account, project, api, cloud
-        self.spec, self._registered = (spec if cloud == "aws" else powervs_spec)(1, 1), set()
+        self.spec, self._registered = (spec if cloud == "aws" else powervs_spec)(1, 1, backup=False), set()
         project.configure(self.spec).up()
         resources = project.state("--show-secrets")["deployment"]["resources"]
         (pki,) = (json.loads(r["outputs"]["files"]["plaintext"]) for r in resources if r["type"].endswith(":Pki"))

@@ -37,7 +37,7 @@ def cloud_config(role, **kubernetes):
         "postKubeadm": ["note after"],
     }
     api = {"port": 443, "extraNames": ["api.example.com", "10.0.0.9"]}
-    parsed = parse_spec(spec(3, 1, kubernetes=arguments | kubernetes, api=api, pools={"general": pool}))
+    parsed = parse_spec(spec(3, 1, kubernetes=arguments | kubernetes, api=api, pools={"general": pool}, backup=False))
     name = "clusterwright-0123456789ab"
     facts = Facts("0123456789ab", controller=[aws_cloud_controller(parsed.kubernetes.version, name)])
     cluster = ClusterBoot(parsed, KEYS, ["api.elb.example.com"], facts, addons_in(parsed), {})

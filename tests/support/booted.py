@@ -39,11 +39,11 @@ cni._CHECKSUMS = dict.fromkeys(cni._CHECKSUMS, {sha256!r})
 
 
 class Booted:
-    def __init__(self, project, cloud):
+    def __init__(self, project, cloud, *, as_flannel=True):
         written = yaml.safe_load(project.stack_file.read_text())["config"]["clusterwright:cluster"]
         self.project, self.spec = project, merged(written, ONE_AND_ONE[cloud])
         self._kubeconfig = project.folder / "kubeconfig"
-        if cloud == "aws":
+        if cloud == "aws" and as_flannel:
             main, kubernetes = project.folder / "__main__.py", self.spec["kubernetes"]
             main.write_text(_AS_FLANNEL.format(**kubernetes["cni"]) + main.read_text())
             kubernetes["cni"] = "flannel"

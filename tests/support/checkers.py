@@ -22,6 +22,10 @@ def etcd():
     return [str(tools.fetch({"etcd": "3.4.16"}) / "bin" / "etcd")]
 
 
+def age():
+    return [str(tools.fetch({"age": "1.3.1"}) / "bin" / "age")]
+
+
 def shellcheck():
     return [str(tools.fetch({"shellcheck": "0.10.0"}) / "bin" / "shellcheck")]
 
@@ -43,6 +47,7 @@ def _only_if(available, reason):
 
 if __name__ == "__main__":
     actionlint()
+    age()
     if sys.platform == "linux":
         kubeadm()
         tools.fetch({"kubernetes-node": "1.33.4"})

@@ -31,9 +31,11 @@ CREATE_CALLS = [
     "CreateSecret",
     "PutResourcePolicy",
     "PutSecretValue",
+    "CreateBucket",
+    "PutPublicAccessBlock",
 ]
 
-# The further calls of a cluster that has a pod role.
+# The calls for a pod role and its issuer.
 POD_ROLE_CREATE_CALLS = [
     "CreateBucket",
     "PutObject",
@@ -48,6 +50,7 @@ SMALLEST_CLUSTER = {
     "address": 1,
     "association": 2,
     "balancer": 1,
+    "bucket": 1,
     "gateway-attachment": 1,
     "instance": 1,
     "instance-profile": 1,

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 PEM = serialization.Encoding.PEM
 NODES, VOLUMES = "/api/v1/nodes", "/api/v1/persistentvolumes"
 _LISTS = ("nodes", "pods", "persistentvolumes", "volumeattachments")
+_LISTS += ("validatingwebhookconfigurations", "mutatingwebhookconfigurations")
 
 
 class FakeApi:

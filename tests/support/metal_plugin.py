@@ -18,7 +18,7 @@ from tests.support.sandboxes import sandbox_for
 from tests.support.site import Site
 from tests.support.specs import metal_spec
 
-WORK = {"userData": "#cloud-config\n", "recorded": {}, "mayChangeDisk": False, "afterDestroy": False}
+WORK = {"userData": "#cloud-config\n", "recorded": {}, "mayChangeDisk": False, "restores": False, "afterDestroy": False}
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """A stack whose runs are only planned, with no engine and no cloud."""
 
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import MachineInstance
 from clusterwright.changes.stored import write_record
+from clusterwright.changes.tasks import FinishRestore
 from clusterwright.clouds.plan import make_plan
 from clusterwright.common.history import step_name, with_history
 from clusterwright.contract.base import type_token
@@ -16,6 +18,16 @@ from tests.support.specs import merged
 WAITING = {"kubernetes": {"waitForReady": True}}
 
 
+def story(plan):
+    """Steps, and between them what is made."""
+    made = [*plan.changes.added, *plan.changes.rolled]
+    lines = []
+    for index, step in enumerate(plan.roll.steps):
+        batch = ", ".join(name for name in made if plan.roll.holds.get(name) == index)
+        lines += [step.summary, *([f"make {batch}"] if batch else [])]
+    return [line.replace("control-plane-", "cp") for line in lines]
+
+
 class Stack:
     """Keeps what the engine would record."""
 
@@ -23,6 +35,7 @@ class Stack:
         self.project = project
         self.spec, self.records, self.machines, self._ids = merged(first, WAITING), {}, {}, count()
         self.zones, self.secrets = {}, dict(secrets or {})
+        self.latest, self.expiring = "20270101T000000Z-scheduled", {}
         self.up()
 
     def plan(self, edit=None):
@@ -30,10 +43,9 @@ class Stack:
         groups = {name: one.group for name, one in self.machines.items()}
         zones = {name: self.zones[name] for name in self.machines}
         bare = Existing(zones, dict(self.machines), groups, initialised=bool(self.records))
-        existing = with_history(bare, Recorded(self.records), "c")
-        return make_plan(
-            parse_spec(self.spec), self.project, existing, self.secrets, {"sa.key": "the cluster's own key"}
-        )
+        existing = replace(with_history(bare, Recorded(self.records), "c"), expiring=self.expiring)
+        keys = {"sa.key": "the cluster's own key"}
+        return make_plan(parse_spec(self.spec), self.project, existing, self.secrets, keys, self.latest)
 
     def up(self, edit=None, fails_at=None):
         plan = self.plan(edit)
@@ -44,7 +56,9 @@ class Stack:
                 return plan
             if index >= 0:
                 retired = [one.key for one in roll.steps[index].retired]
-                self._record("Step", step_name("c", index), {"change": roll.change.number, "retired": retired})
+                restored = any(isinstance(task, FinishRestore) for task in roll.steps[index].tasks)
+                outputs = {"change": roll.change.number, "retired": retired, "restored": restored}
+                self._record("Step", step_name("c", index), outputs)
             for name in (
                 name for name in (*plan.changes.added, *plan.changes.rolled) if roll.holds.get(name, -1) == index
             ):

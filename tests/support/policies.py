@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from tests.support.project import REPOSITORY
 
-PREVIEW, APPLY = (
-    json.loads((REPOSITORY / "docs" / "policies" / f"aws-{name}.json").read_text()) for name in ("preview", "apply")
+PREVIEW, APPLY, BORROWED_BUCKET = (
+    json.loads((REPOSITORY / "docs" / "policies" / f"aws-{name}.json").read_text())
+    for name in ("preview", "apply", "borrowed-bucket")
 )
 DEPLOYER = (PREVIEW, APPLY)
 

@@ -30,11 +30,11 @@ class Hang(AssertionError):
     pass
 
 
-def wait_until(condition, seconds=RUN_SECONDS):
+def wait_until(condition, seconds=RUN_SECONDS, pause=0.25):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.25)
+        time.sleep(pause)
     return value
 
 

@@ -7,6 +7,7 @@ from clusterwright_provider.resources.steps import Gate, Step
 from tests.support.boot import KEYS
 
 KUBECONFIG = admin_kubeconfig(KEYS, "dev", "https://api.invalid:6443")
+SCOPE = {"cloud": "metal", "ironic": "http://127.0.0.1:9", "clusterId": "0123456789ab"}
 
 
 def machine(name, **more):
@@ -36,8 +37,8 @@ class Plugin:
         return self._apply(Gate(), [{"task": "awaitEveryNode", "machines": machines, "kept": kept}], access)
 
     def _apply(self, resource, tasks, access):
-        defaults = {"kubeconfig": KUBECONFIG, "etcd": KEYS, "scope": {"cloud": "metal"}, "backends": []}
+        defaults = {"kubeconfig": KUBECONFIG, "etcd": KEYS, "scope": SCOPE, "backends": []}
         defaults |= {"requireReady": True, "readySeconds": 0.3, "controller": ""}
         progress = Progress(self.statuses.append, lambda _: None, self.warnings.append)
         call = Call("urn", progress, work={"tasks": tasks, "access": defaults | access})
-        return resource.apply(call, None, {"change": 1})
+        return resource.apply(call, None, {"change": 1, "does": ""})

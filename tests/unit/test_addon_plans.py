@@ -163,7 +163,7 @@ def test_a_cni_that_cannot_work_is_refused(first, edit, words):
 
 def test_a_record_that_is_older_than_add_ons_applies_only_what_the_edit_changes(folder):
     def older():
-        stack = Stack(spec(**versioned("1.36.8", manifests=["app/a.yaml"])), project=folder)
+        stack = Stack(spec(backup=False, **versioned("1.36.8", manifests=["app/a.yaml"])), project=folder)
         del stack.stored["addons"]
         return stack
 

@@ -11,7 +11,7 @@ from clusterwright_provider.aws import api
 from clusterwright_provider.aws.boundary import READ, forbidden_actions
 from clusterwright_provider.aws.payloads import Payload, payload_policy
 from clusterwright_provider.base.progress import Failure, Progress, Wait
-from tests.support.account import A, Account
+from tests.support.account import A, Account, tag_list
 from tests.support.policies import PREVIEW, policy, statement
 from tests.support.sandboxes import deployers_sandbox
 
@@ -108,6 +108,19 @@ def test_a_repeat_neither_rewrites_a_payload_nor_brings_back_one_that_was_taken(
     account.secrets.delete_secret(SecretId=arn, ForceDeleteWithoutRecovery=True)
     assert write(instance) == ""
     assert not [secret for secret in account.inventory().get("secret", ()) if instance in secret]
+
+
+def test_a_run_that_ended_between_the_receipt_and_the_value_has_written_nothing(account, instance):
+    account.ec2.create_tags(Resources=[instance], Tags=tag_list(TAGS))
+    account.fault("PutSecretValue", "deny")
+    with pytest.raises(Failure):
+        write(instance)
+    account.fault("PutSecretValue", "off")
+    assert payload_of(instance).was_never_written()
+    write(instance)
+    assert not payload_of(instance).was_never_written()
+    payload_of(instance).discard()
+    assert not payload_of(instance).was_never_written()
 
 
 def test_a_new_secret_that_aws_cannot_find_yet_is_not_taken_for_one_that_was_read(account, instance, monkeypatch):

@@ -112,7 +112,7 @@ def test_a_presigned_url_acts_as_its_signer_until_it_expires(account, bucket):
 def test_a_machines_call_reaches_s3_with_its_method_path_and_query(account, bucket, monkeypatch, tmp_path):
     for name in ("repository", "root_image", "Registry"):
         monkeypatch.setattr(services, name, lambda *_, **__: tmp_path)
-    router = Client(services.Services(account.urls[0], upstream=False))
+    router = Client(services.Services(account.urls[0], {}, upstream=False))
     signed = {"Authorization": "AWS4-HMAC-SHA256 Credential=FOREIGN/20000101/us-west-2/s3/aws4_request, Signature=0"}
     assert router.put(f"/aws/{bucket}/a b", data=b"\xff", headers=signed).headers["ETag"]
     assert router.head(f"/aws/{bucket}/a b", headers=signed).headers["Content-Length"] == "1"

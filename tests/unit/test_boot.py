@@ -60,6 +60,7 @@ def test_cloud_init_accepts_its_configuration(role, tmp_path):
 
 def test_the_shell_scripts_pass_shellcheck():
     scripts = [str(path) for path in (files("clusterwright.boot") / "scripts").iterdir() if path.name.endswith(".sh")]
+    scripts.append(str(files("clusterwright.agent") / "get-age.sh"))
     assert check([*checkers.shellcheck(), *scripts]) == (0, "")
 
 

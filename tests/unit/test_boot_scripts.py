@@ -43,7 +43,8 @@ def boot(folder, text, action):
             target = folder / "root" / path.lstrip("/")
             target.parent.mkdir(parents=True, exist_ok=True)
             moved = content.replace("/etc/", "root/etc/").replace("/var/", "root/var/")
-            target.write_text({"install.sh": "", "pre-kubeadm.sh": RECORDERS + content}.get(target.name, moved))
+            stand_ins = {"install.sh": "", "renew.sh": "", "pre-kubeadm.sh": RECORDERS + content}
+            target.write_text(stand_ins.get(target.name, moved))
     command = ["bash", f"root{BOOT}/bootstrap.sh", action, "1.34.3", "http://packages.invalid"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60, check=False)
     return done, [line.strip() for line in (folder / "calls").read_text().splitlines()]

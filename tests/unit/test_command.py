@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 import yaml
@@ -76,6 +77,9 @@ def test_a_key_that_config_set_put_beside_the_spec_is_refused(run, stack, tmp_pa
 def test_init_and_validate_work_for_powervs(run, tmp_path):
     run("init", "power", "--cloud", "powervs")
     file = tmp_path / "power/stacks/Pulumi.dev.yaml"
+    unset = re.findall(r"`pulumi config set --secret (\w+)`", run("validate", file, status=2).stderr)
+    assert sorted(unset) == ["backupAccessKey", "backupPassphrase", "backupSecretKey"]
+    file.write_text(file.read_text() + "".join(f"  power:{key}: {{secure: ciphertext}}\n" for key in unset))
     report = json.loads(run("validate", file, "--json").stdout)
     assert (report["cloud"], len(report["machines"]), report["warnings"]) == ("powervs", 5, [])
     assert report["parts"]["transit gateway"] == {"whose": "owned", "detail": "local, in us-east"}

@@ -1,4 +1,4 @@
-"""The keys and their expiry, the founder, the gate and quorum."""
+"""The keys, the founder, the gate and quorum."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -10,7 +10,6 @@ from clusterwright.boot import pki
 from clusterwright_provider.base.progress import Failure, Progress
 from clusterwright_provider.base.resource import Call
 from clusterwright_provider.kubernetes.etcd import Member, keeps_quorum
-from clusterwright_provider.resources import certificates
 from clusterwright_provider.resources.founder import Founder
 from clusterwright_provider.resources.keys import Kubeconfig
 from tests.support.steps import Plugin, machine
@@ -51,7 +50,7 @@ def test_the_gate_gives_up_at_its_deadline_and_names_what_is_late(api, monkeypat
     machines = [machine(f"pool-{node}", node=node) for node in "ab"]
     with pytest.raises(Failure, match=r"waiting for pool-b \(b\) to be Ready"):
         plugin.gate(machines)
-    assert plugin.gate(machines, requireReady=False) == {"change": 1}
+    assert plugin.gate(machines, requireReady=False)["podRanges"] == {"a": "", "b": ""}
 
 
 def member(name, healthy=True, votes=True):
@@ -72,26 +71,6 @@ def member(name, healthy=True, votes=True):
 )
 def test_a_member_leaves_etcd_only_if_quorum_holds_before_and_after(leaving, others, allowed):
     assert keeps_quorum([leaving, *others], leaving) == allowed
-
-
-def test_expiry_is_announced_90_days_ahead_and_a_roll_puts_it_off(monkeypatch):
-    authority, today, warnings = pki.new_pki()["ca.crt"], certificates._today(), []
-    call = Call("urn", Progress(print, print, warnings.append), work={"authority": authority, "old": []})
-
-    def up(state, days, control_planes):
-        monkeypatch.setattr(certificates, "_today", lambda: today + timedelta(days=days))
-        resource = certificates.Certificates()
-        news = resource.check(call, None, {"controlPlanes": control_planes})
-        return resource.apply(call, state, news) if not state or resource.diff(call, state, news) else state
-
-    first = up(None, 0, {"a": "i-1", "b": "i-2"})
-    assert (up(first, 274, {"a": "i-1", "b": "i-2"}), warnings) == (first, [])
-    assert up(first, 275, {"a": "i-1", "b": "i-2"})["condition"]["reason"] == "ExpiringSoon"
-    assert f"expire on {today + timedelta(days=365)}. Raise controlPlane.revision" in warnings[0]
-    assert up(first, 365, {"a": "i-1", "b": "i-2"})["condition"]["status"] == "False"
-    assert "certificates of b expire on" in up(first, 300, {"a": "i-3", "b": "i-2"})["condition"]["message"]
-    assert up(first, 300, {"a": "i-3", "b": "i-4"})["condition"]["reason"] == "Valid"
-    assert "certificate authorities expire" in up(first, 3600, {"a": "i-3", "b": "i-4"})["condition"]["message"]
 
 
 def test_a_control_plane_that_reports_a_failed_join_ends_the_wait_with_its_log(api, monkeypatch):

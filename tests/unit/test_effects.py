@@ -80,6 +80,7 @@ INSTALLED = METAL | {
         "metallb": {"addresses": ["192.0.2.208/28"]},
     }
 }
+RESTORE = {"backup": {"restore": {"snapshot": "latest"}}}
 BORROWED_VPC = {"vpcId": "vpc-1", "privateSubnetIds": ["subnet-1"], "publicSubnetIds": ["subnet-2"]}
 
 # The planner does not record these keys by itself, so only an edit of each can show that its row is true.
@@ -96,6 +97,9 @@ EDITS = {
     "addons.NAME.addresses": (INSTALLED, {"addons": {"metallb": {"addresses": ["192.0.2.224/28"]}}}),
     "addons.NAME.podSecurity": (INSTALLED, {"addons": {"shop": {"podSecurity": "privileged"}}}),
     "kubernetes.manifests": (AWS, {"kubernetes": {"manifests": [DOWNLOAD]}}),
+    "backup": (merged(AWS, {"backup": False}), {"backup": True}),
+    "backup.restore.snapshot": (AWS, RESTORE),
+    "backup.restore.revision": (merged(AWS, RESTORE), {"backup": {"restore": {"revision": 2}}}),
     "GROUP.version": (AWS, {"pools": {"general": {"version": "1.34.2"}}}),
     "GROUP.replace": (AWS, {"pools": {"general": {"replace": {"general-0": 1}}}}),
     "aws.podRoles.NAME": (merged(AWS, {"aws": {"podIssuer": {}}}), {"aws": {"podRoles": {"uploads": ROLE}}}),
@@ -142,7 +146,8 @@ def plan_of(before, edit, project=Path()):
 
 
 def test_each_key_that_is_stored_elsewhere_is_tried():
-    assert {key for key, row in TABLE.items() if row.stored is Stored.ELSEWHERE} == {*EDITS, *REFUSED_BY_THE_PLUGIN}
+    tried = {*EDITS, *REFUSED_BY_THE_PLUGIN, "backup.restore.from"}  # test_restore_plans.py has the last
+    assert {key for key, row in TABLE.items() if row.stored is Stored.ELSEWHERE} == tried
 
 
 @pytest.mark.parametrize("key", EDITS)

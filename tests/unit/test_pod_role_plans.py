@@ -160,7 +160,7 @@ def test_the_feature_is_switched_on_beside_the_users_own_until_it_is_stable():
 
 def test_without_a_route_to_the_api_the_first_control_plane_applies_the_policy_before_the_manifests(tmp_path):
     write_objects(tmp_path / "app.yaml", config_map("app"))
-    plan = make_plan(parse_spec(spec(1, 1, kubernetes={"manifests": ["app.yaml"]}, **role())), tmp_path)
+    plan = make_plan(parse_spec(spec(1, 1, kubernetes={"manifests": ["app.yaml"]}, backup=False, **role())), tmp_path)
     first, worker = (
         files_of(node_config(boot_of(plan), group, Node("node"), founder=group.is_control_plane))
         for group in plan.layout.groups.values()

@@ -260,8 +260,8 @@ def test_a_root_on_a_multipath_disk_is_grown(machine):
 def test_the_scripts_leave_the_user_all_the_room_that_validate_promises(role):
     share = powervs_payload._OUR_SHARE_OF_WORKER if role == "worker" else powervs_payload._OUR_SHARE_OF_CONTROL_PLANE
     assert len(powervs_user_data(role).encode()) < share
-    share = aws_payload._OUR_SHARE_OF_WORKER if role == "worker" else aws_payload._OUR_SHARE_OF_CONTROL_PLANE
-    assert len(aws_payload.pack(cloud_config(role))) < share
+    # test_payload_room.py fills a control plane's payload on AWS.
+    assert len(aws_payload.pack(cloud_config("worker"))) < aws_payload._OUR_SHARE_OF_WORKER
 
 
 def test_a_payload_on_aws_needs_no_decoding_by_the_script_that_fetches_it():

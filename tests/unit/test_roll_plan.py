@@ -11,21 +11,11 @@ from clusterwright.changes.tasks import CheckVolumes
 from clusterwright.contract.base import type_token
 from clusterwright.spec import SpecError
 from tests.support.account import A, B
-from tests.support.planned import WAITING, Stack
+from tests.support.planned import WAITING, Stack, story
 from tests.support.project import REPOSITORY
 from tests.support.specs import merged, metal_spec, spec
 
 UPGRADE = {"kubernetes": {"version": "1.35.0"}}
-
-
-def story(plan):
-    """Steps, and between them what is made."""
-    made = [*plan.changes.added, *plan.changes.rolled]
-    lines = []
-    for index, step in enumerate(plan.roll.steps):
-        batch = ", ".join(name for name in made if plan.roll.holds.get(name) == index)
-        lines += [step.summary, *([f"make {batch}"] if batch else [])]
-    return [line.replace("control-plane-", "cp") for line in lines]
 
 
 def expendable(step):
@@ -52,7 +42,7 @@ def test_one_edit_goes_through_every_kind_of_work_in_order():
     assert made == ["cp2", "cp3", "cp4", "cp0", "cp1", "general-1", "general-0"]
     assert story(plan)[-1] == "wait for general-0, then retire general-0, old-0"
     first, last = ([type(task).__name__ for task in step.tasks] for step in (plan.roll.steps[0], plan.roll.gate))
-    assert first == ["CheckApi", "CheckVolumes", "ConfigureKubeadm", "RequireHealthyEtcd"]
+    assert first == ["CheckApi", "CheckVolumes", "TakeSnapshot", "ConfigureKubeadm", "RequireHealthyEtcd"]
     assert last == ["AwaitEveryNode"]
 
 
@@ -82,7 +72,7 @@ def test_a_host_leaves_before_it_is_rebuilt_and_only_once_the_last_is_back():
 
 
 def test_a_roll_resumes_where_it_stopped_and_remembers_the_machine_that_state_has_hidden():
-    stack = Stack(spec(3, 1))
+    stack = Stack(spec(3, 1, backup=False))
     old = stack.machines["control-plane-1"]
     stack.up(UPGRADE, fails_at=2)
     for _ in range(2):

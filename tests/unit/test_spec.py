@@ -182,8 +182,8 @@ def test_the_size_of_a_payload_does_not_tell_whether_a_guess_matches_a_secret():
 
 
 def test_a_secret_counts_towards_a_payload_by_its_packed_size():
-    cluster = parse_spec(spec(controlPlane={"files": [{"path": "/b", "content": {"secret": "token"}}]}))
-    for fitting in ("line\n" * 100_000, random.Random(0).randbytes(27_000).hex()):
+    cluster = parse_spec(spec(backup=False, controlPlane={"files": [{"path": "/b", "content": {"secret": "token"}}]}))
+    for fitting in ("line\n" * 100_000, random.Random(0).randbytes(25_000).hex()):
         assert make_plan(cluster, Path(), secrets={"token": fitting}).layout.machines
     with pytest.raises(SpecError, match="pack into"):
         make_plan(cluster, Path(), secrets={"token": random.Random(0).randbytes(35_000).hex()})

@@ -15,4 +15,4 @@ config:
     pools:
       general:
         count: 2
-        machine: {type: t3.large}$addons
+        machine: {type: t3.large}$addons$backup

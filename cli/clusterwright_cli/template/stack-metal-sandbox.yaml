@@ -1,8 +1,5 @@
 # yaml-language-server: $$schema=../stack.schema.json
-encryptionsalt: $salt
-config:
-  $password_key:
-    secure: $password
+$opening
   clusterwright:cluster:
     name: dev
     kubernetes:
@@ -38,4 +35,4 @@ config:
       hosts: [host-01]
     pools:
       general:
-        hosts: [host-02, host-03]
+        hosts: [host-02, host-03]$backup

@@ -33,4 +33,4 @@ config:
       hosts: [host-01]
     pools:
       general:
-        hosts: [host-02]$addons
+        hosts: [host-02]$addons$backup

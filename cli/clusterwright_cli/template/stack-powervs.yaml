@@ -1,5 +1,5 @@
 # yaml-language-server: $$schema=../stack.schema.json
-config:
+$opening
   clusterwright:cluster:
     name: dev
     kubernetes:
@@ -20,4 +20,4 @@ config:
     pools:
       general:
         count: 2
-        machine: {processors: 1, memoryGiB: 32}$addons
+        machine: {processors: 1, memoryGiB: 32}$addons$backup

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from clusterwright.addons.documents import Document
@@ -11,7 +12,7 @@ from clusterwright.contract.addons import DownloadPart, Image, RemoteChart, Rule
 # The add-ons that come with a cluster. Every other one is called by its field, as in `addons.shop`.
 CNI, MANIFESTS = "kubernetes.cni", "kubernetes.manifests"
 KUBE_PROXY, COREDNS, CLOUD_CONTROLLER = "kubernetes.kube-proxy", "kubernetes.coredns", "kubernetes.cloud-controller"
-POD_ROLES = "aws.podRoles"
+POD_ROLES, AGENT = "aws.podRoles", "kubernetes.agent"
 POLICY_DELAY_SECONDS = 3  # An API server loads new admission policies once a second, and no status shows that it has.
 
 Manifest = TextPart | DownloadPart
@@ -23,6 +24,8 @@ class Facts(NamedTuple):
     cluster_id: str = "000000000000"
     account: str = "000000000000"
     controller: Sequence[str] = ()  # the cloud controller's manifests
+    recipient: str = "age1" + "0" * 58  # the public key that snapshots are encrypted to
+    secrets: Mapping[str, str] = MappingProxyType({})  # the values of the spec's, by name
 
 
 Generator = Callable[[Facts], Sequence[Document]]

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from clusterwright.addons import ebs_csi, metallb, metrics_server
-from clusterwright.addons.addon import CNI, MANIFESTS, POD_ROLES, Addon, Facts, HelmChart, Manifest, system_rules
+from clusterwright.addons.addon import AGENT, CNI, MANIFESTS, POD_ROLES, Addon, Facts, HelmChart, Manifest, system_rules
+from clusterwright.addons.agent import agent_addon
 from clusterwright.addons.cni import cni_addon
 from clusterwright.addons.content import is_download, is_text, offline_objects, offline_summary
 from clusterwright.addons.documents import Document
@@ -31,6 +32,7 @@ def addons_of(spec: Spec, project: Path, versions: Mapping[str, str], running_mi
     readers: list[Callable[[], Addon | None]] = [
         partial(cni_addon, spec.kubernetes, earlier(CNI)),
         partial(pod_roles_addon, spec),
+        partial(agent_addon, spec, earlier(AGENT)),
         partial(_manifests, spec, project),
         *(partial(_entry, spec, project, name, earlier(f"addons.{name}")) for name in spec.addons),
     ]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import pulumi
 
 from clusterwright.aws import marks
-from clusterwright.aws.contract import BUCKET, BucketValues
+from clusterwright.aws.contract import BUCKET, BucketValues, BucketWriter
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.engine.resources import PluginResource, later
 from clusterwright.layout.names import bucket_name, partition_of
@@ -20,6 +20,7 @@ def own_bucket(
     purpose: str,
     documents: pulumi.Input[Mapping[str, str]],
     public: Sequence[str] = (),
+    writer: BucketWriter | None = None,
 ) -> PluginResource[BucketValues]:
     """`documents` are JSON texts by key, and are not secret. Anyone may read the keys in `public`, and no other.
 
@@ -40,4 +41,7 @@ def own_bucket(
         publicPolicy=later(bucket.apply(policy)) if public else "",
         documents=later(documents),
     )
+    recorded = ledger.recorded.get(BUCKET, name)
+    if writer or (recorded and recorded.get("writer")):  # An input that is merely left out would not count as a change.
+        values["writer"] = writer or {}
     return ledger.own_in_plugin(BUCKET, name, parent, values)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pulumi
 
+from clusterwright.aws.backups import declare_backup_bucket
 from clusterwright.aws.existing import existing_cluster, groups_outside_new_vpc
 from clusterwright.aws.founder import founder_never_booted
 from clusterwright.aws.infrastructure import Infrastructure
@@ -54,14 +55,16 @@ class AwsBuilder:
         infrastructure = Infrastructure(self._name, self.ledger, layout, plan, self._parent)
         nodes = Nodes(self._name, self.ledger, layout, infrastructure, holds, self._parent)
         endpoint = pulumi.Output.concat("https://", infrastructure.balancer.host, f":{self._spec.api.port}")
-        boot, pods = None, None
+        boot, pods, members = None, None, layout.groups[CONTROL_PLANE].zones if self._spec.control_plane else {}
         if self._spec.control_plane:
-            members = layout.groups[CONTROL_PLANE].zones
             node_names = {machine: nodes.node(machine).name for machine in members}
             pki = initialisation.pki(endpoint)
             ids = [nodes.instances[machine].id for machine in members]
             founder = initialisation.founder(ids, endpoint, node_names)
-            boot = nodes.boot(pki, founder, plan.addons.wanted, secrets)
+            if plan.restoring_founder:
+                founder = nodes.instances[plan.restoring_founder].id
+            boot = nodes.boot(pki, founder, plan.addons.wanted, secrets, initialisation.restore)
+            declare_backup_bucket(self._name, self.ledger, layout, self._parent)
             if layout.pod_issuer.published:
                 opts = pulumi.ResourceOptions(parent=self._parent)
                 pods = PodRoles(self._name, self.ledger, self._spec, pki.apply(lambda keys: keys["sa.pub"]), opts)
@@ -86,6 +89,7 @@ class AwsBuilder:
             has_cloud_controller=True,
             backends=backends,
             started=nodes.started,
+            control_plane_slots=[INSTANCE.slot(f"{self._name}-{machine}") for machine in members],
             pod_roles=pods.arns if pods else {},
             pod_issuer={"url": pods.url, "documents": pods.documents} if pods else {},
         )

@@ -134,7 +134,15 @@ class MarkedValues(TypedDict):
     tags: Mapping[str, str]
 
 
+class BucketWriter(TypedDict, total=False):
+    """It is empty, or else has both keys."""
+
+    profile: str  # the name of an instance profile
+    statements: str  # as JSON: what the bucket's policy allows that profile's role
+
+
 class BucketValues(MarkedValues):
+    writer: NotRequired[BucketWriter]  # only for a bucket that is not public
     publicPolicy: str  # empty for a bucket that blocks all public access
     documents: Mapping[str, str]  # JSON texts, by key
 

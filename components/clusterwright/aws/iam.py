@@ -3,6 +3,7 @@
 import pulumi
 import pulumi_aws as aws
 
+from clusterwright.agent.settings import Location
 from clusterwright.aws import policies
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.layout.names import ROLE_NAME_LIMIT, iam_path
@@ -16,10 +17,11 @@ class NodeRole(pulumi.ComponentResource):
         *,
         control_plane: bool = False,
         manages_volumes: bool = False,
+        backups: pulumi.Input[Location] | None = None,
         permissions_boundary: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`manages_volumes` adds what the EBS driver's controller needs."""
+        """`manages_volumes` adds what the EBS driver's controller needs, and `backups` what the agent needs there."""
         super().__init__("clusterwright:aws:NodeRole", name, None, opts)
         path = ledger.cluster_id.apply(lambda cluster_id: iam_path(ledger.region, cluster_id))
         role = ledger.own(
@@ -39,8 +41,10 @@ class NodeRole(pulumi.ComponentResource):
             self,
             name="clusterwright",
             role=role.name,
-            policy=ledger.cluster_id.apply(
-                lambda id_: policies.machine_policy(id_, control_plane=control_plane, manages_volumes=manages_volumes)
+            policy=pulumi.Output.all(ledger.cluster_id, backups).apply(
+                lambda known: policies.machine_policy(
+                    known[0], control_plane=control_plane, manages_volumes=manages_volumes, backups=known[1]
+                )
             ),
         )
         profile = ledger.own(

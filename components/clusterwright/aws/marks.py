@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from clusterwright.aws import contract
+from clusterwright.layout import backups, pod_issuer
 from clusterwright.layout.names import controller_name
-from clusterwright.layout.pod_issuer import BUCKET_PURPOSE
 
 ID_TAG = "clusterwright/cluster-id"
 NAME_TAG = "clusterwright/cluster-name"
@@ -135,7 +135,8 @@ KINDS = {
     contract.BUCKET.token: BUCKET,
     contract.OIDC_PROVIDER.token: OIDC_PROVIDER,
 }
-BUCKET_PURPOSES = (BUCKET_PURPOSE,)  # A bucket is named after its cluster's id and one of these.
+# A bucket is named after its cluster's id and one of these.
+BUCKET_PURPOSES = (pod_issuer.BUCKET_PURPOSE, backups.BUCKET_PURPOSE)
 
 
 def cluster_tag(cluster_id: str) -> str:

@@ -20,7 +20,9 @@ from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
 from clusterwright.boot.pod_issuer import with_issuers
+from clusterwright.boot.restore import RestoreBoot
 from clusterwright.common.holds import Holds
+from clusterwright.layout.backups import location_of
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.firewall import Role
 from clusterwright.layout.names import controller_name
@@ -43,6 +45,8 @@ class Nodes:
         self._name, self._ledger, self._layout, self._infrastructure = name, ledger, layout, infrastructure
         opts = pulumi.ResourceOptions(parent=parent)
         has_driver = "ebs-csi" in layout.spec.addons and layout.spec.addons["ebs-csi"].is_built_in
+        uses_role = layout.spec.backups and not layout.spec.backups.access_key
+        backups = ledger.cluster_id.apply(lambda id_: location_of(layout.spec, id_)) if uses_role else None
 
         @cache
         def role(control_plane: bool) -> NodeRole:
@@ -51,6 +55,7 @@ class Nodes:
                 ledger,
                 control_plane=control_plane,
                 manages_volumes=control_plane and has_driver,
+                backups=backups if control_plane else None,
                 permissions_boundary=layout.spec.aws.iam.permissions_boundary,
                 opts=opts,
             )
@@ -93,6 +98,7 @@ class Nodes:
         founder_id: pulumi.Output[str],
         addons: Mapping[str, Addon],
         secrets: Mapping[str, pulumi.Input[str]],
+        restore: RestoreBoot | None,
     ) -> pulumi.Output[ClusterBoot]:
         """Declares every machine's boot payload, and returns what their cloud-configs have in common."""
         spec, issuers = self._layout.spec, self._layout.pod_issuer.issuers
@@ -100,7 +106,8 @@ class Nodes:
         def cluster_boot(known: Sequence[Any]) -> ClusterBoot:
             keys, host, cluster_id, account, secret_values = known
             controller = aws_cloud_controller(spec.kubernetes.version, controller_name(cluster_id))
-            boot = ClusterBoot(spec, keys, [host], Facts(cluster_id, account, [controller]), addons, secret_values)
+            facts = Facts(cluster_id, account, [controller])
+            boot = ClusterBoot(spec, keys, [host], facts, addons, secret_values, restore=restore)
             return with_issuers(boot, issuers.as_urls(spec.aws.region, cluster_id))
 
         host = self._infrastructure.balancer.host

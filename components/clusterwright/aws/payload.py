@@ -12,13 +12,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from clusterwright.addons.addon import Manifest
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.boot.cloud_config import render, script_file, users_texts
+from clusterwright.boot.restore import room_for_restore
 from clusterwright.spec import Problem
 from clusterwright.spec.cluster import group_field
 
 SECRET_LIMIT = 65_536
 USER_DATA_LIMIT = 16_384
 # The bytes that are reserved for our keys, scripts and configuration, once they are packed.
-_OUR_SHARE_OF_CONTROL_PLANE, _OUR_SHARE_OF_WORKER = 22_000, 20_000
+_OUR_SHARE_OF_CONTROL_PLANE, _OUR_SHARE_OF_WORKER = 24_000, 20_000
 _OUR_SHARE_OF_USER_DATA = 6_000
 
 
@@ -36,6 +37,7 @@ def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Map
     """Checks the sizes in advance, because a payload is written only after its machine has been launched."""
     for name, group in layout.groups.items():
         room = SECRET_LIMIT - (_OUR_SHARE_OF_CONTROL_PLANE if group.is_control_plane else _OUR_SHARE_OF_WORKER)
+        room -= room_for_restore(layout.spec) if group.is_control_plane else 0
         if (size := len(pack(json.dumps(users_texts(layout.spec, group, manifests, secrets))))) > room:
             yield Problem(
                 group_field(name),

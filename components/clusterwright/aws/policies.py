@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from clusterwright.addons.ebs_csi import CLUSTER_TAG
+from clusterwright.agent.settings import Location
+from clusterwright.agent.snapshots import folder_of
 from clusterwright.aws.marks import ID_TAG, cluster_tag
-from clusterwright.layout.names import controller_name
+from clusterwright.layout.names import controller_name, partition_of
 from clusterwright.layout.pod_issuer import AUDIENCE
 
 Statement = dict[str, Any]
@@ -105,6 +107,22 @@ def _ebs_driver(cluster_id: str) -> list[Statement]:
     ]
 
 
-def machine_policy(cluster_id: str, *, control_plane: bool, manages_volumes: bool = False) -> str:
+def backup_writer(location: Location, cluster_id: str) -> list[Statement]:
+    """It may store and remove this cluster's snapshots, but read none, and it cannot touch the stored keys."""
+    bucket, folder = (
+        f"arn:{partition_of(location['region'])}:s3:::{location['bucket']}",
+        folder_of(location["prefix"], cluster_id),
+    )
+    return [
+        _allow("s3", "PutObject DeleteObject AbortMultipartUpload") | {"Resource": f"{bucket}/{folder}*"},
+        _allow("s3", "ListBucket", {"StringEquals": {"s3:prefix": folder}}) | {"Resource": bucket},
+        _allow("s3", "ListBucketMultipartUploads") | {"Resource": bucket},
+    ]
+
+
+def machine_policy(
+    cluster_id: str, *, control_plane: bool, manages_volumes: bool = False, backups: Location | None = None
+) -> str:
     controller = _cloud_controller(cluster_id) if control_plane else ()
-    return _document([*_EVERY_MACHINE, *controller, *(_ebs_driver(cluster_id) if manages_volumes else ())])
+    driver = _ebs_driver(cluster_id) if manages_volumes else ()
+    return _document([*_EVERY_MACHINE, *controller, *driver, *(backup_writer(backups, cluster_id) if backups else ())])

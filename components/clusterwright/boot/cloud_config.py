@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
-from clusterwright.addons.addon import POD_ROLES, POLICY_DELAY_SECONDS, Addon, Facts, Manifest
+from clusterwright.addons.addon import AGENT, CLOUD_CONTROLLER, POD_ROLES, POLICY_DELAY_SECONDS, Addon, Facts, Manifest
 from clusterwright.addons.content import is_download, is_text
 from clusterwright.addons.documents import to_yaml
 from clusterwright.boot import kubeadm
@@ -14,7 +14,8 @@ from clusterwright.boot.first_addons import download_command, first_manifests
 from clusterwright.boot.hardening import hardening_files
 from clusterwright.boot.kube_vip import kube_vip_pod
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, PATCHES, Node
-from clusterwright.boot.pki import ENCRYPTION_KEY, JOIN_LIFE, Pki, join_kubeconfig
+from clusterwright.boot.pki import BACKUP_IDENTITY, BACKUP_RECIPIENT, JOIN_LIFE, NOT_FILES, Pki, join_kubeconfig
+from clusterwright.boot.restore import RestoreBoot, restore_files
 from clusterwright.boot.script_text import compressed, script_text
 from clusterwright.layout.cluster import Group
 from clusterwright.layout.names import controller_name
@@ -39,6 +40,19 @@ class ClusterBoot:
     join_life: timedelta = JOIN_LIFE
     holds_vip: bool = False  # true if the first host is a virtual IP that the control planes hold themselves
     patches: Mapping[str, str] = field(default_factory=dict)  # kubeadm's, for the control planes, by file name
+    restore: RestoreBoot | None = None  # the founder starts from this snapshot
+
+    @property
+    def addon_facts(self) -> Facts:
+        return self.facts._replace(recipient=self.pki.get(BACKUP_RECIPIENT, ""), secrets=self.secrets)
+
+    @property
+    def server(self) -> str:
+        return f"https://{self.hosts[0]}:{self.spec.api.port}"
+
+    def packed(self, file: WrittenFile) -> WrittenFile:
+        """On AWS the whole payload is compressed instead."""
+        return file if self.spec.cloud == "aws" else compressed(file)
 
 
 def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder: bool, **modules: object) -> str:
@@ -54,13 +68,17 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
         *(written_file(path, text) for path, text in hardening.items() if path not in own),
         *(written_file(f"{PATCHES}/{name}", text) for name, text in patches.items()),
         script_file("bootstrap.sh"),
-        script_file("install.sh") if cluster.spec.cloud == "aws" else compressed(script_file("install.sh")),
+        cluster.packed(script_file("install.sh")),
         written_file(f"{BOOT_FOLDER}/pre-kubeadm.sh", "".join(f"{line}\n" for line in settings.pre_kubeadm)),
         written_file(f"{BOOT_FOLDER}/post-kubeadm.sh", "".join(f"{line}\n" for line in settings.post_kubeadm)),
         *(_founder_files if founder else _joiner_files)(cluster, group, node),
     ]
     if group.is_control_plane:
-        paths = sorted(cluster.pki.keys() - {ENCRYPTION_KEY})
+        written += [
+            cluster.packed(script_file("renew.sh")),
+            written_file(f"{BOOT_FOLDER}/renewal.yaml", kubeadm.renewal_configuration(cluster.spec)),
+        ]
+        paths = sorted(cluster.pki.keys() - set(NOT_FILES))
         written += [written_file(f"{BOOT_FOLDER}/pki/{path}", cluster.pki[path]) for path in paths]
         if cluster.holds_vip:
             written.append(
@@ -89,7 +107,10 @@ def users_texts(spec: Spec, group: Group[Any], manifests: Sequence[Manifest], se
     texts = [settings.model_dump_json(exclude={"machine", "rollout", "replace", "revision"})]
     texts += [secrets.get(f.content.secret, "") for f in settings.files if isinstance(f.content, SecretRef)]
     if group.is_control_plane:
-        texts += [spec.kubernetes.model_dump_json(), *(part["text"] for part in manifests if is_text(part))]
+        texts.append(spec.kubernetes.model_dump_json())
+        for part in filter(is_text, manifests):
+            is_packed = part["where"] == AGENT and spec.cloud != "aws"
+            texts.append(compressed({"content": part["text"]})["content"] if is_packed else part["text"])
     return texts
 
 
@@ -119,11 +140,10 @@ def _content(content: str | SecretRef, secrets: Mapping[str, str]) -> str:
 
 
 def _joiner_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Iterator[WrittenFile]:
-    server = f"https://{cluster.hosts[0]}:{cluster.spec.api.port}"
     yield written_file(f"{BOOT_FOLDER}/kubeadm.yaml", kubeadm.join_configuration(group, node))
     if group.is_control_plane:
         yield script_file("failed-join.sh")
-    yield written_file(JOIN_KUBECONFIG, join_kubeconfig(cluster.pki, server, node.name, cluster.join_life))
+    yield written_file(JOIN_KUBECONFIG, join_kubeconfig(cluster.pki, cluster.server, node.name, cluster.join_life))
 
 
 def _founder_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Iterator[WrittenFile]:
@@ -132,10 +152,14 @@ def _founder_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Itera
         spec, group, node, cluster.hosts, controller_name(cluster.facts.cluster_id)
     )
     yield written_file(f"{BOOT_FOLDER}/kubeadm.yaml", configuration)
+    if restore := cluster.restore:
+        texts = restore_files(restore, spec, cluster.facts.cluster_id, cluster.server, cluster.pki[BACKUP_IDENTITY])
+        yield from (cluster.packed(written_file(path, text)) for path, text in texts.items())
     steps = []
-    for index, part in enumerate(first_manifests(cluster.addons, cluster.facts)):
+    for index, part in enumerate(first_manifests(cluster.addons, cluster.addon_facts, restores=bool(restore))):
         if is_text(part):
-            yield written_file(path := f"{BOOT_FOLDER}/manifests/{index}.yaml", part["text"])
+            file = written_file(path := f"{BOOT_FOLDER}/manifests/{index}.yaml", part["text"])
+            yield cluster.packed(file) if part["where"] in (AGENT, CLOUD_CONTROLLER) else file
             steps.append(f"apply_file {path}")
             steps += [f"sleep {POLICY_DELAY_SECONDS}"] if part["where"] == POD_ROLES else []
         elif is_download(part):

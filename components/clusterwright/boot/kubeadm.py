@@ -69,7 +69,18 @@ def changeable_configuration(spec: Spec, hosts: Sequence[str], has_cloud_control
     """
     pods = static_pods(spec, _cloud_provider(has_cloud_controller))
     pods["apiServer"]["certSANs"] = [*dict.fromkeys([*hosts, *spec.api.extra_names])]
-    return {"kubernetesVersion": f"v{spec.kubernetes.version}", **pods}
+    return {**_certificate_settings(spec), **pods}
+
+
+def renewal_configuration(spec: Spec) -> str:
+    """Without it, `kubeadm certs renew` would ask the API, which may be down."""
+    return to_yaml([{"apiVersion": _API_VERSION, "kind": "ClusterConfiguration", **_certificate_settings(spec)}])
+
+
+def _certificate_settings(spec: Spec) -> dict[str, str]:
+    kubernetes = spec.kubernetes
+    lifetime = f"{kubernetes.certificate_lifetime}s"
+    return {"kubernetesVersion": f"v{kubernetes.version}", "certificateValidityPeriod": lifetime}
 
 
 def join_configuration(group: Group[Any], node: Node) -> str:
@@ -116,13 +127,13 @@ def _registration(group: Group[Any], node: Node) -> dict[str, Any]:
     flags = _cloud_provider(node.has_cloud_controller) | {flag: value for flag, value in known.items() if value}
     registration: dict[str, Any] = {"name": node.name, "criSocket": "unix:///run/containerd/containerd.sock"}
     if isinstance(settings, Pool):
-        registration["taints"] = [_taint(taint) for taint in settings.taints]
+        registration["taints"] = [taint_of(taint) for taint in settings.taints]
         if settings.labels:
             flags["node-labels"] = ",".join(f"{key}={value}" for key, value in settings.labels.items())
     return registration | {"kubeletExtraArgs": arguments(flags | settings.kubelet_args)}
 
 
-def _taint(taint: str) -> dict[str, str]:
+def taint_of(taint: str) -> dict[str, str]:
     pair, _, effect = taint.rpartition(":")
     key, _, value = pair.partition("=")
     return {"key": key, "value": value, "effect": effect}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+import pyrage
 import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -15,10 +16,13 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from clusterwright.addons.documents import to_yaml
 
 Pki = Mapping[str, str]  # PEM text by path under /etc/kubernetes/pki
-ENCRYPTION_KEY = "secretbox-1"  # the one entry that is not such a file: the key that encrypts Secrets in etcd
+# These entries are not such files. The first encrypts Secrets in etcd, and the others are age's keys for snapshots.
+ENCRYPTION_KEY, BACKUP_IDENTITY, BACKUP_RECIPIENT = NOT_FILES = "secretbox-1", "backup.key", "backup.pub"
 
 AUTHORITY_LIFE = timedelta(days=3650)
 ADMIN_LIFE = timedelta(days=365)
+# The certificates of a control plane that cannot renew its own last this long, and `up` rolls it shortly before.
+KUBEADM_LIFE, ROLL_BEFORE_EXPIRY = timedelta(days=365), timedelta(days=30)
 # A join certificate cannot be revoked, so it lasts only long enough to install packages and wait for the first control
 # plane.
 JOIN_LIFE = timedelta(hours=2)
@@ -46,6 +50,11 @@ def new_pki() -> dict[str, str]:
 
 def new_encryption_key() -> str:
     return base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def new_backup_keys() -> dict[str, str]:
+    identity = pyrage.x25519.Identity.generate()
+    return {BACKUP_IDENTITY: str(identity), BACKUP_RECIPIENT: str(identity.to_public())}
 
 
 def admin_kubeconfig(pki: Pki, cluster: str, server: str) -> str:

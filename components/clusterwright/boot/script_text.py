@@ -8,15 +8,17 @@ from importlib.resources import files
 
 @cache
 def script_text(name: str, package: str = "clusterwright.boot") -> str:
-    """Reads a file from the package's `scripts` folder.
-
-    User data is scarce, so a shell script loses its indentation, its empty lines and its lines of comment. Such a
-    script must therefore have no here-document, and no string that spans lines.
-    """
+    """Reads a file from the package's `scripts` folder."""
     text = files(package).joinpath("scripts", name).read_text("utf-8")
-    if not name.endswith(".sh"):
-        return text
-    lines = (line.strip() for line in text.splitlines())
+    return stripped(text) if name.endswith(".sh") else text
+
+
+def stripped(script: str) -> str:
+    """User data is scarce, so a shell script loses its indentation, its empty lines and its lines of comment.
+
+    Such a script must therefore have no here-document, and no string that spans lines.
+    """
+    lines = (line.strip() for line in script.splitlines())
     return "".join(f"{line}\n" for line in lines if line and (line.startswith("#!") or not line.startswith("#")))
 
 

@@ -8,8 +8,9 @@ undone is still applied again.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from clusterwright.addons.addon import CLOUD_CONTROLLER, CNI, MANIFESTS, Addon
+from clusterwright.addons.addon import AGENT, CLOUD_CONTROLLER, CNI, MANIFESTS, Addon
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.restore import NEEDS_API
 from clusterwright.changes.review import Review
 from clusterwright.changes.secret_digests import CONTROLLER_KEY
 from clusterwright.changes.settings import version_in
@@ -22,7 +23,6 @@ from clusterwright.spec.groups import CONTROL_PLANE
 # The record of release 0.1.0 holds no version of a CNI. These are the ones that it installed.
 _CNIS_OF_FIRST_RELEASE = {"calico": "3.31.3", "flannel": "0.28.9"}
 _NO_ADDONS = StoredAddons(entries={}, serial=0, removal=0)
-_NEEDS_API = "needs the API; set kubernetes.waitForReady: true, and run from where the API can be reached"
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,18 @@ def running_minor(old: Existing, spec: AnySpec) -> int:
 
 
 def review_addons(
-    old: Existing, spec: AnySpec, wanted: Mapping[str, Addon], changes: Review, digests: Mapping[str, str]
+    old: Existing,
+    spec: AnySpec,
+    wanted: Mapping[str, Addon],
+    changes: Review,
+    digests: Mapping[str, str],
+    *,
+    restores: bool = False,
 ) -> AddonChanges:
-    """`digests` is by the secret's name. A secret whose value is not known in this run counts as unchanged."""
+    """`digests` is by the secret's name. A secret whose value is not known in this run counts as unchanged.
+
+    A restore takes every add-on back to the snapshot's time, so each is applied again, and any other is uninstalled.
+    """
     before = old.record.addons or _NO_ADDONS
     following = max([before["serial"], *old.addon_serials.values()]) + 1
     entries, edited = dict[str, StoredAddon](), list[str]()
@@ -80,10 +89,14 @@ def review_addons(
         elif is_undone or (_differs(old, earlier, entry) if earlier else _is_new_or_edited(old, spec, addon, changes)):
             entry["serial"] = following
             edited.append(field)
+        if restores and field != CNI:  # The machine that restores applies the CNI itself.
+            entry["serial"] = following
     removed = {field: entry for field, entry in before["entries"].items() if field not in wanted}
     removes = bool(removed or old.addon_serials.keys() - wanted.keys()) and old.initialised
-    serial = following if edited or removes else before["serial"]
-    record = StoredAddons(entries=entries, serial=serial, removal=following if removes else before["removal"])
+    removal = following if removes or restores else before["removal"]
+    record = StoredAddons(
+        entries=entries, serial=following if edited else max(before["serial"], removal), removal=removal
+    )
     return AddonChanges(wanted, record, edited, removed if removes else {})
 
 
@@ -99,6 +112,7 @@ def _is_new_or_edited(old: Existing, spec: AnySpec, addon: Addon, changes: Revie
     if (
         old.record.addons is not None
         or not old.initialised
+        or addon.field == AGENT
         or not (addon.comes_with_cluster or addon.field == MANIFESTS)
     ):
         return True
@@ -130,8 +144,9 @@ def addon_refusals(old: Existing, spec: AnySpec, addons: AddonChanges) -> Iterat
     if old.initialised and not spec.kubernetes.wait_for_ready:
         # The add-ons that follow Kubernetes' version change only with a roll, which is refused by itself.
         for field in (field for field in [*addons.edited, *addons.removed] if _is_stated(field)):
-            yield Problem(field, f"{'is removed' if field in addons.removed else 'changes'}, which {_NEEDS_API}")
+            change = "is removed" if field in addons.removed and field != AGENT else "changes"
+            yield Problem("backup" if field == AGENT else field, f"{change}, which {NEEDS_API}")
 
 
 def _is_stated(field: str) -> bool:
-    return field in (CNI, MANIFESTS) or not field.startswith("kubernetes.")
+    return field in (CNI, MANIFESTS, AGENT) or not field.startswith("kubernetes.")

@@ -1,10 +1,12 @@
 """Sorts the machines of an edit by what must happen to them. The phases then put them in order."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import Change, MachineInstance
+from clusterwright.changes.restore import RestorePlan
 from clusterwright.changes.review import Review
 from clusterwright.changes.tasks import Batch
 from clusterwright.layout.cluster import Group, Layout
@@ -18,18 +20,20 @@ class Edit:
     machines boot at once, for an edit that only adds workers, and with `waitForReady: false`.
     """
 
-    def __init__(self, old: Existing, layout: Layout[Any], changes: Review) -> None:
-        self.old, self.layout, self._changes = old, layout, changes
+    def __init__(self, old: Existing, layout: Layout[Any], changes: Review, restore: RestorePlan | None = None) -> None:
+        self.old, self.layout, self._changes, self.restore = old, layout, changes, restore
         self._groups = layout.membership
         uses_api = old.initialised and layout.spec.kubernetes.wait_for_ready
         # The instances that this edit itself replaces or removes. An unfinished earlier run may have left more.
         self.outgoing = [old.current(machine) for machine in (*changes.rolled, *changes.removed)] if uses_api else []
         leaving = [*old.superseded(), *self.outgoing] if uses_api else []
+        # A restore ends the control planes without the API, so they are not among the machines to retire.
+        self.fenced = [left for left in leaving if left.is_control_plane and restore]
+        due = [left for left in leaving if not left.retired and left not in self.fenced]
         self._to_retire: dict[str, list[MachineInstance]] = {}
-        for instance in leaving:
-            if not instance.retired:
-                self._to_retire.setdefault(instance.machine, []).append(instance)
-        self.removed = [left for left in leaving if not left.retired and left.machine not in self._groups]
+        for instance in due:
+            self._to_retire.setdefault(instance.machine, []).append(instance)
+        self.removed = [left for left in due if left.machine not in self._groups]
 
         adds_control_plane = any(self._groups[machine] == CONTROL_PLANE for machine in changes.added)
         needs_order = uses_api and bool(leaving or old.change.has_work or adds_control_plane)
@@ -38,6 +42,7 @@ class Edit:
         self._awaited = dict.fromkeys(machine for machine in self._groups if needs_order and machine in affected)
 
         self.change = Change(old.change.number + 1, tuple(leaving), tuple(self._awaited))
+        self.change = replace(self.change, restoring=restore.in_place if restore else None)
         if not (uses_api and (self.change.has_work or old.change.has_work)):
             self.change = Change(old.change.number)
 
@@ -48,6 +53,12 @@ class Edit:
     @property
     def control_plane_joins(self) -> bool:
         return any(self._groups[machine] == CONTROL_PLANE for machine in self._awaited)
+
+    @property
+    def takes_snapshot(self) -> bool:
+        """One is taken before a control plane leaves. A restore takes its own."""
+        leaves = any(instance.is_control_plane and not instance.retired for instance in self.outgoing)
+        return leaves and self.layout.spec.backups is not None and not self.restore
 
     def added(self, *, control_planes: bool) -> list[str]:
         """A machine whose earlier instance was lost comes first, because that instance may still be in etcd."""

@@ -25,6 +25,11 @@ _OF_THE_ISSUER = Row(
     Stored.ELSEWHERE,
     note="Rolls the control planes. An issuer must be accepted in one edit before it signs in the next",
 )
+_OF_THE_STORE = Row(Effect.IN_PLACE, SENSITIVE, note="Changes in place. Earlier snapshots stay where they are")
+_SECRET_OF_THE_STORE = Row(Effect.IN_PLACE, SENSITIVE, parts=("secret",))
+_OF_A_RESTORE = Row(
+    Effect.ROLLS_IF_RAISED, SAFE, Stored.ELSEWHERE, note="A higher revision restores, and replaces the control planes"
+)
 _IN_NETWORK_DATA = Row(Effect.ROLLS, SAFE, Stored.ELSEWHERE)
 
 TABLE: dict[str, Row] = {
@@ -52,6 +57,7 @@ TABLE: dict[str, Row] = {
     "kubernetes.encryption": Row(Effect.FIXED_ONCE_INITIALISED, SAFE, older=False),
     "kubernetes.audit": Row(Effect.ROLLS_CONTROL_PLANES, SAFE, Stored.DIGEST, _AUDIT, older=False),
     "kubernetes.profiling": Row(Effect.ROLLS_CONTROL_PLANES, SAFE, older=True),
+    "kubernetes.certificateLifetime": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
     "kubernetes.apiServerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
     "kubernetes.controllerManagerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
     "kubernetes.schedulerArgs": Row(Effect.ROLLS_CONTROL_PLANES, SAFE),
@@ -69,6 +75,21 @@ TABLE: dict[str, Row] = {
     "addons.NAME.timeout": Row(Effect.IN_PLACE, SAFE),
     "addons.NAME.wait": Row(Effect.IN_PLACE, SAFE),
     "addons.NAME.changeExisting": Row(Effect.IN_PLACE, SAFE),
+    # Backups
+    "backup": Row(Effect.REAPPLIED, SAFE, Stored.ELSEWHERE, note="Installs or removes the agent", older=False),
+    "backup.bucket": _OF_THE_STORE,
+    "backup.endpoint": _OF_THE_STORE,
+    "backup.region": _OF_THE_STORE,
+    "backup.certificateAuthority": _OF_THE_STORE,
+    "backup.accessKey": _SECRET_OF_THE_STORE,
+    "backup.secretKey": _SECRET_OF_THE_STORE,
+    "backup.passphrase": _SECRET_OF_THE_STORE,
+    "backup.every": Row(Effect.IN_PLACE, SAFE),
+    "backup.keep": Row(Effect.IN_PLACE, SAFE, note="Changes in place. A shorter time deletes snapshots"),
+    "backup.restore.snapshot": _OF_A_RESTORE,
+    "backup.restore.revision": _OF_A_RESTORE,
+    "backup.restore.from": Row(Effect.FIXED, SENSITIVE, Stored.ELSEWHERE, note="Applies only to a new stack"),
+    "backup.restore.lastSnapshot": Row(Effect.IN_PLACE, SAFE),
     # The API
     "api.internal": Row(Effect.FIXED, SAFE),
     "api.port": Row(Effect.FIXED, SAFE),

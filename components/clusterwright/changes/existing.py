@@ -26,6 +26,9 @@ class Existing:
     change: Change = field(default_factory=Change)
     # The serial of each add-on's resource. After a run with `--target`, these can be ahead of the record.
     addon_serials: Mapping[str, int] = field(default_factory=dict)
+    pod_ranges: Mapping[str, str] = field(default_factory=dict)  # by node, as the gate last saw them
+    # The control planes that cannot renew their certificates and soon must, each with the day on which they expire.
+    expiring: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def kept(self) -> Values:

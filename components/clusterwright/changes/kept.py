@@ -1,6 +1,6 @@
 """The values that an older cluster keeps in place of a safer default, until its spec states the key."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from pydantic.alias_generators import to_snake
@@ -41,4 +41,5 @@ def _with_value(block: _M, path: Sequence[str], value: Value) -> _M:
     inner = getattr(block, name)
     if rest:
         return block.model_copy(update={name: _with_value(inner, rest, value)})
-    return block.model_copy(update={name: inner.model_validate(value) if isinstance(inner, Model) else value})
+    is_block = isinstance(inner, Model) and isinstance(value, Mapping)
+    return block.model_copy(update={name: inner.model_validate(value) if is_block else value})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from clusterwright.changes.review import Review
+from clusterwright.changes.review import RESTORED, Review
 from clusterwright.changes.secret_digests import CONTROLLER_KEY
 from clusterwright.layout.cluster import Layout
 from clusterwright.layout.names import listed
@@ -12,7 +12,8 @@ from clusterwright.layout.names import listed
 def drain_notices(layout: Layout[Any], changes: Review) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for machine, reasons in changes.rolled.items():
-        by_reason.setdefault(", and ".join(reasons), []).append(machine)
+        if reasons != [RESTORED]:  # The restore has a warning of its own, and drains nothing.
+            by_reason.setdefault(", and ".join(reasons), []).append(machine)
     verb = "rebuilds" if layout.rebuilds_in_place else "replaces"
     yield from (f"`up` drains and {verb} {listed(machines)}, because {why}." for why, machines in by_reason.items())
     if changes.removed:

@@ -11,10 +11,16 @@ from typing import Any
 from clusterwright.changes.edit import Edit
 from clusterwright.changes.tasks import (
     AwaitEveryNode,
+    AwaitReady,
     Batch,
     CheckApi,
+    CheckSnapshot,
     CheckVolumes,
     ConfigureKubeadm,
+    Fence,
+    FinishRestore,
+    TakeLastSnapshot,
+    TakeSnapshot,
     Task,
 )
 from clusterwright.layout.cluster import Group
@@ -23,21 +29,63 @@ from clusterwright.spec.groups import CONTROL_PLANE
 Phase = Callable[[Edit], Iterator[Task | Batch]]
 
 
-def phases() -> dict[str, Phase]:
-    """Returns every phase by its title, in order."""
-    return {
+def phases(*, restores: bool = False) -> dict[str, Phase]:
+    """Returns every phase by its title, in order. A restore makes all the control planes anew, in phases of its own."""
+    of_a_restore: dict[str, Phase] = {
+        "Check the snapshot": _check_snapshot,
+        "Fence the old control planes": _fence,
+        "Make the new control planes": _make_restored_control_planes,
+    }
+    of_a_roll: dict[str, Phase] = {
         "Check the API": _check_api,
         "Check for local volumes": _check_volumes,
+        "Take a snapshot": _take_snapshot,
         "Update kubeadm's configuration": _configure_kubeadm,
         "Fix control planes": _fix_control_planes,
         "Add control planes": _add_control_planes,
         "Replace control planes": _replace_control_planes,
         "Remove control planes": _remove_control_planes,
+    }
+    return (of_a_restore if restores else of_a_roll) | {
         "Add workers": _add_workers,
         "Replace workers, one pool at a time": _replace_workers,
         "Remove workers": _remove_workers,
         "Wait for every node": _await_every_node,
     }
+
+
+def _check_snapshot(edit: Edit) -> Iterator[Task]:
+    """Everything that can refuse a restore comes here, while it can still be called off."""
+    assert edit.restore
+    if edit.restore.makes_founder:
+        yield CheckSnapshot()
+    # Until a fence has passed, the old cluster may have gone on serving, however long ago the restore began.
+    restoring, is_fenced = edit.restore.in_place, any(instance.retired for instance in edit.fenced)
+    if restoring and edit.restore.fences and not (restoring.begun and is_fenced):
+        yield TakeLastSnapshot([instance for instance in edit.fenced if not instance.retired])
+
+
+def _fence(edit: Edit) -> Iterator[Task | Batch]:
+    if edit.restore and edit.restore.fences:
+        yield Batch()  # This ends the first step. Once the state has that step, the restore has begun.
+        yield Fence(edit.fenced)
+
+
+def _make_restored_control_planes(edit: Edit) -> Iterator[Task | Batch]:
+    """They all boot at once, like a new cluster's, and the others join the founder as soon as it serves."""
+    assert edit.restore
+    members, restoring = list(edit.layout.groups[CONTROL_PLANE].zones), edit.restore.in_place
+    if restoring is None:
+        yield Batch(list(edit.layout.machines), restores=True)
+        yield FinishRestore(members[0])
+        return
+    if edit.restore.makes_founder:
+        yield Batch(members, restores=True)
+    yield FinishRestore(restoring.founder)
+    # Once the state has this step, the cluster is live, and no later run starts the restore again. Only then is a host
+    # wiped that has left the control plane.
+    yield Batch([*dict.fromkeys(old.machine for old in edit.fenced if old.machine not in edit.layout.machines)])
+    yield AwaitReady(members, [])
 
 
 def _check_api(edit: Edit) -> Iterator[Task]:
@@ -55,6 +103,11 @@ def _check_volumes(edit: Edit) -> Iterator[Task]:
     """
     if instances := [instance for instance in edit.outgoing if not instance.retired]:
         yield CheckVolumes(instances)
+
+
+def _take_snapshot(edit: Edit) -> Iterator[Task]:
+    if edit.takes_snapshot:
+        yield TakeSnapshot()
 
 
 def _configure_kubeadm(edit: Edit) -> Iterator[Task]:

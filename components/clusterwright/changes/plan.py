@@ -16,6 +16,7 @@ from clusterwright.changes.flannel import flannel_warnings
 from clusterwright.changes.notices import drain_notices, undrained_warnings
 from clusterwright.changes.record import Change, Record
 from clusterwright.changes.refusals import refusals
+from clusterwright.changes.restore import RestorePlan, last_restore, plan_restore, restore_notices, restore_warning
 from clusterwright.changes.review import Review, review
 from clusterwright.changes.roll import Roll, plan_roll
 from clusterwright.changes.secret_digests import presuming_current, with_digests
@@ -23,6 +24,7 @@ from clusterwright.changes.settings import Settings, settings_of
 from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout
 from clusterwright.spec import Problem, SpecError
+from clusterwright.spec.backup import LATEST
 from clusterwright.spec.node_checks import node_warnings
 
 
@@ -35,6 +37,12 @@ class Plan:
     changes: Review
     roll: Roll
     kept: Values = field(default_factory=dict)  # what `layout.spec` has in place of defaults that are for new clusters
+    restore: RestorePlan | None = None
+
+    @property
+    def restoring_founder(self) -> str | None:
+        """The machine that starts from the snapshot in a restore in place."""
+        return self.restore.in_place.founder if self.restore and self.restore.in_place else None
 
     @property
     def _drains(self) -> bool:
@@ -42,12 +50,14 @@ class Plan:
 
     @property
     def notices(self) -> list[str]:
-        return list(drain_notices(self.layout, self.changes)) if self._drains else []
+        drains = drain_notices(self.layout, self.changes) if self._drains else ()
+        return [*restore_notices(self.existing, self.layout, self.restore), *drains]
 
     @property
     def warnings(self) -> list[str]:
         is_undrained = self.existing.initialised and not self._drains
         return [
+            *([restore_warning(self.restore, self.existing)] if self.restore else ()),
             *self.layout.cautions(),
             *hardening_cautions(self.layout.spec),
             *node_warnings(self.layout.spec),
@@ -71,7 +81,8 @@ class Plan:
         else:
             given_up = {key: value for key, value in self.existing.kept.items() if key not in self.kept}
             change = replace(change, given_up=given_up)
-        return Record(self.settings, made_with, change, self.kept, self.addons.record)
+        restore = self.restore.restore if self.restore else last_restore(self.existing)
+        return Record(self.settings, made_with, change, self.kept, self.addons.record, restore, earlier.without_renewal)
 
     def _made_with_other_values(self) -> dict[str, Values]:
         old, found = self.existing, dict[str, Values]()
@@ -90,15 +101,19 @@ def plan_change(
     *,
     digests: Mapping[str, str],
     kept: Values,
+    latest: str = LATEST,
 ) -> Plan:
     """Raises SpecError if the edit is refused, or if there are `other_problems`, so the user sees them all at once."""
     manifests = manifests_of(addons[MANIFESTS], Facts()) if MANIFESTS in addons else []
     settings = settings_of(layout, list(identities(manifests)))
     settings = with_digests(settings, layout.spec, digests, existing.record.settings)
     existing = replace(existing, record=presuming_current(existing.record, settings))
-    changes = review(existing, layout, settings)
-    addon_changes = review_addons(existing, layout.spec, addons, changes, digests)
-    refused = [*refusals(existing, layout, settings, changes), *addon_refusals(existing, layout.spec, addon_changes)]
+    restore = plan_restore(existing, layout, latest)
+    changes = review(existing, layout, settings, restore)
+    addon_changes = review_addons(existing, layout.spec, addons, changes, digests, restores=restore is not None)
+    refused = refusals(existing, layout, settings, changes, restore)
+    refused += addon_refusals(existing, layout.spec, addon_changes)
     if problems := [*other_problems, *refused]:
         raise SpecError(problems)
-    return Plan(layout, addon_changes, settings, existing, changes, plan_roll(Edit(existing, layout, changes)), kept)
+    roll = plan_roll(Edit(existing, layout, changes, restore))
+    return Plan(layout, addon_changes, settings, existing, changes, roll, kept, restore)

@@ -29,6 +29,24 @@ class MachineInstance:
 
 
 @dataclass(frozen=True)
+class Restore:
+    """What a cluster was last restored from. The revision is 0 if it never was."""
+
+    revision: int = 0
+    asked: str = ""  # as the spec had it, which may be `latest`
+    snapshot: str = ""  # the name that this stood for
+
+
+@dataclass(frozen=True)
+class Restoring:
+    """A restore in place, until its first new control plane serves."""
+
+    founder: str  # the machine that starts from the snapshot
+    begun: bool  # the old control planes may have been fenced, so it cannot be called off
+    before: Restore  # what the record goes back to if it is called off
+
+
+@dataclass(frozen=True)
 class Change:
     """The work of one edit that needs the cluster's API.
 
@@ -41,6 +59,7 @@ class Change:
     add_ons: tuple[str, ...] = ()  # what a record that has no `addons` had yet to apply
     # What the cluster kept before this edit stated the key. If the edit is undone unfinished, it goes back to these.
     given_up: Values = field(default_factory=dict)
+    restoring: Restoring | None = None
 
     @property
     def has_work(self) -> bool:
@@ -55,3 +74,7 @@ class Record:
     change: Change = field(default_factory=Change)  # as it was planned, however much of it has been done since
     kept: Values = field(default_factory=dict)  # what an older cluster has in place of a default for new clusters
     addons: StoredAddons | None = None  # None if the record is older than this key, or if there is no record
+    restore: Restore = field(default_factory=Restore)
+    # The ids of the control planes that were made before machines renewed their own certificates. It is None only
+    # until `with_history` has worked it out for a record that is older than this key.
+    without_renewal: tuple[str, ...] | None = None

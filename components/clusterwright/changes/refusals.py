@@ -6,7 +6,8 @@ from typing import Any
 from clusterwright.changes.differences import Difference, differences
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.issuer_stages import issuer_refusals
-from clusterwright.changes.review import Review
+from clusterwright.changes.restore import RestorePlan, restore_refusals
+from clusterwright.changes.review import Review, has_room_to_roll
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, version_in
 from clusterwright.changes.values import describe_change, is_secret_key
@@ -27,16 +28,19 @@ _REMEDIES = {
 }
 
 
-def refusals(old: Existing, layout: Layout[Any], new: Settings, changes: Review) -> list[Problem]:
-    lost = list(_lost_control_plane(old, layout))
-    problems = [*_fixed_keys(old, new), *_opened_api(old, layout), *lost]
-    if old.initialised and not lost:
-        problems += [*_version_skew(old, layout), *_moved_data(changes), *_another_cni(changes)]
+def refusals(
+    old: Existing, layout: Layout[Any], new: Settings, changes: Review, restore: RestorePlan | None = None
+) -> list[Problem]:
+    of_restore = list(restore_refusals(old, layout, restore, {*changes.rolled, *changes.removed}))
+    lost = [] if restore or of_restore else list(_lost_control_plane(old, layout))
+    problems = [*_fixed_keys(old, new), *_opened_api(old, layout), *lost, *of_restore]
+    if old.initialised and not (lost or of_restore):
+        problems += [*_version_skew(old, layout, restores=bool(restore)), *_moved_data(changes), *_another_cni(changes)]
         problems += issuer_refusals(old, layout, new)
-        if layout.spec.kubernetes.wait_for_ready:
-            problems += _no_room_to_roll(old, layout, changes)
-        else:
+        if not layout.spec.kubernetes.wait_for_ready:
             problems += _needs_api(old, layout, changes)
+        elif not restore:
+            problems += _no_room_to_roll(old, layout, changes)
     return problems
 
 
@@ -96,18 +100,22 @@ def _lost_control_plane(old: Existing, layout: Layout[Any]) -> Iterator[Problem]
         message = (
             "every control plane is gone from the state, so new ones would have nothing to join. If they still run, as "
             "`clusterwright audit` shows, import an earlier state with `pulumi stack import`; "
-            "if not, run `pulumi destroy`, then `up`"
+            "if not, set `backup.restore: {snapshot: latest}`, or without backups run `pulumi destroy`, then `up`"
         )
         yield Problem("controlPlane", message)
 
 
-def _version_skew(old: Existing, layout: Layout[Any]) -> Iterator[Problem]:
-    """Compares with the oldest control plane, so an upgrade can be called off while one of the old version serves."""
+def _version_skew(old: Existing, layout: Layout[Any], *, restores: bool) -> Iterator[Problem]:
+    """Compares with the oldest control plane, so an upgrade can be called off while one of the old version serves.
+
+    A restore replaces them all, so preview compares with the snapshot's version instead.
+    """
     wanted = layout.spec.kubernetes.version
     versions = [
         (instance, version)
         for instance in [*map(old.current, old.machines), *old.superseded()]
         if instance.id and not instance.retired and (version := version_in(old.made_with(instance), instance.group))
+        if not (restores and instance.is_control_plane)
     ]
     oldest = min((version for instance, version in versions if instance.is_control_plane), default=wanted)
     if wanted < oldest:
@@ -128,7 +136,7 @@ def _no_room_to_roll(old: Existing, layout: Layout[Any], changes: Review) -> Ite
         message = "would leave the balancer no zone that has a control plane"
         yield Problem("aws.zones", f"{message}; keep one, or first go to three in new zones")
     rolling = sorted(changes.rolled.keys() & staying)
-    if rolling and not layout.surge(group) and min(len(members), len(group.zones)) < 2:
+    if rolling and not has_room_to_roll(old, layout):
         remedy = "remove controlPlane.rollout.surge"
         if layout.rebuilds_in_place:
             remedy = "name another host in its place in controlPlane.hosts, or first go to three hosts"

@@ -6,12 +6,15 @@ from typing import Any
 from clusterwright.changes.differences import Difference, differences
 from clusterwright.changes.digests import machine_digest
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.restore import RestorePlan
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, replace_key
 from clusterwright.changes.values import as_number, is_secret_key
 from clusterwright.layout.cluster import Layout
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE
+
+RESTORED = "the cluster is restored"
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,20 @@ class Review:
     reapplied: list[Difference]  # the keys whose new value must be applied to the running cluster
 
 
-def review(old: Existing, layout: Layout[Any], new: Settings) -> Review:
+def review(old: Existing, layout: Layout[Any], new: Settings, restore: RestorePlan | None = None) -> Review:
     zones, groups = layout.machines, layout.membership
     kept = [machine for machine in zones if machine in old.machines]
     edits = {machine: _edits(old, new, machine) for machine in kept if old.group_of(machine) == groups[machine]}
     moved = [machine for machine, zone in old.machines.items() if zones.get(machine, zone) != zone]
     recorded = old.record.settings.cluster
     cluster_edits = differences(recorded, new.cluster, new) if recorded else ()
+    # Expiring certificates must not block every `up` of a cluster that cannot roll. It gets a warning instead.
+    can_roll = layout.spec.kubernetes.wait_for_ready and has_room_to_roll(old, layout)
 
     def reasons(machine: str) -> list[str]:
         instance, group = old.current(machine), groups[machine]
+        if restore and restore.fences and instance.is_control_plane:
+            return [RESTORED]
         if instance.retired:
             return ["an unfinished change took it out of the cluster"]
         if instance.group != group:
@@ -44,7 +51,8 @@ def review(old: Existing, layout: Layout[Any], new: Settings) -> Review:
         # Pulumi deletes an instance that it has replaced, so the old one cannot simply be kept.
         if edits[machine] and _is_called_off(old, new, machine):
             return [*move, "an unfinished change has already made its successor, which the spec no longer describes"]
-        return move + [f"{edit.label} {edit.change}" for edit in edits[machine]]
+        expiry = [f"its certificates expire on {old.expiring[machine]}"] if machine in old.expiring and can_roll else []
+        return move + expiry + [f"{edit.label} {edit.change}" for edit in edits[machine]]
 
     def is_requested(machine: str) -> bool:
         own_number = replace_key(groups[machine], machine)
@@ -60,6 +68,12 @@ def review(old: Existing, layout: Layout[Any], new: Settings) -> Review:
         leaving_etcd=sorted(m for m in old.members(CONTROL_PLANE) if m in moved or groups.get(m) != CONTROL_PLANE),
         reapplied=[edit for edit in cluster_edits if edit.effect is Effect.REAPPLIED or is_secret_key(edit.key)],
     )
+
+
+def has_room_to_roll(old: Existing, layout: Layout[Any]) -> bool:
+    """A control plane that leaves before its successor comes must leave another member of etcd behind."""
+    group = layout.groups.get(CONTROL_PLANE)
+    return bool(group and (layout.surge(group) or min(len(old.members(CONTROL_PLANE)), len(group.zones)) > 1))
 
 
 def _is_called_off(old: Existing, new: Settings, machine: str) -> bool:

@@ -14,13 +14,24 @@ from clusterwright.changes.record import Change, MachineInstance
 from clusterwright.changes.tasks import (
     AwaitReady,
     Batch,
+    CheckSnapshot,
     CheckVolumes,
+    Fence,
+    FinishRestore,
     Instances,
     RequireHealthyEtcd,
     Retire,
+    TakeLastSnapshot,
     Task,
 )
 from clusterwright.spec.groups import CONTROL_PLANE
+
+_OF_A_RESTORE = {
+    CheckSnapshot: "check the snapshot",
+    TakeLastSnapshot: "take a last one if the cluster serves",
+    Fence: "end the old control planes",
+    FinishRestore: "wait for the restored cluster",
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +44,12 @@ class Step:
 
     @property
     def retired(self) -> list[MachineInstance]:
-        return [instance for task in self.tasks if isinstance(task, Retire) for instance in task.instances]
+        return [instance for task in self.tasks if isinstance(task, Retire | Fence) for instance in task.instances]
 
     @property
     def summary(self) -> str:
+        if restoring := [text for kind, text in _OF_A_RESTORE.items() if any(isinstance(t, kind) for t in self.tasks)]:
+            return ", then ".join(restoring)
         parts = {"wait for": self.awaited, "retire": [*dict.fromkeys(instance.machine for instance in self.retired)]}
         return ", then ".join(f"{verb} {', '.join(names)}" for verb, names in parts.items() if names) or "check the API"
 
@@ -48,10 +61,11 @@ class Roll:
     gate: Step
     holds: Mapping[str, int]  # for each machine of a batch, the index of the step that must pass before it is touched
     adds_control_planes: bool
+    takes_snapshot: bool
 
 
 def plan_roll(edit: Edit) -> Roll:
-    actions = [action for phase in phases().values() for action in phase(edit)]
+    actions = [action for phase in phases(restores=edit.restore is not None).values() for action in phase(edit)]
     batches = [action for action in actions if isinstance(action, Batch)]
     # The control planes that may be dead. Any step may have to remove their members from etcd to make progress.
     suspects = [
@@ -79,17 +93,17 @@ def plan_roll(edit: Edit) -> Roll:
         previous, tasks = action, []
     if finishing := list(_between(previous, Batch(), [], groups)):
         steps.append(Step(finishing))
-    return Roll(edit.change, steps, Step(tasks), holds, edit.control_plane_joins)
+    return Roll(edit.change, steps, Step(tasks), holds, edit.control_plane_joins, edit.takes_snapshot)
 
 
 def _between(previous: Batch, following: Batch, expendable: Instances, groups: Mapping[str, str]) -> Iterator[Task]:
     """Finishes one batch, and makes way for the next."""
     leaving = [*previous.retire_after, *following.retire_before]
-    if created := [machine for machine in previous.machines if machine in groups]:
+    if created := [machine for machine in previous.machines if machine in groups and not previous.restores]:
         yield AwaitReady(created, [instance for instance in leaving if instance.machine in created])
     if leaving:
         yield Retire(leaving, expendable)
-    if any(groups.get(machine) == CONTROL_PLANE for machine in following.machines):
+    if not following.restores and any(groups.get(machine) == CONTROL_PLANE for machine in following.machines):
         yield RequireHealthyEtcd(expendable)
 
 

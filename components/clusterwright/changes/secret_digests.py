@@ -28,7 +28,8 @@ def secrets_in_cluster(spec: ClusterSpec[Any]) -> list[str]:
     return [
         name
         for field, name in references
-        if field.endswith((".content", ".controllerApiKey")) or field.startswith("addons.")
+        if field.endswith((".content", ".controllerApiKey"))
+        or field.startswith(("addons.", "backup.accessKey", "backup.secretKey"))
     ]
 
 

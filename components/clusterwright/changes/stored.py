@@ -6,7 +6,7 @@ from typing import Any, cast
 from clusterwright.changes import format1
 from clusterwright.changes.effects import TABLE
 from clusterwright.changes.kept import OLDER
-from clusterwright.changes.record import Change, MachineInstance, Record
+from clusterwright.changes.record import Change, MachineInstance, Record, Restore, Restoring
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, version_key
 from clusterwright.changes.values import UNSET, as_text
@@ -17,6 +17,8 @@ from clusterwright.contract.record import (
     StoredChange,
     StoredInstance,
     StoredRecord,
+    StoredRestore,
+    StoredRestoring,
     Values,
 )
 from clusterwright.spec.groups import CONTROL_PLANE
@@ -44,10 +46,21 @@ def read_record(stored: StoredRecord) -> Record:
             tuple(change.get("awaited", ())),
             tuple(change.get("addOns", ())),
             change.get("givenUp", {}),
+            _read_restoring(change["restoring"]) if "restoring" in change else None,
         ),
         {key: value for key, value in stored["kept"].items() if value != UNSET},
         _read_addons(stored["addons"]) if "addons" in stored else None,
+        _read_restore(stored["restore"]) if "restore" in stored else Restore(),
+        tuple(stored["withoutRenewal"]) if "withoutRenewal" in stored else None,
     )
+
+
+def _read_restore(stored: StoredRestore) -> Restore:
+    return Restore(int(stored["revision"]), stored["asked"], stored["snapshot"])
+
+
+def _read_restoring(stored: StoredRestoring) -> Restoring:
+    return Restoring(stored["founder"], stored["begun"], _read_restore(stored["before"]))
 
 
 def _read_addons(stored: StoredAddons) -> StoredAddons:
@@ -99,8 +112,17 @@ def write_record(record: Record) -> StoredRecord:
             givenUp=change.given_up,
         ),
         kept={key: record.kept.get(key, UNSET) for key in OLDER},
+        restore=_stored_restore(record.restore),
+        withoutRenewal=list(record.without_renewal or ()),
     )
+    if restoring := change.restoring:
+        before = _stored_restore(restoring.before)
+        stored["change"]["restoring"] = StoredRestoring(founder=restoring.founder, begun=restoring.begun, before=before)
     return stored if record.addons is None else {**stored, "addons": record.addons}
+
+
+def _stored_restore(restore: Restore) -> StoredRestore:
+    return StoredRestore(revision=restore.revision, asked=restore.asked, snapshot=restore.snapshot)
 
 
 def _stored_instance(instance: MachineInstance) -> StoredInstance:

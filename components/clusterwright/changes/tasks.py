@@ -52,7 +52,49 @@ class AwaitEveryNode:
     kept: Instances
 
 
-Task = CheckApi | CheckVolumes | ConfigureKubeadm | AwaitReady | Retire | RequireHealthyEtcd | AwaitEveryNode
+@dataclass(frozen=True)
+class TakeSnapshot:
+    """Has the agent store a snapshot, and waits for it."""
+
+
+@dataclass(frozen=True)
+class CheckSnapshot:
+    """Downloads, decrypts and checks the snapshot that is to be restored."""
+
+
+@dataclass(frozen=True)
+class TakeLastSnapshot:
+    """If the cluster still serves, checks its control planes for local volumes, and has it store one more snapshot."""
+
+    control_planes: Instances
+
+
+@dataclass(frozen=True)
+class Fence:
+    """Ends the control planes without asking the cluster, so that none can serve beside the restored ones."""
+
+    instances: Instances
+
+
+@dataclass(frozen=True)
+class FinishRestore:
+    """Waits until the founder serves, and then removes the nodes whose machines went after the snapshot."""
+
+    founder: str
+
+
+RestoreTask = CheckSnapshot | TakeLastSnapshot | Fence | FinishRestore
+Task = (
+    CheckApi
+    | CheckVolumes
+    | TakeSnapshot
+    | ConfigureKubeadm
+    | AwaitReady
+    | Retire
+    | RequireHealthyEtcd
+    | AwaitEveryNode
+    | RestoreTask
+)
 
 
 @dataclass(frozen=True)
@@ -63,3 +105,4 @@ class Batch:
     retire_before: Instances = ()  # these leave the cluster before the new instances are created
     retire_after: Instances = ()  # these leave once the new instances are Ready
     may_be_dead: bool = False  # the leaving instances may be broken, so their etcd members need not be healthy
+    restores: bool = False  # no API serves before these machines do, so the phase gives its own tasks around them

@@ -23,6 +23,7 @@ from clusterwright.powervs import layout as powervs_layout
 from clusterwright.powervs import payload as powervs_payload
 from clusterwright.powervs.services import opened_services
 from clusterwright.spec import AwsCluster, MetalCluster, Spec
+from clusterwright.spec.backup import LATEST
 from clusterwright.spec.hardening import ENCRYPTION_FLAG
 from clusterwright.spec.node import as_read
 
@@ -33,20 +34,23 @@ def make_plan(
     existing: Existing | None = None,
     secrets: Mapping[str, str] | None = None,
     pki: Pki | None = None,
+    latest: str = LATEST,
 ) -> Plan:
     """Raises SpecError for a cluster that cannot be built, or an edit that cannot be made.
 
-    A new value of one of the `secrets` is noticed only if the cluster's keys are given as `pki`.
+    A new value of one of the `secrets` is noticed only if the cluster's keys are given as `pki`. `latest` is the
+    name of the newest snapshot, once that has been looked up.
     """
     existing, secrets = existing or Existing(), secrets or {}
-    addons = addons_of(spec, project, installed_versions(existing, spec), running_minor(existing, spec))
-    manifests = first_manifests(addons, Facts())
     # A spec that configures encryption by hand does not use our key. Recording that lets us refuse a switch of keys.
     by_hand = {"kubernetes.encryption": False} if ENCRYPTION_FLAG in as_read(spec.kubernetes.api_server_args) else {}
     kept = {key: value for key, value in unstated(spec, existing.kept).items() if key not in by_hand}
-    spec = with_policy_text(with_values(spec, {**kept, **by_hand}), project)
+    spec = with_values(spec, {**kept, **by_hand})
+    addons = addons_of(spec, project, installed_versions(existing, spec), running_minor(existing, spec))
+    manifests = first_manifests(addons, Facts())
+    spec = with_policy_text(spec, project)
     digests = {name: keyed_digest(pki, value) for name, value in secrets.items()} if pki else {}
-    plan = partial(plan_change, digests=digests, kept=kept)
+    plan = partial(plan_change, digests=digests, kept=kept, latest=latest)
     if isinstance(spec, AwsCluster):
         recorded = existing.record.settings.cluster if existing.initialised else {}
         aws = aws_layout.lay_out(spec, existing.machines, existing.nat_zones, existing.subnet_ranges, recorded)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
-from clusterwright.addons.addon import CLOUD_CONTROLLER, CNI, MANIFESTS, Addon, Facts
+from clusterwright.addons.addon import AGENT, CLOUD_CONTROLLER, CNI, MANIFESTS, Addon, Facts
 from clusterwright.addons.content import content_of
 from clusterwright.addons.objects import NEVER_DELETED, NOTHING, Key, shared_objects
 from clusterwright.addons.redaction import without_secrets
@@ -101,7 +101,8 @@ def _ask(name: str, plan: Plan, state: Recorded, review: AddonReview, secrets: M
     answers: dict[str, Answer] = {}
 
     def can_be_asked(addon: Addon) -> bool:
-        has_objects = not addon.image and addon.field != CLOUD_CONTROLLER  # The controller's need the cloud's ids.
+        # The controller's objects need the cloud's ids, and the agent's need the cluster's keys.
+        has_objects = not addon.image and addon.field not in (CLOUD_CONTROLLER, AGENT)
         return addon.field in review.due and has_objects and all(key in secrets for key in addon.secrets.values())
 
     if any(entry["release"] for entry in plan.addons.removed.values()):

@@ -5,11 +5,10 @@ Deleting an add-on's resource does nothing, because the engine also deletes it i
 
 from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
-from typing import TypeVar
 
 import pulumi
 
-from clusterwright.addons.addon import CNI, Addon
+from clusterwright.addons.addon import AGENT, CNI, Addon
 from clusterwright.addons.content import content_of
 from clusterwright.addons.objects import NOTHING
 from clusterwright.boot.cloud_config import ClusterBoot
@@ -17,10 +16,7 @@ from clusterwright.changes.plan import Plan
 from clusterwright.common.addon_review import AddonReview
 from clusterwright.common.history import addon_name
 from clusterwright.contract.addons import ADDON, REMOVAL, AddonInputs, AddonWork, Content, RemovalValues, RemovalWork
-from clusterwright.engine.private import detached
-from clusterwright.engine.resources import PluginResource, later
-
-_T = TypeVar("_T")
+from clusterwright.engine.resources import PluginResource, hidden, later
 
 
 class Addons:
@@ -40,8 +36,19 @@ class Addons:
         self._declared: dict[str, pulumi.CustomResource] = {}
 
     def before_machines(self, after: pulumi.Resource) -> list[pulumi.Resource]:
-        """Declares the CNI if it is to be upgraded, because the new machines' Kubernetes may need the new version."""
-        return [self._declare(self._plan.addons.wanted[CNI], [after])] if CNI in self._review.due else []
+        """Declares the add-ons that are due, and that a roll depends on.
+
+        The new machines' Kubernetes may need the new CNI, and the agent takes the snapshot before the roll. In a
+        restore, no API serves yet.
+        """
+        needed = [] if self._plan.restore else [CNI, *([AGENT] if self._plan.roll.takes_snapshot else [])]
+        return [
+            self._declare(self._plan.addons.wanted[field], [after]) for field in needed if field in self._review.due
+        ]
+
+    @property
+    def agent(self) -> pulumi.Resource | None:
+        return self._declared.get(AGENT)
 
     def after_machines(self, gate: pulumi.CustomResource) -> list[pulumi.CustomResource]:
         """Declares the others, and returns everything that must be done before the cluster is ready for use."""
@@ -50,7 +57,7 @@ class Addons:
                 self._declare(addon, [gate, *(self._declared[other] for other in addon.rules["after"])])
         done = [gate, *self._declared.values()]
         if serial := self._plan.addons.record["removal"]:
-            work = _hidden(removal_work(self._plan, self._review, later(self._kubeconfig)))
+            work = hidden(removal_work(self._plan, self._review, later(self._kubeconfig)))
             done = [
                 *done,
                 PluginResource(REMOVAL, self._name, RemovalValues(serial=serial), self._options(done), work=work),
@@ -60,14 +67,14 @@ class Addons:
     def _declare(self, addon: Addon, after: Sequence[pulumi.Resource]) -> pulumi.CustomResource:
         plan = self._plan
         content = self._boot.apply(
-            lambda boot: content_of(addon, boot.facts, boot.secrets, boot.spec.kubernetes.version)
+            lambda boot: content_of(addon, boot.addon_facts, boot.secrets, boot.spec.kubernetes.version)
         )
         self._declared[addon.field] = PluginResource(
             ADDON,
             addon_name(self._name, addon.field),
             AddonInputs(addon=addon.field, source=addon.source, serial=plan.addons.serial(addon.field)),
             self._options(after).merge(pulumi.ResourceOptions(additional_secret_outputs=["summary"])),
-            work=_hidden(addon_work(plan, self._review, addon, later(self._kubeconfig), later(content))),
+            work=hidden(addon_work(plan, self._review, addon, later(self._kubeconfig), later(content))),
         )
         return self._declared[addon.field]
 
@@ -115,8 +122,3 @@ def removal_work(plan: Plan, review: AddonReview, kubeconfig: str) -> RemovalWor
         unreadCni=review.unread_cni(""),
         leaving=leaving,
     )
-
-
-def _hidden(work: _T) -> _T:
-    """The work is a secret, because it holds keys. It is one Output, so it is sent either whole or not at all."""
-    return later(detached(pulumi.Output.secret(work)))

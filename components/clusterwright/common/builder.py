@@ -35,6 +35,7 @@ class Built:
     started: Mapping[str, Sequence[pulumi.Output[str]]] = field(default_factory=dict)
     # For machines that keep their id when they are rebuilt: a text that changes with each rebuild.
     builds: Mapping[str, str] = field(default_factory=dict)
+    control_plane_slots: Sequence[str] = ()  # on a cloud where a lost create can leave a machine
     pod_roles: Mapping[str, pulumi.Output[str]] = field(default_factory=dict)  # the ARN of each, by name
     pod_issuer: Mapping[str, pulumi.Output[Any]] = field(default_factory=dict)  # the stack's `podIssuer` output
 

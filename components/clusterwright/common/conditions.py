@@ -1,14 +1,7 @@
 """The stack's `conditions` output. Something that the cluster waits for is a status there, and not an error."""
 
-import pulumi
-
-from clusterwright.changes.plan import Plan
-from clusterwright.common.builder import Built
-from clusterwright.contract.control_plane import CERTIFICATES, CertificatesInputs, CertificatesWork, Condition
-from clusterwright.engine.private import detached
-from clusterwright.engine.resources import PluginResource, later
+from clusterwright.contract.backups import Condition
 from clusterwright.spec import Spec
-from clusterwright.spec.groups import CONTROL_PLANE
 
 
 def conditions(spec: Spec) -> list[Condition]:
@@ -25,20 +18,3 @@ def conditions(spec: Spec) -> list[Condition]:
         Condition(type="InfrastructureReady", status="True", reason="Provisioned", message=provisioned),
         Condition(type="ControlPlaneReady", status=status, reason=reason, message=message),
     ]
-
-
-def certificates_condition(
-    name: str, plan: Plan, built: Built, opts: pulumi.ResourceOptions
-) -> pulumi.Output[Condition]:
-    assert built.boot is not None
-    control_planes = {
-        machine: later(detached(pulumi.Output.concat(built.machines[machine]["id"], built.builds.get(machine, ""))))
-        for machine in plan.layout.groups[CONTROL_PLANE].zones
-    }
-    authority: pulumi.Output[str] = pulumi.Output.unsecret(detached(built.boot).apply(lambda boot: boot.pki["ca.crt"]))
-    kept = [name for name in plan.existing.machines if name in control_planes and name not in plan.changes.rolled]
-    inputs, work = (
-        CertificatesInputs(controlPlanes=control_planes),
-        CertificatesWork(authority=later(authority), old=kept),
-    )
-    return PluginResource(CERTIFICATES, name, inputs, opts, work=work).output(lambda out: out["condition"])

@@ -71,9 +71,11 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
     ]
     initialised = existing.initialised or (_records_founder(name, recorded) and not existing.founder_never_booted)
     serials = {addon: int(outputs["serial"]) for addon, outputs in recorded_addons(name, recorded).items()}
-    return replace(
-        existing, initialised=initialised, record=record, change=change, joined=joined, addon_serials=serials
-    )
+    if record.without_renewal is None:
+        known = [*existing.instances.values(), *change.leaving] if initialised else []
+        record = replace(record, without_renewal=tuple(sorted({i.id for i in known if i.is_control_plane and i.id})))
+    existing = replace(existing, pod_ranges=gate.get("podRanges", {}) if gate else {}, addon_serials=serials)
+    return replace(existing, initialised=initialised, record=record, change=change, joined=joined)
 
 
 def _in_place_of_lost_record(pki: PkiOutputs | None) -> Record:
@@ -89,9 +91,13 @@ def _finished(change: Change, existing: Existing) -> Change:
 
 
 def _unfinished(change: Change, steps: dict[str, StepOutputs]) -> Change:
-    retired = {key for step in steps.values() if step["change"] == change.number for key in step["retired"]}
+    passed = [step for step in steps.values() if step["change"] == change.number]
+    retired = {key for step in passed for key in step["retired"]}
     leaving = (replace(instance, retired=instance.retired or instance.key in retired) for instance in change.leaving)
-    return replace(change, leaving=tuple(leaving))
+    restoring = None if any(step.get("restored") for step in passed) else change.restoring
+    if restoring and passed:
+        restoring = replace(restoring, begun=True)
+    return replace(change, leaving=tuple(leaving), restoring=restoring)
 
 
 def _records_founder(name: str, recorded: Recorded) -> bool:

@@ -8,6 +8,7 @@ import pulumi
 from clusterwright.boot.pki import Pki
 from clusterwright.changes.plan import Plan
 from clusterwright.common.ledger import Ledger
+from clusterwright.common.restore_review import RestoreReview
 from clusterwright.contract.control_plane import (
     FIRST_BOOT,
     FOUNDER,
@@ -20,15 +21,18 @@ from clusterwright.contract.control_plane import (
     KubeconfigInputs,
     KubeconfigWork,
     PkiInputs,
+    PkiWork,
 )
 from clusterwright.engine.private import detached
-from clusterwright.engine.resources import PluginResource, later
+from clusterwright.engine.resources import PluginResource, hidden, later
 
 
 class Initialisation:
     """Its resources outlive any one balancer or machine, so in the state they depend on neither."""
 
-    def __init__(self, name: str, plan: Plan, opts: pulumi.ResourceOptions, ledger: Ledger) -> None:
+    def __init__(
+        self, name: str, plan: Plan, opts: pulumi.ResourceOptions, ledger: Ledger, restore: RestoreReview | None = None
+    ) -> None:
         """Declares the keys, if the cluster has a control plane."""
         spec = plan.layout.spec
         self._name, self._cluster_name, self._opts, self._ledger = name, spec.name, opts, ledger
@@ -38,10 +42,16 @@ class Initialisation:
         self._keys_saved = pulumi.Output.from_input("")
         self.keys: pulumi.Output[dict[str, str]] | None = None
         self.kubeconfig: pulumi.Output[str] | None = None
+        self.restore = restore.boot if restore else None
         if spec.control_plane:
             inputs = PkiInputs(scope=later(ledger.scope), encrypts=spec.kubernetes.encryption)
-            is_recorded = ledger.recorded.get(PKI, name) is not None
-            pki = PluginResource(PKI, name, inputs, self._with_secret("files"), never_replace=is_recorded)
+            recorded, source = ledger.recorded.get(PKI, name), restore and restore.source_keys
+            if spec.backups:
+                inputs["backsUp"] = True
+            if source_id := source["clusterId"] if source else recorded and recorded.get("source"):
+                inputs["source"] = source_id
+            work, opts = hidden(PkiWork(source=source)) if source else None, self._with_secret("files")
+            pki = PluginResource(PKI, name, inputs, opts, work=work, never_replace=recorded is not None)
             # Every cloud object comes after the keys, so a destroy deletes the keys only after the last machine.
             ledger.require(pki)
             self.keys, self._keys_saved = pki.output(lambda out: out["files"]), pki.id

@@ -7,24 +7,33 @@ import pulumi
 
 from clusterwright.addons.cloud_controller import controller_app
 from clusterwright.boot import kubeadm
+from clusterwright.boot.pki import BACKUP_IDENTITY
 from clusterwright.changes import tasks as planned
 from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.record import MachineInstance
+from clusterwright.common.backups import settings_id
 from clusterwright.common.builder import Built
+from clusterwright.common.restore_review import RestoreReview
 from clusterwright.contract import steps as sent
 from clusterwright.contract.ownership import Scope
-from clusterwright.engine.private import detached
-from clusterwright.engine.resources import later
+from clusterwright.engine.resources import hidden, later
 from clusterwright.spec.groups import CONTROL_PLANE, Rollout
 
 _ETCD_AUTHORITY = ("etcd/ca.crt", "etcd/ca.key")
 
 
 class StepWork:
-    def __init__(self, plan: Plan, built: Built, scope: pulumi.Output[Scope], kubeconfig: pulumi.Output[str]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        built: Built,
+        scope: pulumi.Output[Scope],
+        kubeconfig: pulumi.Output[str],
+        restore: RestoreReview | None = None,
+    ) -> None:
         assert built.boot is not None
-        self._plan, self._built, self._boot = plan, built, built.boot
+        self._plan, self._built, self._boot, self._restore = plan, built, built.boot, restore
         spec = plan.layout.spec
         self.access = sent.ClusterAccess(
             kubeconfig=later(kubeconfig),
@@ -37,9 +46,7 @@ class StepWork:
         )
 
     def of(self, tasks: Iterable[planned.Task]) -> sent.Tasks:
-        """The work is a secret, because it holds keys. It is one Output, so it is sent either whole or not at all."""
-        work = sent.Tasks(tasks=[self._task(task) for task in tasks], access=self.access)
-        return later(detached(pulumi.Output.secret(work)))
+        return hidden(sent.Tasks(tasks=[self._task(task) for task in tasks], access=self.access))
 
     def _task(self, task: planned.Task) -> sent.Task:
         built, leaving = self._built, self._departures
@@ -65,6 +72,33 @@ class StepWork:
             case planned.AwaitEveryNode(kept):
                 arrivals = self._arrivals(built.machines)
                 return sent.AwaitEveryNode(task="awaitEveryNode", machines=arrivals, kept=leaving(kept))
+            case planned.TakeSnapshot():
+                return sent.TakeSnapshot(task="takeSnapshot", settings=later(settings_id(self._boot)))
+            case _:
+                return self._restore_task(task)
+
+    def _restore_task(self, task: planned.RestoreTask) -> sent.RestoreTask:
+        restore, backup, old = self._restore, self._plan.layout.spec.backups, self._plan.existing
+        assert restore and backup and backup.restore
+        match task:
+            case planned.CheckSnapshot():
+                identity = later(self._boot.apply(lambda boot: boot.pki[BACKUP_IDENTITY]))
+                is_own = not restore.boot.source
+                return sent.CheckSnapshot(
+                    task="checkSnapshot", snapshot=restore.snapshot, identity=identity, mayWrite=is_own
+                )
+            case planned.TakeLastSnapshot(control_planes):
+                machines, is_wanted = self._departures(control_planes), backup.restore.last_snapshot
+                return sent.TakeLastSnapshot(task="takeLastSnapshot", controlPlanes=machines, isWanted=is_wanted)
+            case planned.Fence(instances):
+                slots = self._built.control_plane_slots
+                return sent.Fence(task="fence", machines=self._departures(instances), slots=slots)
+            case planned.FinishRestore(founder):
+                known = [*map(old.current, old.machines), *old.superseded()]
+                workers = [instance.node for instance in known if not (instance.is_control_plane or instance.retired)]
+                started = [later(output) for output in self._built.started.get(founder, ())]
+                (arrival,) = self._arrivals([founder])
+                return sent.FinishRestore(task="finishRestore", founder=arrival, workers=workers, started=started)
             case _:
                 assert_never(task)
 

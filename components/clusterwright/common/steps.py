@@ -10,7 +10,7 @@ from clusterwright.common.history import recorded_steps, step_name
 from clusterwright.common.holds import Hold, Holds, require_passed
 from clusterwright.common.ledger import Ledger
 from clusterwright.common.step_work import StepWork
-from clusterwright.contract.steps import GATE, STEP, GateValues, StepInputs, Tasks
+from clusterwright.contract.steps import GATE, STEP, GateOutputs, GateValues, StepInputs, Tasks
 from clusterwright.engine.private import is_preview, value_of
 from clusterwright.engine.resources import PluginResource, before_program_ends, later
 
@@ -21,12 +21,12 @@ def declare_steps(
     ledger: Ledger,
     built: Built,
     holds: Holds,
-    kubeconfig: pulumi.Output[str],
+    work: StepWork,
     first: Sequence[pulumi.Resource],
     parent: pulumi.Resource,
-) -> PluginResource[GateValues]:
+) -> PluginResource[GateOutputs]:
     """Returns the gate. No step begins before the resources in `first` are done."""
-    roll, work = plan.roll, StepWork(plan, built, ledger.scope, kubeconfig)
+    roll = plan.roll
 
     def options(after: pulumi.Resource, hold: Hold | None = None) -> pulumi.ResourceOptions:
         # These are never protected, or waitForReady could not be turned off.
@@ -37,6 +37,8 @@ def declare_steps(
     for index, step in enumerate(roll.steps):
         unused.pop(resource_name := step_name(name, index), None)
         inputs = StepInputs(change=roll.change.number, does=step.summary)
+        if plan.restore and not plan.restore.in_place:  # A new cluster has no change number to tell two runs apart.
+            inputs["does"] += f" {plan.restore.restore.snapshot}"
         # A step follows the guard before the machines. It cannot follow the last guard, which waits for every machine.
         opts = options(ledger.guards[-2], holds.after_step(index - 1))
         holds.set_step(index, PluginResource(STEP, resource_name, inputs, opts, work=work.of(step.tasks)))
@@ -46,7 +48,7 @@ def declare_steps(
         PluginResource(STEP, resource_name, inputs, options(ledger.identity), work=Tasks(tasks=[]))
 
     values = GateValues(
-        kubeconfig=later(kubeconfig),
+        kubeconfig=work.access["kubeconfig"],
         nodes={machine: later(facts["node"]) for machine, facts in built.machines.items()},
         requireReady=work.access["requireReady"],
     )
@@ -63,7 +65,7 @@ def declare_steps(
     return gate
 
 
-async def _require_retired(gate: PluginResource[GateValues], plan: Plan, built: Built) -> None:
+async def _require_retired(gate: PluginResource[GateOutputs], plan: Plan, built: Built) -> None:
     """Under `--replace`, only the gate drains the old machine. If it fails or is skipped, the machine must be kept."""
     old = plan.existing
     nodes = {name: await value_of(facts["node"]) for name, facts in built.machines.items() if name in old.machines}

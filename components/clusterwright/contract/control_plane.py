@@ -2,20 +2,27 @@
 
 from typing import NotRequired, TypedDict
 
-from clusterwright.contract.base import NoWork, ResourceType
+from clusterwright.contract.backups import Condition, SourceKeys
+from clusterwright.contract.base import FunctionType, NoWork, ResourceType
 from clusterwright.contract.ownership import Scope
 
 
 class PkiInputs(TypedDict):
     scope: Scope
     encrypts: NotRequired[bool]  # the files must include a key for Secrets in etcd, which then stays for good
+    backsUp: NotRequired[bool]  # likewise for the pair of keys that encrypts snapshots
+    source: NotRequired[str]  # the id of the cluster whose keys were taken, in place of new ones
 
 
 class PkiOutputs(PkiInputs):
     files: dict[str, str]  # as `Pki` in boot/pki.py describes them
 
 
-PKI = ResourceType("Pki", PkiInputs, PkiOutputs, NoWork)
+class PkiWork(TypedDict, total=False):
+    source: SourceKeys
+
+
+PKI = ResourceType("Pki", PkiInputs, PkiOutputs, PkiWork)
 
 
 class KubeconfigInputs(TypedDict):
@@ -67,19 +74,32 @@ class FounderWork(TypedDict):
 FOUNDER = ResourceType("Founder", FounderInputs, FounderOutputs, FounderWork)
 
 
-class Condition(TypedDict):
-    type: str
-    status: str
-    reason: str
-    message: str
+class ApiServers(TypedDict):
+    """Says how to read the certificates that the API servers present."""
+
+    kubeconfig: str
+    nodes: dict[str, str]  # by machine name
+    port: int
+
+
+class ServedCertificates(TypedDict):
+    expire: dict[str, str]  # the time, by machine name. A machine that could not be asked is left out
+
+
+READ_CERTIFICATES = FunctionType("readCertificates", ApiServers, ServedCertificates)
 
 
 class CertificatesInputs(TypedDict):
     controlPlanes: dict[str, str]  # by machine name, a text that changes whenever the machine is made again
+    withoutRenewal: NotRequired[list[str]]  # those that are too old to renew their own
+    lifetimeSeconds: NotRequired[int]
 
 
 class CertificatesOutputs(CertificatesInputs):
     made: dict[str, str]  # the day on which each control plane was made
+    # When the certificates that were last read expire. A machine that renews its own in time is left out, or this
+    # would change with every renewal.
+    served: NotRequired[dict[str, str]]
     authorityExpires: str
     condition: Condition
 
@@ -87,6 +107,7 @@ class CertificatesOutputs(CertificatesInputs):
 class CertificatesWork(TypedDict):
     authority: NotRequired[str]  # the CA's certificate. It is missing if this run failed to make or skipped the keys
     old: list[str]  # the control planes that existed before this run, and that it keeps
+    servers: NotRequired[ApiServers]  # left out in a preview, and with `waitForReady: false`
 
 
 CERTIFICATES = ResourceType("Certificates", CertificatesInputs, CertificatesOutputs, CertificatesWork)

@@ -19,12 +19,25 @@ class StoredInstance(TypedDict):
     retired: bool
 
 
+class StoredRestore(TypedDict):
+    revision: int
+    asked: str
+    snapshot: str
+
+
+class StoredRestoring(TypedDict):
+    founder: str
+    begun: bool
+    before: StoredRestore
+
+
 class StoredChange(TypedDict):
     number: int
     leaving: NotRequired[list[StoredInstance]]
     awaited: NotRequired[list[str]]
     addOns: NotRequired[list[str]]  # only in a record without `addons`: "controller" or "manifests", if still due
     givenUp: NotRequired[Values]
+    restoring: NotRequired[StoredRestoring]
 
 
 class MadeWith(TypedDict):
@@ -60,6 +73,8 @@ class StoredRecord(TypedDict):
     # Each key whose default is for new clusters only, with the value that this cluster keeps, or else empty text.
     kept: NotRequired[Values]
     addons: NotRequired[StoredAddons]
+    restore: NotRequired[StoredRestore]
+    withoutRenewal: NotRequired[list[str]]
 
 
 SETTINGS = ResourceType("Settings", StoredRecord, StoredRecord, NoWork)

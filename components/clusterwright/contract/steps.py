@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
+from clusterwright.contract.backups import Snapshot
 from clusterwright.contract.base import ResourceType
 from clusterwright.contract.ownership import Scope
 
@@ -69,7 +70,49 @@ class AwaitEveryNode(TypedDict):
     kept: Sequence[Departure]
 
 
-Task = CheckApi | CheckVolumes | ConfigureKubeadm | AwaitReady | Retire | RequireHealthyEtcd | AwaitEveryNode
+class TakeSnapshot(TypedDict):
+    task: Literal["takeSnapshot"]
+    settings: str  # the id of the agent's settings
+
+
+class CheckSnapshot(TypedDict):
+    task: Literal["checkSnapshot"]
+    snapshot: Snapshot
+    identity: str  # the key that decrypts it
+    mayWrite: bool  # false for another cluster's folder
+
+
+class TakeLastSnapshot(TypedDict):
+    task: Literal["takeLastSnapshot"]
+    controlPlanes: Sequence[Departure]
+    isWanted: bool
+
+
+class Fence(TypedDict):
+    task: Literal["fence"]
+    machines: Sequence[Departure]
+    slots: Sequence[str]  # a machine of the cluster in one of these is ended too, although no state has it
+
+
+class FinishRestore(TypedDict):
+    task: Literal["finishRestore"]
+    founder: Arrival
+    workers: Sequence[str]  # the nodes that the stack has kept
+    started: Sequence[str]  # as in AwaitReady
+
+
+RestoreTask = CheckSnapshot | TakeLastSnapshot | Fence | FinishRestore
+Task = (
+    CheckApi
+    | CheckVolumes
+    | TakeSnapshot
+    | ConfigureKubeadm
+    | AwaitReady
+    | Retire
+    | RequireHealthyEtcd
+    | AwaitEveryNode
+    | RestoreTask
+)
 
 
 class ApiBackends(TypedDict):
@@ -102,6 +145,7 @@ class StepInputs(TypedDict):
 
 class StepOutputs(StepInputs):
     retired: list[str]  # the id of each machine that it took out of the cluster, or the node's name if the id was lost
+    restored: NotRequired[bool]  # it has seen the restored cluster serve
 
 
 STEP = ResourceType("Step", StepInputs, StepOutputs, Tasks)
@@ -114,4 +158,8 @@ class GateValues(TypedDict):
     change: NotRequired[int]  # the number of the last change that was finished
 
 
-GATE = ResourceType("Gate", GateValues, GateValues, Tasks)
+class GateOutputs(GateValues):
+    podRanges: NotRequired[dict[str, str]]  # by node. A restore needs them for the nodes that its snapshot lacks
+
+
+GATE = ResourceType("Gate", GateValues, GateOutputs, Tasks)

@@ -8,7 +8,7 @@ import pulumi
 from clusterwright.contract.base import IN_STATE, WORK, FunctionType, Inputs, Outputs, ResourceType, Work
 from clusterwright.contract.login import ACT_AS
 from clusterwright.engine.login import current_actor
-from clusterwright.engine.private import invoke, is_known, is_preview
+from clusterwright.engine.private import detached, invoke, is_known, is_preview
 
 _T = TypeVar("_T")
 
@@ -23,6 +23,11 @@ def later(value: Any) -> Any:
     The contract describes what the plugin receives. Pulumi resolves every Output on the way there.
     """
     return value
+
+
+def hidden(work: _T) -> _T:
+    """Makes work that holds keys a secret. It becomes one Output, so it is sent either whole or not at all."""
+    return later(detached(pulumi.Output.secret(work)))
 
 
 class PluginResource(pulumi.CustomResource, Generic[Outputs]):

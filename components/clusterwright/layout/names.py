@@ -59,6 +59,13 @@ def listed(names: list[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
 
 
+def rough_duration(seconds: float) -> str:
+    """Rounds down, for a message."""
+    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("second", 1))
+    return f"{max(int(seconds // size), 0)} {unit}s"
+
+
 def iam_path(region: str, cluster_id: str = "") -> str:
     """IAM is global, so the path says which region's cluster a role belongs to."""
     return f"/clusterwright/{region}/" + (f"{cluster_id}/" if cluster_id else "")
@@ -71,6 +78,10 @@ def bucket_name(cluster_id: str, purpose: str) -> str:
 
 def bucket_url(bucket: str, region: str) -> str:
     return f"https://{bucket}.s3.{region}.{_partition(region)[1]}"
+
+
+def s3_endpoint(region: str) -> str:
+    return f"https://s3.{region}.{_partition(region)[1]}"
 
 
 def partition_of(region: str) -> str:

@@ -8,6 +8,7 @@ import pulumi
 from clusterwright.addons.addon import Facts
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot
 from clusterwright.boot.pki import Pki
+from clusterwright.boot.restore import RestoreBoot
 from clusterwright.changes.digests import machine_digest
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.plan import Plan
@@ -55,7 +56,7 @@ class MetalBuilder:
         deployments: dict[str, Deployment] = {}
         founder, cluster, builds = self._founder(plan), None, self._builds(plan)
         if spec.control_plane:
-            cluster = self._cluster_boot(initialisation.pki(endpoint), plan, secrets)
+            cluster = self._cluster_boot(initialisation.pki(endpoint), plan, secrets, initialisation.restore)
             deployments = {
                 host: _deployment(
                     cluster, plan, group, host, builds[host], holds.before(host), is_founder=host == founder
@@ -110,7 +111,7 @@ class MetalBuilder:
         raise SpecError([Problem("controlPlane.hosts", message)])
 
     def _cluster_boot(
-        self, pki: pulumi.Output[Pki], plan: Plan, secrets: Mapping[str, pulumi.Input[str]]
+        self, pki: pulumi.Output[Pki], plan: Plan, secrets: Mapping[str, pulumi.Input[str]], restore: RestoreBoot | None
     ) -> pulumi.Output[ClusterBoot]:
         spec = plan.layout.spec
         assert isinstance(spec, MetalCluster)
@@ -125,6 +126,7 @@ class MetalBuilder:
                 known["secrets"],
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,
+                restore=restore,
             )
 
         return detached(pulumi.Output.all(id=self.ledger.cluster_id, pki=pki, secrets=dict(secrets)).apply(boot))
@@ -176,15 +178,17 @@ def _deployment(
     assert isinstance(plan.layout, MetalLayout)
     network = plan.layout.network_data[host]
     role: Role = "control-plane" if group.name == CONTROL_PLANE else ""
+    runs_init = is_founder or host == plan.restoring_founder
     return Deployment(
         image=group.machine.image,
         # The user data holds a join credential that expires, so it is rendered only when the roll reaches this host.
         user_data=pulumi.Output.all(cluster, hold).apply(
-            lambda known: metal_payload.user_data(known[0], group, host, founder=is_founder, network=network)
+            lambda known: metal_payload.user_data(known[0], group, host, founder=runs_init, network=network)
         ),
         network_data=network,
         settings=build,
         pool=group.name,
         role="founder" if is_founder else role,
         may_change_disk=is_replace_requested(plan, host),
+        restores=plan.restoring_founder is not None,
     )

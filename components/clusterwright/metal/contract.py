@@ -97,6 +97,7 @@ class HostWork(TypedDict):
     # The engine gives Check no outputs, and under `--replace` no old inputs either, so the program passes these on.
     recorded: RecordedHost
     mayChangeDisk: bool  # the user has confirmed that a rebuild may write another disk than before
+    restores: bool  # the cluster starts again from a snapshot
     afterDestroy: bool  # a destroy may have begun since the state recorded the host
 
 

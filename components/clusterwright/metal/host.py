@@ -36,6 +36,7 @@ class Deployment:
     pool: str = ""
     role: Role = ""  # the founder runs `kubeadm init`, so a cluster only ever has one
     may_change_disk: bool = False  # a rebuild may write another disk than before, if `root_device` identifies one
+    restores: bool = False  # the cluster starts again from a snapshot, so a control plane needs no other to join
 
 
 class Host(pulumi.ComponentResource):
@@ -84,6 +85,7 @@ class Host(pulumi.ComponentResource):
             userData=later(pulumi.Output.secret(deployment.user_data if deployment else "")),
             recorded=_recorded_host(recorded) if recorded else {},
             mayChangeDisk=bool(deployment and deployment.may_change_disk),
+            restores=bool(deployment and deployment.restores),
             afterDestroy=not ledger.was_complete,
         )
         order = pulumi.ResourceOptions(parent=self, depends_on=[ledger.guard_before(layer)])

@@ -13,6 +13,7 @@ from clusterwright.common.initialisation import Initialisation
 from clusterwright.contract.record import SETTINGS
 from clusterwright.contract.steps import ApiBackends
 from clusterwright.engine.state import Recorded
+from clusterwright.powervs import marks
 from clusterwright.powervs.contract.vpc import SECURITY_GROUP
 from clusterwright.powervs.contract.workspace import DHCP_SERVER, MACHINE
 from clusterwright.powervs.dns import unreachable_dns_server
@@ -82,13 +83,12 @@ class PowerVsBuilder:
         infrastructure = Infrastructure(self._name, self.ledger, layout, self._parent)
         servers = [pulumi.Output.concat("https://", host, f":{port}") for host in infrastructure.hosts]
         instances: dict[str, Instance] = {}
-        boot = None
+        boot, members = None, list(layout.groups[CONTROL_PLANE].zones) if self._spec.control_plane else []
         if self._spec.control_plane:
-            members = list(layout.groups[CONTROL_PLANE].zones)
             # User data is sent with the create call, so the founder must be chosen before it has an id.
-            founder = None if plan.existing.initialised else members[0]
+            founder = plan.restoring_founder if plan.existing.initialised else members[0]
             nodes = Nodes(self._name, self.ledger, layout, infrastructure, secrets, self._parent)
-            boot = nodes.boot(initialisation.pki(servers[-1]), plan.addons.wanted)
+            boot = nodes.boot(initialisation.pki(servers[-1]), plan.addons.wanted, initialisation.restore)
             instances = nodes.declare(boot, plan, founder, holds)
             ids = [instances[member].id for member in members]
             initialisation.note_first_boot(True if plan.existing.initialised else ids[0].apply(bool))
@@ -105,7 +105,13 @@ class PowerVsBuilder:
             ApiBackends(region=pool["region"], id=pool["poolId"], balancerId=pool["balancerId"]) for pool in pools
         ]
         return Built(
-            servers[-1], infrastructure.outputs, machines, boot, has_cloud_controller=key is not None, backends=backends
+            servers[-1],
+            infrastructure.outputs,
+            machines,
+            boot,
+            has_cloud_controller=key is not None,
+            backends=backends,
+            control_plane_slots=[marks.MACHINE.slot(marks.MACHINE.label(member)) for member in members],
         )
 
 

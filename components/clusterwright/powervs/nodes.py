@@ -10,6 +10,7 @@ from clusterwright.addons.addon import Addon, Facts
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE, ClusterBoot, whole_user_data
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
+from clusterwright.boot.restore import RestoreBoot
 from clusterwright.changes.digests import boot_digest
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.secret_digests import keyed_digest
@@ -106,7 +107,9 @@ class Nodes:
             )
         return self._ssh_keys[key]
 
-    def boot(self, pki: pulumi.Output[Pki], addons: Mapping[str, Addon]) -> pulumi.Output[ClusterBoot]:
+    def boot(
+        self, pki: pulumi.Output[Pki], addons: Mapping[str, Addon], restore: RestoreBoot | None
+    ) -> pulumi.Output[ClusterBoot]:
         spec = self._layout.spec
 
         def cluster_boot(known: Mapping[str, Any]) -> ClusterBoot:
@@ -124,6 +127,7 @@ class Nodes:
                 known["secrets"],
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,
+                restore=restore,
             )
 
         known = pulumi.Output.all(

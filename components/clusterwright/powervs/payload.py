@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from clusterwright.addons.addon import Manifest
 from clusterwright.addons.documents import to_yaml
 from clusterwright.boot.cloud_config import users_texts
+from clusterwright.boot.restore import room_for_restore
 from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.spec import Problem
 from clusterwright.spec.cluster import group_field
@@ -19,6 +20,7 @@ def size_problems(
 ) -> Iterator[Problem]:
     for name, group in layout.groups.items():
         room = USER_DATA_LIMIT - (_OUR_SHARE_OF_CONTROL_PLANE if group.is_control_plane else _OUR_SHARE_OF_WORKER)
+        room -= room_for_restore(layout.spec) if group.is_control_plane else 0
         texts = [*users_texts(layout.spec, group, manifests, secrets), *group.machine.ssh_keys]
         if (size := len(to_yaml([{"write_files": [{"content": text} for text in texts]}]).encode())) > room:
             yield Problem(

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny
 
 from clusterwright.spec.addons import Addon, AddonName, ReleaseNumber, secrets_in
 from clusterwright.spec.aws import Aws, AwsMachine
+from clusterwright.spec.backup import Backup, BackupSetting
 from clusterwright.spec.base import Model
 from clusterwright.spec.download import Download, PathOrDownload, Sha256
 from clusterwright.spec.groups import CONTROL_PLANE, ControlPlane, M, MetalControlPlane, MetalPool, Pool
@@ -21,7 +22,9 @@ from clusterwright.spec.values import (
     KubernetesVersion,
     Name,
     Seconds,
+    ShownAsDuration,
     Text,
+    long_duration,
     matching,
     whole_number,
 )
@@ -115,6 +118,8 @@ class Kubernetes(Model):
     """Whether API requests are logged in `/var/log/kubernetes/audit/`. A map switches it on with other settings."""
     profiling: Flag = False
     """Whether the API server, the controller manager and the scheduler serve their profiles."""
+    certificate_lifetime: Annotated[int, long_duration("3m"), ShownAsDuration] = 365 * 86_400
+    """How long a control plane's certificates last. It renews them itself when a third of that is left."""
     api_server_args: dict[FlagName, Text] = {}
     """Extra flags for kube-apiserver, named without their leading dashes."""
     controller_manager_args: dict[FlagName, Text] = {}
@@ -219,8 +224,15 @@ class ClusterSpec(Model, Generic[M]):
     """The pools of workers, by name. On AWS and PowerVS, a pool's machines are called `NAME-0`, `NAME-1` and so on."""
     addons: dict[AddonName, Addon] = {}
     """What is installed in the cluster, by name. Removing an entry uninstalls it."""
+    backup: BackupSetting = False
+    """Snapshots of etcd, in an S3-compatible store. `false` turns them off."""
     teardown: Teardown = Field(default_factory=Teardown)
     """Settings for destroy. Run `up` after changing them, because destroy reads them from state, not from this file."""
+
+    @property
+    def backups(self) -> Backup | None:
+        """The settings of the backups, if any are taken."""
+        return self.backup if isinstance(self.backup, Backup) and self.control_plane else None
 
     def groups(self) -> dict[str, ControlPlane[M] | Pool[M]]:
         """Returns the control plane and the pools, each under the group name that its machines carry."""
@@ -239,6 +251,7 @@ class ClusterSpec(Model, Generic[M]):
                     yield f"{group_field(name)}.files[{index}].content", file.content.secret
         for name, addon in self.addons.items():
             yield from secrets_in(addon.values, f"addons.{name}.values")
+        yield from self.backups.secret_references().items() if self.backups else ()
 
 
 class AwsCluster(ClusterSpec[AwsMachine]):
@@ -246,6 +259,7 @@ class AwsCluster(ClusterSpec[AwsMachine]):
 
     aws: Aws
     """Builds the cluster on AWS."""
+    backup: BackupSetting = Field(default=True, validate_default=True)
 
 
 class PowerVsCluster(ClusterSpec[PowerVsMachine]):

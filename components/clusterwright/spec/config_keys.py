@@ -9,7 +9,7 @@ from clusterwright.spec.problems import Problem
 
 # These blocks are optional. If one is indented too little, the spec stays valid and silently loses that block, along
 # with any machines in it.
-_OPTIONAL_BLOCKS = ("api", "controlPlane", "machineDefaults", "pools", "protect", "teardown")
+_OPTIONAL_BLOCKS = ("api", "backup", "controlPlane", "machineDefaults", "pools", "protect", "teardown")
 _OUTSIDE_THE_SPEC = f"would be ignored; indent it under {CONFIG_KEY}"
 
 

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from clusterwright.spec import aws_checks, metal_checks, powervs_checks
 from clusterwright.spec.addon_checks import addon_problems
+from clusterwright.spec.backup_checks import backup_problems
 from clusterwright.spec.base import Salvage, UnknownKey
 from clusterwright.spec.cluster import AwsCluster, MetalCluster, PowerVsCluster, Spec
 from clusterwright.spec.empty_keys import IS_EMPTY, empty_key_problems
@@ -25,8 +26,17 @@ _MESSAGES = {
 }
 _EXAMPLES = {"replace": "{general-1: 1}", "images": '{"*": "https://cache.example.com"}'}
 # People paste secrets into these keys by mistake, so an error never shows their values.
-_SECRETS = {"controllerApiKey", "accessKey", "secretKey", "password"}
-_KEYS_WITH_HIDDEN_VALUES = {"sshKeys", "content", "preKubeadm", "postKubeadm", "files", "values", *_SECRETS}
+_SECRETS = {"controllerApiKey", "accessKey", "secretKey", "password", "passphrase"}
+_KEYS_WITH_HIDDEN_VALUES = {
+    "sshKeys",
+    "content",
+    "preKubeadm",
+    "postKubeadm",
+    "files",
+    "values",
+    "certificateAuthority",
+    *_SECRETS,
+}
 _MODELS: dict[str, type[Spec]] = {"powervs": PowerVsCluster, "aws": AwsCluster, "metal": MetalCluster}
 
 
@@ -55,6 +65,7 @@ def cross_check(spec: Spec, *, is_older: bool = False) -> list[Problem]:
         *_cloud_problems(spec, is_older=is_older),
         *(() if is_older else node_problems(spec)),
         *addon_problems(spec),
+        *backup_problems(spec),
     ]
 
 
@@ -83,7 +94,7 @@ def _problem(detail: "ErrorDetails") -> Problem:
     if detail["type"] == "dict_type" and detail["input"] is not None and path and path[-1] in _EXAMPLES:
         message = f"must be a map, as in {_EXAMPLES[str(path[-1])]}"
     may_hold_login = "mirrors" in path or (
-        path and path[-1] in ("address", "url", "image", "ironic", "repository", "chart")
+        path and path[-1] in ("address", "url", "image", "ironic", "repository", "chart", "endpoint", "bucket")
     )
     show_value = not (
         detail["type"] == "missing"

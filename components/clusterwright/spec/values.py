@@ -12,6 +12,7 @@ from clusterwright.spec.invisible import with_invisible_named
 OLDEST_MINOR = 31  # the first minor version whose kubeadm reads v1beta4 configuration
 WIDEST_SKEW = 3  # how many minor versions a kubelet may be behind the API server
 COMPUTED = "(computed)"
+_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 
 def text(value: Any) -> str:
@@ -106,6 +107,26 @@ def _seconds(value: Any) -> int:
     return hours * 3600 + minutes * 60 + seconds
 
 
+def long_duration(shortest: str) -> PlainValidator:
+    """Returns a validator for a duration that may be given in days too, up to ten years."""
+
+    def seconds(value: Any) -> int:
+        found = re.fullmatch("".join(f"(?:([0-9]{{1,9}}){unit})?" for unit in _UNITS), str(value))
+        return sum(int(n or 0) * size for n, size in zip(found.groups(), _UNITS.values(), strict=True)) if found else 0
+
+    def check(value: Any) -> int:
+        if not seconds(shortest) <= seconds(value) <= seconds("3650d"):
+            raise ValueError(f"must be a duration from {shortest} to 3650d with its unit, such as 30m, 12h or 30d")
+        return seconds(value)
+
+    return PlainValidator(check)
+
+
+def duration_text(seconds: int) -> str:
+    """Writes a duration in the largest unit that divides it."""
+    return next(f"{seconds // size}{unit}" for unit, size in _UNITS.items() if not seconds % size)
+
+
 def is_computed(value: object) -> bool:
     """Whether the value is a Pulumi Output. Duck typing avoids importing Pulumi."""
     return hasattr(type(value), "apply")
@@ -134,6 +155,7 @@ def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 Distinct = AfterValidator(_distinct)
+ShownAsDuration = PlainSerializer(duration_text)
 ShownIfKnown = PlainSerializer(shown)
 
 Text = Annotated[str, BeforeValidator(text)]

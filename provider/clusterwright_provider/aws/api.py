@@ -61,7 +61,7 @@ class AwsApi:
         return account
 
     def call(self, service: str, operation: str, **arguments: Any) -> Item:
-        reply: Item = self._with_client(service, operation, lambda client: getattr(client, operation)(**arguments))
+        reply: Item = self.with_client(service, operation, lambda client: getattr(client, operation)(**arguments))
         return reply
 
     def items(self, service: str, operation: str, key: str, **arguments: Any) -> list[Item]:
@@ -74,7 +74,7 @@ class AwsApi:
                 pages = [getattr(client, operation)(**arguments)]
             return [item for page in pages for item in page.get(key, ())]
 
-        return self._with_client(service, operation, every_page)
+        return self.with_client(service, operation, every_page)
 
     def ec2(self, operation: str, key: str, filter_name: str, values: Iterable[str], **arguments: Any) -> list[Item]:
         """Lists the EC2 objects that match any of `values`, and so returns nothing if there are no values.
@@ -87,7 +87,11 @@ class AwsApi:
             item for batch in filters for item in self.items("ec2", operation, key, **{parameter: batch}, **arguments)
         ]
 
-    def _with_client(self, service: str, operation: str, use: Callable[[Any], _T]) -> _T:
+    def credentials(self) -> Any:
+        """Call this only after a call has succeeded, because it does not explain its own errors."""
+        return _session(self._login).get_credentials().get_frozen_credentials()
+
+    def with_client(self, service: str, operation: str, use: Callable[[Any], _T]) -> _T:
         try:
             with _CLIENT_LOCK:
                 if service not in self._clients:

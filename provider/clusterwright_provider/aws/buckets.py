@@ -41,7 +41,10 @@ class Bucket:
         if tags:
             return tags.get(marks.ID_TAG) == cluster_id
         is_named = self.name in (bucket_name(cluster_id, purpose) for purpose in marks.BUCKET_PURPOSES)
-        return is_named and not unless_gone(lambda: _entries(self.call("list_object_versions", MaxKeys=1)))
+        return is_named and self.is_empty()
+
+    def is_empty(self) -> bool:
+        return not unless_gone(lambda: _entries(self.call("list_object_versions", MaxKeys=1)))
 
     def keys(self) -> set[str]:
         """Includes the keys that have only old versions."""

@@ -24,6 +24,10 @@ class AwsMachineOperations(CloudMachineOperations):
         for machine in control_planes:
             self._await(machine, lambda state: state == "healthy", "to pass the balancer's health check")
 
+    def passing_health_checks(self, control_planes: Collection[Machine]) -> list[Machine]:
+        states = [self._target_states(group) for group in self._target_groups()]
+        return [machine for machine in control_planes if any(known.get(machine.id) == "healthy" for known in states)]
+
     def remove_from_balancers(self, control_plane: Machine) -> None:
         for group in self._target_groups():
             if control_plane.id in self._target_states(group):

@@ -7,12 +7,13 @@ from typing import Any
 
 from clusterwright.aws import marks
 from clusterwright.aws.marks import Kind, link_key
+from clusterwright.layout import backups
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.layout.names import bucket_name, bucket_url
 from clusterwright.layout.pod_issuer import BUCKET_PURPOSE
 from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of, unless_gone
-from clusterwright_provider.aws.buckets import buckets_of
+from clusterwright_provider.aws.buckets import Bucket, buckets_of
 from clusterwright_provider.aws.denials import Denials
 from clusterwright_provider.aws.oidc_providers import providers
 from clusterwright_provider.base.parallel import side_by_side
@@ -97,7 +98,9 @@ class MarkedLister:
             yield _ours(marks.INSTANCE_PROFILE, item["InstanceProfileName"], tags, roles)
 
     def _buckets(self) -> Objects:
-        return (_ours(marks.BUCKET, name, tags) for name, tags in buckets_of(self._api, self._id))
+        for name, tags in buckets_of(self._api, self._id):
+            is_data = name == bucket_name(self._id, backups.BUCKET_PURPOSE) and not Bucket(self._api, name).is_empty()
+            yield _ours(marks.BUCKET, name, tags, is_data=is_data)
 
     def _oidc_providers(self) -> Objects:
         """Anyone could claim the name of the issuer's bucket, so it must stay while any provider trusts it."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from clusterwright.aws import marks
@@ -59,7 +60,7 @@ class OwnedBucket(Resource[BucketValues, BucketValues, NoWork]):
             return None
         policy = bucket.read("get_bucket_policy").get("Policy", "")
         blocks = bucket.read("get_public_access_block").get("PublicAccessBlockConfiguration")
-        is_intact = _meaning(policy) == _meaning(state["publicPolicy"]) and blocks == _blocks(state)
+        is_intact = _meaning(policy) == _meaning(_policy_of(state)) and blocks == _blocks(state)
         found = {key: bucket.read("get_object", Key=key) for key in state["documents"]}
         return {
             **state,
@@ -113,7 +114,8 @@ def _create(bucket: Bucket, wanted: BucketValues) -> None:
     """A bucket that an earlier attempt made is used. In us-east-1, S3 does not even say that it exists already."""
     taken = Failure(
         f"The bucket {bucket.name} exists already, and is not this cluster's, so it is left as it is. "
-        "Delete it if it is yours. Otherwise host the issuer yourself, with aws.podIssuer.url."
+        "Delete it if it is yours. Otherwise "
+        + ("host the issuer yourself, with aws.podIssuer.url." if wanted["publicPolicy"] else "give backup.bucket.")
     )
     try:
         if not _is_in_account(wanted):
@@ -137,10 +139,24 @@ def _configure(bucket: Bucket, earlier_tags: Mapping[str, str], wanted: BucketVa
     for key, text in wanted["documents"].items():
         bucket.call("put_object", Key=key, Body=text.encode(), ContentType="application/json")
     bucket.call("put_public_access_block", PublicAccessBlockConfiguration=_blocks(wanted))
-    if wanted["publicPolicy"]:
-        bucket.call("put_bucket_policy", Policy=wanted["publicPolicy"])
+    if policy := _policy_of(wanted):
+        bucket.call("put_bucket_policy", Policy=policy)
     elif bucket.read("get_bucket_policy"):
         bucket.call("delete_bucket_policy")
+
+
+def _policy_of(values: BucketValues) -> str:
+    """A profile that does not exist or has no role gets no rights here. The look-up of the launch reports it."""
+    if not (writer := values.get("writer")):
+        return values["publicPolicy"]
+    read = partial(aws_api(values["scope"]["region"]).call, "iam", "get_instance_profile")
+    roles = unless_gone(lambda: list(read(InstanceProfileName=writer["profile"])["InstanceProfile"]["Roles"]))
+    statements = [
+        statement | {"Principal": {"AWS": role["Arn"]}}
+        for role in roles
+        for statement in json.loads(writer["statements"])
+    ]
+    return json.dumps({"Version": "2012-10-17", "Statement": statements}) if statements else ""
 
 
 def _blocks(values: BucketValues) -> dict[str, bool]:

@@ -81,7 +81,8 @@ class Payload:
         """The receipt is left before the value. Release 0.1.0 left none, but its machines kept their secrets."""
         tags, secret = tags_of(self._instance()), self._describe(deleted_too=True) or {}
         is_ours = tags.get(marks.ID_TAG) == self._cluster_id
-        return is_ours and marks.PAYLOAD_TAG not in tags and not secret.get("VersionIdsToStages")
+        is_waiting = bool(secret) and not secret.get("DeletedDate")  # A run ended between the receipt and the value.
+        return is_ours and (is_waiting or marks.PAYLOAD_TAG not in tags) and not secret.get("VersionIdsToStages")
 
     def require_machine(self) -> None:
         if self._instance()["State"]["Name"] in ("shutting-down", "terminated"):

@@ -1,5 +1,6 @@
-"""What a roll needs from a cloud."""
+"""What a roll or a restore needs from a cloud."""
 
+import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -48,7 +49,7 @@ class Machine:
 
 
 class MachineOperations:
-    """Bare metal uses this class as it is. Its balancer is not ours, and a host's own resource wipes or rebuilds it."""
+    """Most of these do nothing on bare metal. Its balancer is not ours, and a host's own resource rebuilds it."""
 
     def add_to_balancers(self, control_planes: Collection[Machine]) -> None:
         """Adds each control plane that the API's balancers do not have yet."""
@@ -65,6 +66,21 @@ class MachineOperations:
     def existing(self, machines: Collection[Machine]) -> list[Machine]:
         """Returns the machines that still have their disks, running or not. A host has an id while it is deployed."""
         return [machine for machine in machines if machine.id]
+
+    def passing_health_checks(self, control_planes: Collection[Machine]) -> list[Machine]:
+        """Returns those that a balancer of ours sees serving."""
+        return []
+
+    def running_control_planes(self) -> list[str]:
+        """Names every control plane of the cluster that runs or could be started, whether or not a state has it."""
+        raise NotImplementedError
+
+    def require_fenceable(self, machines: Collection[Machine]) -> None:
+        """Raises Failure if `fence` is bound to fail."""
+
+    def fence(self, machines: Collection[Machine], slots: Collection[str]) -> None:
+        """Returns once these control planes, and any other of the cluster's in these slots, can serve no more."""
+        raise NotImplementedError
 
     def discard_payloads(self, joined: Collection[Machine]) -> None:
         """Deletes any boot payload that its machine has failed to delete."""
@@ -90,17 +106,25 @@ class CloudMachineOperations(MachineOperations):
 
         return [machine for machine in machines if machine.id in slots or is_hidden(machine)]
 
-    def terminate(self, machines: Collection[Machine]) -> None:
-        """Terminates a machine only if the state recorded its id and it carries the cluster's mark.
+    def running_control_planes(self) -> list[str]:
+        machines = (item for item in self._cloud.marked() if item.is_machine and item.owner is Owner.OURS)
+        return [str(item) for item in machines if re.search(r"control-plane-\d+$", item.slot) and not item.leaving]
 
-        The engine would delete it too, but only at the end of the run. By then a roll would have doubled the cluster.
-        """
+    def fence(self, machines: Collection[Machine], slots: Collection[str]) -> None:
+        self._terminate(machines, slots, "A restore needs it gone. Remove the cause, then run `pulumi up` again.")
+
+    def terminate(self, machines: Collection[Machine]) -> None:
+        """The engine would delete them too, but only at the end of the run, when a roll has doubled the cluster."""
+        self._terminate(machines, (), "It has left the cluster. Remove the cause, then run `pulumi up` again.")
+
+    def _terminate(self, machines: Collection[Machine], slots: Collection[str], remedy: str) -> None:
+        """Terminates a machine only if it carries the cluster's mark, and has one of these ids or slots."""
         ids = {machine.id for machine in machines} - {""}
 
         def goal(listed: list[CloudObject]) -> Goal:
-            targets = [item for item in listed if item.key in ids and item.is_machine and item.owner is Owner.OURS]
+            ours = [item for item in listed if item.is_machine and item.owner is Owner.OURS]
+            targets = [item for item in ours if item.key in ids or item.slot in slots]
             return Goal(targets, outsiders_holding(targets, targets, listed))
 
-        if ids:
-            remedy = "It has left the cluster. Remove the cause, then run `pulumi up` again."
+        if ids or slots:
             sweep(self._cloud, goal, self._progress, time.monotonic() + _TERMINATE_SECONDS, remedy=remedy)

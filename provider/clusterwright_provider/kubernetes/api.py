@@ -128,10 +128,22 @@ class Kubernetes:
             if getattr(error, "status_code", None) == 403:
                 raise TunnelForbidden(f"a tunnel to pod kube-system/{pod} (403 Forbidden)", _TUNNEL_REMEDY) from None
             raise ConnectionError(str(error)) from None
-        forwarding: Any = PortForward
+        forwarding: Any = _QuietPortForward
         with forwarding(stream, [port]).socket(port)._socket as end:
             end.settimeout(REQUEST_SECONDS)
             yield end
+
+
+class _QuietPortForward(PortForward):
+    """If an end closes with data unread, the library's thread dies with a traceback, and leaves its sockets open."""
+
+    def _proxy(self) -> None:
+        try:
+            super()._proxy()  # type: ignore[no-untyped-call]
+        except OSError:
+            self.websocket.shutdown()
+            for port in self.local_ports.values():
+                port.python.close()
 
 
 def has_condition(item: Item | None, kind: str, status: str = "True") -> bool:

@@ -16,12 +16,12 @@ def controller_remedy(api: Kubernetes, name: str) -> str:
     if not pods:
         look = f"The DaemonSet kube-system/{name} has no pod. See `kubectl -n kube-system describe daemonset {name}`."
     else:
-        states = " ".join(f"Pod kube-system/{pod['metadata']['name']} is {_state(pod)}." for pod in pods)
+        states = " ".join(f"Pod kube-system/{pod['metadata']['name']} is {state_of(pod)}." for pod in pods)
         look = f"{states} See `kubectl -n kube-system logs -l app.kubernetes.io/name={name}`."
     return f"Until then no ordinary pod runs there. {look} Fix its image or its rights, then run `pulumi up` again."
 
 
-def _state(pod: Item) -> str:
+def state_of(pod: Item) -> str:
     status = pod.get("status", {})
     for container in status.get("containerStatuses", ()):
         if reason := container.get("state", {}).get("waiting", {}).get("reason"):

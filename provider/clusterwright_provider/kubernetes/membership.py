@@ -43,50 +43,55 @@ _UNHEALTHY = (
 class Membership:
     def __init__(self, access: ClusterAccess, progress: Progress, timeout: float = 0) -> None:
         self._access, self._progress, self._seconds = access, progress, timeout or access["readySeconds"]
-        self._api = Kubernetes(access["kubeconfig"])
+        self.api = Kubernetes(access["kubeconfig"])
 
     @cached_property
-    def _cloud(self) -> MachineOperations:
+    def cloud(self) -> MachineOperations:
         scope = self._access["scope"]
         return backend_of(scope["cloud"]).machine_operations(scope, self._access["backends"], self._progress)
 
     @cached_property
     def _etcd(self) -> Etcd:
-        return Etcd(self._api, self._access["etcd"], self._progress)
+        return Etcd(self.api, self._access["etcd"], self._progress)
 
-    def _poll(self, attempt: Callable[[], _T], remedy: str = _NO_API) -> _T:
+    def poll(self, attempt: Callable[[], _T], remedy: str = _NO_API) -> _T:
         return poll_until(attempt, Wait(self._progress, min(self._seconds, _CALL_SECONDS), remedy))
 
     def retry(self, change: Callable[[Kubernetes, _T], None], argument: _T, remedy: str = _NO_API) -> None:
         """Makes a change through the API, and repeats it while the API is unavailable."""
-        self._poll(partial(change, self._api, argument), remedy)
+        self.poll(partial(change, self.api, argument), remedy)
 
     def check_api(self, control_planes: Sequence[Machine]) -> None:
         """Waits for the API to answer, and lets API servers reach kubelets, which our calls to etcd depend on."""
         # The first `up` may have ended before it told the balancers of any machine.
-        self._cloud.add_to_balancers(control_planes)
-        list_nodes = partial(self._api.call, "GET", "/api/v1/nodes", limit=1)
+        self.cloud.add_to_balancers(control_planes)
+        list_nodes = partial(self.api.call, "GET", "/api/v1/nodes", limit=1)
         poll_until(list_nodes, Wait(self._progress, self._seconds, _NO_API))
-        self._poll(partial(bind_kubelet_client, self._api))
+        self.poll(partial(bind_kubelet_client, self.api))
 
     def check_volumes(self, leaving: Collection[Machine]) -> list[str]:
         """Stops the run if a machine holds a claimed volume. Returns warnings of the data that is given up."""
-        return self._poll(partial(check_volumes, self._api, self._cloud, leaving)) if leaving else []
+        return self.poll(partial(check_volumes, self.api, self.cloud, leaving)) if leaving else []
 
-    def await_joined(self, machines: Sequence[Machine], replaced: Collection[Machine] = ()) -> None:
-        """Waits until each machine's node is Ready, and has been initialised by any cloud controller."""
-        late, remedy = list(machines), f"{_NO_API} {_NO_ROUTE}"
+    def await_joined(
+        self, machines: Sequence[Machine], replaced: Collection[Machine] = (), remedy_if_late: str = ""
+    ) -> dict[str, str]:
+        """Waits until each machine's node is Ready, and has been initialised by any cloud controller.
+
+        Returns each node's pod range.
+        """
+        late, remedy = list(machines), remedy_if_late or f"{_NO_API} {_NO_ROUTE}"
         require_ready, controller = self._access["requireReady"], self._access["controller"]
         old_control_planes = [machine for machine in replaced if machine.control_plane]
 
-        def attempt() -> None:
+        def attempt() -> dict[str, str]:
             nonlocal late, remedy
-            nodes = {node["metadata"]["name"]: node for node in self._api.list_all("/api/v1/nodes")}
+            nodes = {node["metadata"]["name"]: node for node in self.api.list_all("/api/v1/nodes")}
             late = [m for m in machines if m.node not in nodes or (require_ready and not is_ready(nodes[m.node]))]
-            remedy = _LATE
+            remedy = remedy_if_late or _LATE
             for machine in late:
                 if machine.control_plane:
-                    require_no_failed_join(self._api, machine)
+                    require_no_failed_join(self.api, machine)
             # If an old control plane dies meanwhile, its dead etcd member would keep its replacement from joining.
             if late and old_control_planes:
                 with suppress(NotYet):
@@ -94,11 +99,12 @@ class Membership:
             if late:
                 raise NotYet(f"{', '.join(map(str, late))} to {'be Ready' if require_ready else 'join'}")
             if controller and (tainted := [str(m) for m in machines if not is_initialised(nodes[m.node])]):
-                remedy = controller_remedy(self._api, controller)
+                remedy = controller_remedy(self.api, controller)
                 raise NotYet(f"the cloud controller to initialise {', '.join(tainted)}")
+            return {machine.node: nodes[machine.node]["spec"].get("podCIDR", "") for machine in machines}
 
         try:
-            poll_until(attempt, Wait(self._progress, self._seconds, remedy=""))
+            return poll_until(attempt, Wait(self._progress, self._seconds, remedy=""))
         except Broken as broken:
             raise Failure(f"{broken}\n{_BROKEN}") from None
         except Failure as failure:
@@ -108,7 +114,7 @@ class Membership:
 
     def _end_of_console(self, machine: Machine) -> str:
         try:
-            lines = self._cloud.console(machine).splitlines()[-_CONSOLE_LINES:]
+            lines = self.cloud.console(machine).splitlines()[-_CONSOLE_LINES:]
         except Failure as failure:
             return f"The console of {machine.name} cannot be read: {failure}"
         shown = ["  | " + "".join(filter(str.isprintable, line)) for line in lines]
@@ -116,11 +122,11 @@ class Membership:
 
     def discard_payloads(self, joined: Collection[Machine]) -> None:
         if joined:
-            self._cloud.discard_payloads(joined)
+            self.cloud.discard_payloads(joined)
 
     def await_serving(self, control_planes: Sequence[Machine]) -> None:
         """Waits for each etcd member, static pod and balancer health check. A node is Ready before any of them is."""
-        pods = StaticPods(self._api)
+        pods = StaticPods(self.api)
 
         def attempt() -> None:
             for machine in control_planes:
@@ -140,8 +146,8 @@ class Membership:
             if (stuck := pods.not_started()) is None:
                 raise
             raise self._withdraw(stuck, pods) from None
-        self._cloud.add_to_balancers(control_planes)
-        self._cloud.await_healthy(control_planes)
+        self.cloud.add_to_balancers(control_planes)
+        self.cloud.await_healthy(control_planes)
 
     def _withdraw(self, broken: Broken, pods: StaticPods) -> Failure:
         """Takes a broken control plane out of etcd if quorum would otherwise depend on it, and returns the error.
@@ -149,15 +155,15 @@ class Membership:
         Of two members, both are needed. So deleting or rebooting the broken machine would stop the whole cluster.
         """
         machine, done = broken.machine, ""
-        voters = [member for member in self._poll(self._etcd.members) if member.votes]
+        voters = [member for member in self.poll(self._etcd.members) if member.votes]
         if len(voters) % 2 == 0 and any(member.is_on([machine]) for member in voters):
-            self._poll(partial(self._etcd.remove_member_of, machine, [machine]), _UNHEALTHY)
-            self._poll(partial(pods.note_withdrawn, machine))
+            self.poll(partial(self._etcd.remove_member_of, machine, [machine]), _UNHEALTHY)
+            self.poll(partial(pods.note_withdrawn, machine))
             done = "It was taken out of etcd, so that quorum does not depend on it. "
         return Failure(f"{broken}\n{done}{_BROKEN}")
 
     def require_healthy_etcd(self, expendable: Collection[Machine]) -> None:
-        self._poll(partial(self._etcd.require_healthy, expendable), _UNHEALTHY)
+        self.poll(partial(self._etcd.require_healthy, expendable), _UNHEALTHY)
 
     def retire(self, machines: Sequence[Machine], expendable: Collection[Machine] = ()) -> None:
         """Drains the machines, takes them out of the balancers and etcd, terminates them, and deletes their nodes.
@@ -172,16 +178,16 @@ class Membership:
             self.require_healthy_etcd(expendable)
         if nodes:
             # A pod that was scheduled just before the cordon may have been given a volume since the first check.
-            drain(self._api, nodes, self._progress, confirm=partial(check_volumes, self._api, self._cloud, nodes))
+            drain(self.api, nodes, self._progress, confirm=partial(check_volumes, self.api, self.cloud, nodes))
         for warning in warnings:
             self._progress.warn(warning)
         for machine in control_planes:
-            self._cloud.remove_from_balancers(machine)
-            self._poll(partial(self._etcd.remove_member_of, machine, expendable), _UNHEALTHY)
+            self.cloud.remove_from_balancers(machine)
+            self.poll(partial(self._etcd.remove_member_of, machine, expendable), _UNHEALTHY)
         # The machines go before their nodes, because a kubelet that restarts would register its node again.
-        self._cloud.terminate(machines)
+        self.cloud.terminate(machines)
         for machine in nodes:
             if machine.control_plane:
-                self._poll(partial(forget_failed_join, self._api, machine))
-            self._poll(partial(self._api.find, f"/api/v1/nodes/{machine.node}", "DELETE"))
+                self.poll(partial(forget_failed_join, self.api, machine))
+            self.poll(partial(self.api.find, f"/api/v1/nodes/{machine.node}", "DELETE"))
             self._progress.note(f"retired {machine}")

@@ -12,6 +12,7 @@ from clusterwright_provider.interface.backend import Backend
 from clusterwright_provider.interface.machine_operations import MachineOperations
 from clusterwright_provider.metal.cloud import MetalCloud
 from clusterwright_provider.metal.get_hosts import get_hosts
+from clusterwright_provider.metal.machine_operations import MetalMachineOperations
 from clusterwright_provider.metal.resource import MetalHost
 from clusterwright_provider.ownership.objects import Cloud
 
@@ -36,4 +37,4 @@ class MetalBackend(Backend):
     def machine_operations(
         self, scope: Scope, backends: Sequence[ApiBackends], progress: Progress
     ) -> MachineOperations:
-        return MachineOperations()
+        return MetalMachineOperations(scope, progress)

@@ -87,6 +87,6 @@ def danger_to_cluster(host: Host, node: Node | None, recorded: OnDisk, cluster: 
     if writes and (recorded.get("role") or on_disk.get("role")) and role != "founder" and not any(others.values()):
         return (
             f"{host.name} would be deployed again, and no other control plane is left for it to join. "
-            "Run `pulumi destroy`, then `pulumi up`, and restore your workloads from a backup."
+            "Set `backup.restore: {snapshot: latest}`. Without backups, run `pulumi destroy`, then `pulumi up`."
         )
     return ""

@@ -68,7 +68,9 @@ class MetalHost(Resource[HostInputs, HostOutputs, HostWork]):
             obstacle = obstacle_to_claiming(host, node) or _obstacle_if_running(host, node, on_disk, history)
         else:
             obstacle = obstacle_to_enrolling(host, survey) if host.has_credentials or host.deployment or on_disk else ""
-        if obstacle := obstacle or danger_to_cluster(host, node, on_disk, survey.of_cluster(host.cluster_id)):
+        if not (obstacle or call.work["restores"]):
+            obstacle = danger_to_cluster(host, node, on_disk, survey.of_cluster(host.cluster_id))
+        if obstacle:
             raise Failure(obstacle)
         plan = plan_for_host(host, node, on_disk, history)
         if plan.writes and (obstacle := obstacle_to_deploying(host, node, survey)):

@@ -25,10 +25,10 @@ class Found:
 
 
 def delete_cluster(cloud: Cloud, progress: Progress, seconds: float, *, data_too: bool) -> list[CloudObject]:
-    """Returns the data volumes that were kept."""
+    """Returns the data volumes and the bucket of backups that were kept."""
 
     def goal(listed: list[CloudObject]) -> Goal:
-        ours = [item for item in listed if item.owner is Owner.OURS]
+        ours = [item for item in listed if item.owner is Owner.OURS and (data_too or not item.is_data)]
         # Machines go first, or their controllers would make the leftovers again.
         remove = [item for item in ours if item.is_machine] or ours + leftovers(listed, data_too=data_too)
         return Goal(remove, outsiders_holding(remove, remove, listed))

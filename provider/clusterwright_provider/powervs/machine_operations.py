@@ -24,6 +24,11 @@ class PowerVsMachineOperations(CloudMachineOperations):
                 while members_of(pool).get(machine.address, {}).get("health") != "ok":
                     wait.pause(f"{machine} to pass the balancer's health check")
 
+    def passing_health_checks(self, control_planes: Collection[Machine]) -> list[Machine]:
+        members = (pair for pool in self._pools() for pair in members_of(pool).items())
+        healthy = {address for address, member in members if member.get("health") == "ok"}
+        return [machine for machine in control_planes if machine.address in healthy]
+
     def remove_from_balancers(self, control_plane: Machine) -> None:
         for pool in self._pools():
             change_pool(pool, Wait(self._progress, BALANCER_SECONDS), partial(_removal, pool, control_plane.address))

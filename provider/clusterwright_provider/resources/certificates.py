@@ -1,34 +1,49 @@
-"""Works out when the cluster's certificates expire from the day each control plane was made, without the API."""
+"""The `CertificatesValid` condition. `up` reads what the API servers present, and a preview goes by the last `up`."""
 
-from collections.abc import Mapping
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
-from clusterwright.boot.pki import validity
+from clusterwright.boot.pki import KUBEADM_LIFE, ROLL_BEFORE_EXPIRY, validity
+from clusterwright.contract.backups import Condition
 from clusterwright.contract.control_plane import (
     CERTIFICATES,
+    READ_CERTIFICATES,
+    ApiServers,
     CertificatesInputs,
     CertificatesOutputs,
     CertificatesWork,
-    Condition,
+    ServedCertificates,
 )
 from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.base.resource import Call, Resource, changed_keys, require
+from clusterwright_provider.base.resource import Call, Function, Resource, changed_keys, require
 from clusterwright_provider.base.unknown import is_known
 
-KUBEADM_LIFE = timedelta(days=365)
 NOTICE = timedelta(days=90)
+_LATE_SHARE = 6  # A machine renews when a third of the lifetime is left, so with a sixth left it has failed to.
+_BY_HAND = "Run `kubeadm certs renew all` on each control plane, and reboot it"
+
+
+class _Expiry(NamedTuple):
+    moment: datetime
+    what: str
+    is_near: bool
+    remedy: str
 
 
 class Certificates(Resource[CertificatesInputs, CertificatesOutputs, CertificatesWork]):
     contract = CERTIFICATES
 
+    def __init__(self) -> None:
+        self._read: dict[str, Mapping[str, str]] = {}  # by URN, so that one run asks the machines once
+
     def diff(self, call: Call[CertificatesWork], olds: CertificatesOutputs, news: CertificatesInputs) -> list[str]:
         if changed := changed_keys(olds, news):
             return changed
-        condition = _condition(olds["made"], olds["authorityExpires"])
-        if condition["reason"] != "Valid":
-            call.progress.warn(condition["message"])
-        return [] if condition == olds["condition"] else ["condition"]
+        now = self._outputs(call, olds, news, olds["made"], olds["authorityExpires"])
+        if not (changed := changed_keys(olds, now)):
+            _warn_of(call, now)
+        return changed
 
     def preview(
         self, call: Call[CertificatesWork], olds: CertificatesOutputs | None, news: CertificatesInputs
@@ -47,27 +62,93 @@ class Certificates(Resource[CertificatesInputs, CertificatesOutputs, Certificate
             if olds and olds["controlPlanes"].get(machine) == key:
                 return olds["made"][machine]
             # We do not know the age of a machine that is older than this resource. It is no older than its authority.
-            return authority_made if not olds and machine in call.work["old"] else _today().isoformat()
+            return authority_made if not olds and machine in call.work["old"] else _now().date().isoformat()
 
         made = {machine: day_made(machine, key) for machine, key in news["controlPlanes"].items()}
-        return {**news, "made": made, "authorityExpires": expires, "condition": _condition(made, expires)}
+        _warn_of(call, outputs := self._outputs(call, olds, news, made, expires))
+        return outputs
+
+    def _outputs(
+        self,
+        call: Call[CertificatesWork],
+        olds: CertificatesOutputs | None,
+        news: CertificatesInputs,
+        made: dict[str, str],
+        authority_expires: str,
+    ) -> CertificatesOutputs:
+        if call.urn not in self._read:
+            servers = call.work.get("servers")
+            self._read[call.urn] = _read(servers)["expire"] if servers and is_known(servers) else {}
+        same = dict(olds["controlPlanes"].items() & news["controlPlanes"].items()) if olds else {}
+        known = {
+            machine: moment for machine, moment in (olds.get("served", {}) if olds else {}).items() if machine in same
+        }
+        older, margin = news.get("withoutRenewal", ()), timedelta(seconds=news.get("lifetimeSeconds", 0) / _LATE_SHARE)
+        served = {
+            machine: moment
+            for machine, moment in {**known, **self._read[call.urn]}.items()
+            if machine in older or datetime.fromisoformat(moment) - _now() < margin
+        }
+        condition = _condition(list(_expiries(news, made, served, authority_expires)), renews=not older)
+        return {**news, "made": made, "served": served, "authorityExpires": authority_expires, "condition": condition}
 
 
-def _condition(made: Mapping[str, str], authority_expires: str) -> Condition:
-    day, oldest = min((day, machine) for machine, day in made.items())
-    expires, what, remedy = min(
-        (date.fromisoformat(day) + KUBEADM_LIFE, f"certificates of {oldest}", "Raise controlPlane.revision"),
-        (date.fromisoformat(authority_expires), "certificate authorities", "Make a new cluster"),
-    )
-    if _today() >= expires:
-        renew = "Run `kubeadm certs renew all` on each control plane" if oldest in what else remedy
-        status, reason, message = "False", "Expired", f"The {what} expired on {expires}. {renew}."
-    elif _today() >= expires - NOTICE:
-        status, reason, message = "True", "ExpiringSoon", f"The {what} expire on {expires}. {remedy} before then."
+def _expiries(
+    inputs: CertificatesInputs, made: Mapping[str, str], served: Mapping[str, str], authority_expires: str
+) -> Iterator[_Expiry]:
+    moment = _moment(authority_expires)
+    yield _Expiry(moment, "certificate authorities", moment - _now() <= NOTICE, "Make a new cluster before then")
+    for machine in made:
+        what = f"certificates of {machine}"
+        if machine in inputs.get("withoutRenewal", ()):
+            moment = _moment(served[machine]) if machine in served else _moment(made[machine]) + KUBEADM_LIFE
+            remedy = (
+                f"`up` rolls it in the last {ROLL_BEFORE_EXPIRY.days} days, if the cluster can roll. "
+                "To do so now, raise controlPlane.revision"
+            )
+            yield _Expiry(moment, what, moment - _now() <= NOTICE, remedy)
+        elif machine in served:
+            remedy = "It has failed to renew them: see `journalctl -u clusterwright-renew` on it"
+            yield _Expiry(_moment(served[machine]), what, True, remedy)
+
+
+def _condition(expiries: list[_Expiry], *, renews: bool) -> Condition:
+    first = min(expiries)
+    day = first.moment.date()
+    if _now() >= first.moment:
+        remedy = _BY_HAND if first.what.startswith("certificates of") else "Make a new cluster"
+        status, reason, message = "False", "Expired", f"The {first.what} expired on {day}. {remedy}."
+    elif first.is_near:
+        status, reason, message = "True", "ExpiringSoon", f"The {first.what} expire on {day}. {first.remedy}."
+    elif renews:
+        status, reason, message = (
+            "True",
+            "Valid",
+            f"The control planes renew their own. The {first.what} expire on {day}.",
+        )
     else:
-        status, reason, message = "True", "Valid", f"The first to expire are the {what}, on {expires}."
+        status, reason, message = "True", "Valid", f"The first to expire are the {first.what}, on {day}."
     return Condition(type="CertificatesValid", status=status, reason=reason, message=message)
 
 
-def _today() -> date:
-    return datetime.now(UTC).date()
+def _warn_of(call: Call[CertificatesWork], outputs: CertificatesOutputs) -> None:
+    if outputs["condition"]["reason"] != "Valid":
+        call.progress.warn(outputs["condition"]["message"])
+
+
+def _moment(text: str) -> datetime:
+    """Reads a day or a time."""
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _read(servers: ApiServers) -> ServedCertificates:
+    from clusterwright_provider.kubernetes.served_certificates import served_expiries  # It is slow to import.
+
+    return ServedCertificates(expire=served_expiries(servers))
+
+
+READ = Function(READ_CERTIFICATES, _read)

@@ -15,7 +15,7 @@ from clusterwright_provider.base.unknown import is_known
 
 _REMEDY = (
     "If the cluster still runs, import an earlier state with `pulumi stack import`. "
-    "If not, run `pulumi destroy`, then `pulumi up`, and restore your workloads from a backup."
+    "If not, restore it with `backup.restore`. Without backups, run `pulumi destroy`, then `pulumi up`."
 )
 
 

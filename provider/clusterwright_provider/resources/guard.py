@@ -164,7 +164,7 @@ def _is_all_gone(cloud: Cloud, guard: GuardValues) -> bool:
     if not guard["members"] or cloud.names_own_blockers:
         return False
     try:
-        return not any(item.owner is Owner.OURS and not item.leaving for item in cloud.marked())
+        return not any(item.owner is Owner.OURS and not (item.leaving or item.is_data) for item in cloud.marked())
     except PartlyListed:  # A later guard names the denied listing, once the costly layers have gone.
         return False
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from clusterwright.boot import pki
-from clusterwright.contract.base import NoWork
+from clusterwright.contract.backups import SourceKeys
 from clusterwright.contract.control_plane import (
     KUBECONFIG,
     PKI,
@@ -13,6 +13,7 @@ from clusterwright.contract.control_plane import (
     KubeconfigWork,
     PkiInputs,
     PkiOutputs,
+    PkiWork,
 )
 from clusterwright.contract.ownership import Scope
 from clusterwright_provider.base.progress import Failure
@@ -23,14 +24,14 @@ from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.ownership.strays import RecordedKeys
 
 
-class Pki(Resource[PkiInputs, PkiOutputs, NoWork]):
-    """Makes the certificate authorities and the key for Secrets, once in a cluster's life."""
+class Pki(Resource[PkiInputs, PkiOutputs, PkiWork]):
+    """Makes the certificate authorities and the keys for Secrets and snapshots, once in a cluster's life."""
 
     contract = PKI
     secrets = ("files",)
     irreplaceable = "The cluster's certificate authorities cannot be replaced: every node and kubeconfig trusts them."
 
-    def check(self, call: Call[NoWork], olds: PkiInputs | None, news: PkiInputs) -> PkiInputs:
+    def check(self, call: Call[PkiWork], olds: PkiInputs | None, news: PkiInputs) -> PkiInputs:
         require(news, "scope")
         if not olds and is_known(news["scope"]) and (machines := _machines_with_keys(news["scope"])):
             raise Failure(
@@ -41,14 +42,28 @@ class Pki(Resource[PkiInputs, PkiOutputs, NoWork]):
             )
         return news
 
-    def preview(self, call: Call[NoWork], olds: PkiOutputs | None, news: PkiInputs) -> Mapping[str, object]:
+    def preview(self, call: Call[PkiWork], olds: PkiOutputs | None, news: PkiInputs) -> Mapping[str, object]:
         return self.apply(call, olds, news) if olds else news
 
-    def apply(self, call: Call[NoWork], olds: PkiOutputs | None, news: PkiInputs) -> PkiOutputs:
-        files = olds["files"] if olds else pki.new_pki()
-        # A key that exists is never replaced, because etcd may hold Secrets that only it can open.
-        new_key = {pki.ENCRYPTION_KEY: pki.new_encryption_key()} if news.get("encrypts") else {}
-        return {**news, "files": new_key | files}
+    def apply(self, call: Call[PkiWork], olds: PkiOutputs | None, news: PkiInputs) -> PkiOutputs:
+        if olds:
+            files = olds["files"]
+        elif "source" in news:
+            require(call.work, "source")
+            files = _keys_of(call.work["source"])
+        else:
+            files = pki.new_pki()
+        # A key that exists is never replaced, because there may be Secrets and snapshots that only it can open.
+        new_keys = {pki.ENCRYPTION_KEY: pki.new_encryption_key()} if news.get("encrypts") else {}
+        new_keys |= pki.new_backup_keys() if news.get("backsUp") else {}
+        return {**news, "files": new_keys | files}
+
+
+def _keys_of(source: SourceKeys) -> dict[str, str]:
+    from clusterwright_provider.backups.bucket import BackupBucket
+    from clusterwright_provider.backups.stored_keys import read_keys
+
+    return dict(read_keys(BackupBucket(source["store"]), source["clusterId"], source["passphrase"])["files"])
 
 
 def _machines_with_keys(scope: Scope) -> list[CloudObject]:

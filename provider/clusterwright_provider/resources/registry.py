@@ -10,7 +10,9 @@ from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.watch import Engine
 from clusterwright_provider.clouds.backends import FUNCTION_TYPES, RESOURCE_TYPES, backend_of
 from clusterwright_provider.resources.addons import PREVIEW, Addon, AddonRemoval
-from clusterwright_provider.resources.certificates import Certificates
+from clusterwright_provider.resources.backup_health import BackupHealth
+from clusterwright_provider.resources.backups import FIND, BackupKeys, BackupStore
+from clusterwright_provider.resources.certificates import READ, Certificates
 from clusterwright_provider.resources.founder import FirstBoot, Founder
 from clusterwright_provider.resources.guard import Guard
 from clusterwright_provider.resources.identity import Identity
@@ -29,6 +31,7 @@ class Resources:
         self._run, self._lock = Run(engine=engine), threading.Lock()
         shared: list[AnyResource] = [Identity(), Guard(self._run), Settings(), Step(), Gate()]
         shared += [Pki(), Kubeconfig(), FirstBoot(), Founder(), Certificates(), Addon(), AddonRemoval()]
+        shared += [BackupStore(), BackupKeys(), BackupHealth()]
         self._loaded = {resource.contract.name: resource for resource in shared}
 
     def __getitem__(self, name: str) -> AnyResource:
@@ -42,8 +45,10 @@ class Resources:
 
 
 def function_for(token: str) -> AnyFunction:
-    if token == PREVIEW.contract.token:
-        return PREVIEW
+    shared: list[AnyFunction] = [PREVIEW, FIND, READ]
+    for function in shared:
+        if token == function.contract.token:
+            return function
     for cloud, types in FUNCTION_TYPES.items():
         if any(function_type.token == token for function_type in types):
             return next(function for function in backend_of(cloud).functions() if function.contract.token == token)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from clusterwright.contract.steps import GATE, STEP, GateValues, StepInputs, StepOutputs, Tasks
+from clusterwright.contract.steps import GATE, STEP, GateOutputs, GateValues, StepInputs, StepOutputs, Tasks
 from clusterwright_provider.base.resource import Call, Resource, changed_keys, require
 
 
@@ -13,29 +13,34 @@ class Step(Resource[StepInputs, StepOutputs, Tasks]):
 
     def apply(self, call: Call[Tasks], olds: StepOutputs | None, news: StepInputs) -> StepOutputs:
         _run_tasks(call, {})
-        leaving = [machine for task in call.work["tasks"] if task["task"] == "retire" for machine in task["machines"]]
-        return {**news, "retired": [machine["id"] or machine["node"] for machine in leaving]}
+        tasks = call.work["tasks"]
+        leaving = [m for task in tasks if task["task"] == "retire" or task["task"] == "fence" for m in task["machines"]]
+        retired = [machine["id"] or machine["node"] for machine in leaving]
+        outputs = StepOutputs(change=news["change"], does=news["does"], retired=retired)
+        if any(task["task"] == "finishRestore" for task in tasks):
+            outputs["restored"] = True
+        return outputs
 
 
-class Gate(Resource[GateValues, GateValues, Tasks]):
+class Gate(Resource[GateValues, GateOutputs, Tasks]):
     """Waits until every machine has joined, and then does the last tasks of a change."""
 
     contract = GATE
     secrets = ("kubeconfig",)
 
-    def diff(self, call: Call[Tasks], olds: GateValues, news: GateValues) -> list[str]:
+    def diff(self, call: Call[Tasks], olds: GateOutputs, news: GateValues) -> list[str]:
         """A renewed kubeconfig is no reason to call the API."""
         return [key for key in changed_keys(olds, news) if key != "kubeconfig"]
 
-    def apply(self, call: Call[Tasks], olds: GateValues | None, news: GateValues) -> GateValues:
-        _run_tasks(call, olds["nodes"] if olds else {})
-        return news
+    def apply(self, call: Call[Tasks], olds: GateOutputs | None, news: GateValues) -> GateOutputs:
+        return {**news, "podRanges": _run_tasks(call, olds["nodes"] if olds else {})}
 
 
-def _run_tasks(call: Call[Tasks], earlier_nodes: Mapping[str, str]) -> None:
+def _run_tasks(call: Call[Tasks], earlier_nodes: Mapping[str, str]) -> dict[str, str]:
     # If a machine failed, Pulumi drops the tasks that name it. The step must not then pass for having done them.
     require(call.work, "tasks")
     if call.work["tasks"]:
         from clusterwright_provider.kubernetes.tasks import run_tasks  # The Kubernetes client is slow to import.
 
-        run_tasks(call, earlier_nodes)
+        return run_tasks(call, earlier_nodes)
+    return {}

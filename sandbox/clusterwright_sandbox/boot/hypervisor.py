@@ -20,15 +20,16 @@ from pathlib import Path
 from werkzeug.serving import make_server
 
 from clusterwright_sandbox import SandboxError
-from clusterwright_sandbox.boot import GATEWAY, METADATA_PORT, image
+from clusterwright_sandbox.boot import GATEWAY, METADATA_PORT, STORE_PORT, STORE_VARIABLE, image
 from clusterwright_sandbox.boot.balancer import Forwarder
 from clusterwright_sandbox.boot.cgroups import Cgroups
 from clusterwright_sandbox.boot.endpoints import outside_the_cloud
 from clusterwright_sandbox.boot.firewall import ruleset
 from clusterwright_sandbox.boot.metadata import Metadata
 from clusterwright_sandbox.boot.network import BRIDGE, Network
-from clusterwright_sandbox.boot.overlay import write_overlay
-from clusterwright_sandbox.boot.services import Services
+from clusterwright_sandbox.boot.overlay import trust_files, write_overlay
+from clusterwright_sandbox.boot.s3_endpoints import new_certificate
+from clusterwright_sandbox.boot.services import Forward, Services
 from clusterwright_sandbox.control import Control
 from clusterwright_sandbox.wanted import OUTSIDE, Balancer, Machine
 
@@ -37,10 +38,10 @@ _UNSHARE = ("unshare", "--cgroup", "--ipc", "--mount", "--net", "--pid", "--uts"
 
 
 class Hypervisor:
-    def __init__(self, folder: Path, owner: int, *, upstream: bool) -> None:
+    def __init__(self, folder: Path, owner: int, trust: dict[str, str], *, upstream: bool) -> None:
         root, programs = image.root_image(), image.programs(upstream=upstream)
         self._folder, self._network, self._cgroups = folder, Network(root, folder), Cgroups(owner)
-        write_overlay(folder / "overlay", root, programs, image.repository())
+        write_overlay(folder / "overlay", root, programs, trust)
         (folder / "machine.sh").write_text(image.own_file("machine.sh"))
         self._environment = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
@@ -130,13 +131,19 @@ def _exit_when_input_closes() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_exit_when_input_closes, daemon=True).start()
     upstream = "upstream" in sys.argv[3:]
-    hypervisor = Hypervisor(Path(sys.argv[2]), int(sys.argv[1]), upstream=upstream)
+    certificate, tls = new_certificate(Path(sys.argv[2]))
+    trust, aws = trust_files(image.repository(), certificate), os.environ.get("AWS_ENDPOINT_URL", "")
+    hypervisor = Hypervisor(Path(sys.argv[2]), int(sys.argv[1]), trust, upstream=upstream)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    services = Services(os.environ.get("AWS_ENDPOINT_URL", ""), upstream=upstream)
-    for server in (
-        make_server(GATEWAY, 80, services, threaded=True),
+    servers = [
+        make_server(GATEWAY, 80, Services(aws, trust, upstream=upstream), threaded=True),
         make_server(GATEWAY, METADATA_PORT, Metadata(hypervisor.machine_at), threaded=True),
-    ):
+    ]
+    if aws:
+        servers.append(make_server(GATEWAY, 443, Forward(aws), threaded=True, ssl_context=tls))
+    if store := os.environ.get(STORE_VARIABLE):
+        servers.append(make_server(GATEWAY, STORE_PORT, Forward(store), threaded=True))
+    for server in servers:
         threading.Thread(target=server.serve_forever, daemon=True).start()
     print("ready", flush=True)
     asyncio.run(hypervisor.run())

@@ -19,14 +19,14 @@ _BUILD_SECONDS = 30 * 60
 # Build in private namespaces, so that a crash leaves nothing mounted on the host.
 _PRIVATE = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
 _PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
-_KEEP_CONTAINERD = (
-    'cd "$1/.." && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get -qq -oAPT::Sandbox::User=root download containerd'
-)
+_OFFERED = ("containerd", "age")  # Debian's own packages, which the sandbox's mirror has
+_KEEP_PACKAGES = 'cd "$1/.." && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get -qq -oAPT::Sandbox::User=root download'
+_CONTENTS = repr((_PACKAGES, _OFFERED))
 _KUBERNETES_PACKAGES = ("kubernetes-server", "kubernetes-node", "kubernetes-client")
 
 
 def root_image() -> Path:
-    label = f"machine-image-{hashlib.sha256(_PACKAGES.encode()).hexdigest()[:8]}"
+    label = f"machine-image-{hashlib.sha256(_CONTENTS.encode()).hexdigest()[:8]}"
     return tools.once(label, "from Debian's packages", _bootstrap) / "root"
 
 
@@ -37,7 +37,8 @@ def repository() -> Path:
     def make(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "debian").mkdir(parents=True)
-        shutil.copy(next(image.parent.glob("containerd_*.deb")), folder / "debian" / "containerd.deb")
+        for name in _OFFERED:
+            shutil.copy(next(image.parent.glob(f"{name}_*.deb")), folder / "debian" / f"{name}.deb")
         (folder / "kubelet.service").write_text(unit)
         enter = 'mount --bind "$1" "$0/mnt" && mount --rbind /dev "$0/dev" && mount -t tmpfs tmpfs "$0/tmp" && shift'
         command = [
@@ -54,7 +55,7 @@ def repository() -> Path:
         ]
         subprocess.run([*_PRIVATE, *command], check=True, timeout=600, stdout=sys.stderr, env={"PATH": _PATH})
 
-    digest = hashlib.sha256(repr((_PACKAGES, VERSIONS, script, unit)).encode()).hexdigest()[:8]
+    digest = hashlib.sha256(repr((_CONTENTS, VERSIONS, script, unit)).encode()).hexdigest()[:8]
     return tools.once(f"machine-packages-{digest}", "from the machines' image", make)
 
 
@@ -82,7 +83,7 @@ def _bootstrap(folder: Path) -> None:
     builder = shutil.which("mmdebstrap") or str(tools.debian_package("mmdebstrap") / "usr/bin/mmdebstrap")
     folder.mkdir()
     command = [builder, "--quiet", "--mode=root", "--variant=apt", f"--include={_PACKAGES}"]
-    command += [f"--customize-hook={_KEEP_CONTAINERD}", "trixie", str(folder / "root")]
+    command += [f"--customize-hook={_KEEP_PACKAGES} {' '.join(_OFFERED)}", "trixie", str(folder / "root")]
     try:
         subprocess.run([*_PRIVATE, *command], check=True, timeout=_BUILD_SECONDS, stdout=sys.stderr)
     except subprocess.SubprocessError:

@@ -10,6 +10,7 @@ from pathlib import Path
 from clusterwright_sandbox import SandboxError
 from clusterwright_sandbox.boot import GATEWAY
 from clusterwright_sandbox.boot.image import command_in
+from clusterwright_sandbox.boot.s3_endpoints import host_names
 
 BRIDGE = "machines"
 _NAMESPACES = {"net": 0x40000000, "mnt": 0x00020000}
@@ -57,7 +58,8 @@ class Network:
 
     def publish(self, addresses: Mapping[str, str]) -> None:
         """Writes the hosts file. It is bind-mounted into each machine, so it is rewritten in place, and only grows."""
-        lines = ["127.0.0.1 localhost", *(f"{address} {name}" for name, address in addresses.items())]
+        lines = ["127.0.0.1 localhost", *(f"{GATEWAY} {name}" for name in host_names())]
+        lines += [f"{address} {name}" for name, address in addresses.items()]
         with self.hosts_file.open("r+") as file:
             file.write("".join(f"{line}\n" for line in lines))
 

@@ -30,7 +30,16 @@ _CLOUD_INIT = {
 }
 
 
-def write_overlay(folder: Path, image: Path, programs: dict[str, Path], repository: Path) -> None:
+def trust_files(repository: Path, certificate: str) -> dict[str, str]:
+    """Returns the files with which Debian uses the sandbox's mirror, and trusts its S3."""
+    return {
+        "etc/apt/sources.list": f"deb {MIRRORS['packages']}/debian /\n",
+        "etc/apt/trusted.gpg.d/sandbox.asc": (repository / "debian" / "Release.key").read_text(),
+        "etc/ssl/certs/ca-certificates.crt": certificate,
+    }
+
+
+def write_overlay(folder: Path, image: Path, programs: dict[str, Path], trust: dict[str, str]) -> None:
     for name in programs:
         (folder / "usr/lib/sandbox" / name).mkdir(parents=True)
     containerds_defaults = [*command_in(image, "bin/containerd"), "config", "default"]
@@ -38,8 +47,7 @@ def write_overlay(folder: Path, image: Path, programs: dict[str, Path], reposito
         "etc/machine-id": "",
         "etc/resolv.conf": f"nameserver {GATEWAY}\n",
         "etc/cloud/cloud.cfg.d/90-sandbox.cfg": yaml.safe_dump(_CLOUD_INIT, default_flow_style=None),
-        "etc/apt/sources.list": f"deb {MIRRORS['packages']}/debian /\n",
-        "etc/apt/trusted.gpg.d/sandbox.asc": (repository / "debian" / "Release.key").read_text(),
+        **trust,
         "etc/containerd/sandbox.toml": own_file("containerd.toml"),
         "etc/containerd/config.toml": subprocess.check_output(containerds_defaults, text=True, timeout=60),
         f"{_UNITS}/containerd.service.d/sandbox.conf": f"[Service]\nExecStart=\nExecStart={_CONTAINERD}\n",

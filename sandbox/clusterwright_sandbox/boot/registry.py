@@ -22,16 +22,20 @@ _ENTRYPOINTS = {
     "coredns": ["coredns"],
     "kube-vip": ["sh", "-c", "exec sleep infinity"],  # the sandbox's balancer serves the virtual IP instead
     **{name: ["cloud-controller"] for name in ("cloud-controller-manager", "powervs-cloud-controller-manager")},
-    **{name: ["sh"] for name in ("etcd", "toolbox")},  # the toolbox is for the CNI, and for users' pods
+    **{name: ["sh"] for name in ("etcd", "python", "toolbox")},  # the toolbox is for the CNI, and for users' pods
 }
+_FILES_FOR_APT = ("var/lib/dpkg/status", "etc/apt/apt.conf.d/sandbox", "etc/apt/preferences.d/sandbox", "tmp/.keep")
 _VERSIONED = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
 
 
 class Registry:
-    def __init__(self, pause: Path, *, upstream: bool) -> None:
+    def __init__(self, pause: Path, trust: Mapping[str, str], *, upstream: bool) -> None:
+        """`trust` holds files for the Python image, which is Debian and so can use apt and TLS."""
         self._upstream = upstream
-        self._links = _archive({}, {name: f"usr/{name}" for name in ("bin", "lib", "lib64", "sbin")})
-        self._pause = _archive({"pause": pause.read_bytes()}, {})
+        links = {name: f"usr/{name}" for name in ("bin", "lib", "lib64", "sbin")}
+        debian = {path: text.encode() for path, text in trust.items()} | dict.fromkeys(_FILES_FOR_APT, b"")
+        self._links = _archive({}, links)
+        self._layers = {"pause": _archive({"pause": pause.read_bytes()}, {}), "python": _archive(debian, links)}
         self._blobs: dict[str, tuple[bytes, str]] = {}
 
     def answer(self, path: str) -> Response:
@@ -47,7 +51,7 @@ class Registry:
         real = _real_program(name, tag) if self._upstream else None
         if version not in VERSIONS or not (real or name in (*_ENTRYPOINTS, *_VERSIONED)):
             return ""
-        layer = self._store(self._pause if name == "pause" else self._links, "layer.v1.tar")
+        layer = self._store(self._layers.get(name, self._links), "layer.v1.tar")
         programs = f"/usr/lib/sandbox/{version}"
         entrypoint, path = _ENTRYPOINTS.get(name, ["sh"]), f"/usr/lib/sandbox/shims:{programs}:/usr/sbin:/usr/bin"
         if real:

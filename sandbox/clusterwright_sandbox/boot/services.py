@@ -1,7 +1,7 @@
 """The HTTP services that machines reach at the router: AWS's API, the mirrors and the CNI manifest."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import quote, urlsplit
@@ -25,9 +25,9 @@ def cni_download() -> dict[str, str]:
 
 
 class Services:
-    def __init__(self, aws_url: str, *, upstream: bool) -> None:
-        self._aws_url = aws_url
-        self._repository, self._registry = repository(), Registry(root_image() / "usr/bin/catatonit", upstream=upstream)
+    def __init__(self, aws_url: str, trust: Mapping[str, str], *, upstream: bool) -> None:
+        self._aws_url, self._repository = aws_url, repository()
+        self._registry = Registry(root_image() / "usr/bin/catatonit", trust, upstream=upstream)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         return self._answer(Request(environ))(environ, start_response)
@@ -43,15 +43,27 @@ class Services:
             except NotFound:
                 return Response(status=404)
         if f"{request.path}/".startswith(f"{_AWS}/") and self._aws_url:
-            return self._call_aws(request)
+            return _forwarded(request, self._aws_url, request.path.removeprefix(_AWS))
         return Response(status=404)
 
-    def _call_aws(self, request: Request) -> Response:
-        target = f"{quote(request.path.removeprefix(_AWS)) or '/'}?{request.query_string.decode()}".removesuffix("?")
-        with closing(HTTPConnection(urlsplit(self._aws_url).netloc, timeout=60)) as connection:
-            connection.request(request.method, target, request.get_data(), _passed_on(request.headers.items()))
-            reply = connection.getresponse()
-            return Response([reply.read()], reply.status, _passed_on(reply.getheaders()))
+
+class Forward:
+    """Passes every request on to an emulator, which listens only on loopback."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request = Request(environ)
+        return _forwarded(request, self._url, request.path)(environ, start_response)
+
+
+def _forwarded(request: Request, url: str, path: str) -> Response:
+    target = f"{quote(path) or '/'}?{request.query_string.decode()}".removesuffix("?")
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
+        connection.request(request.method, target, request.get_data(), _passed_on(request.headers.items()))
+        reply = connection.getresponse()
+        return Response([reply.read()], reply.status, _passed_on(reply.getheaders()))
 
 
 def _passed_on(headers: Iterable[tuple[str, str]]) -> dict[str, str]:

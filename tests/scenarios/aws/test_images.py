@@ -35,7 +35,7 @@ def test_a_pool_that_rolls_takes_the_newest_image_and_resumes_with_it(account, p
     account.ec2.modify_instance_metadata_defaults(InstanceMetadataTags="enabled")
     for unpublished in (OLDER, UBUNTU):
         account.ec2.disable_image(ImageId=unpublished)
-    cluster = spec(1, 2, aws={"network": {"nat": "single"}})
+    cluster = spec(1, 2, aws={"network": {"nat": "single"}}, backup=False)
     project.configure(cluster).up()
     (targets,) = account.inventory()["target-group"]
     attributes = account.elbv2.describe_target_group_attributes(TargetGroupArn=targets)["Attributes"]

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import pytest
 import urllib3
 import yaml
+from botocore.exceptions import ClientError
 
 from clusterwright_sandbox.wanted import ANY_PROTOCOL, OUTSIDE
 from tests.support.account import A, B, C, counts, objects
@@ -146,7 +147,13 @@ def test_the_preview_policy_allows_none_of_the_calls_that_built_it(shared, creat
     account = shared[0]
     account.limit("PREVIEWER", [PREVIEW])
     for call in {call["operation"]: call for call in created.create_writes}.values():
-        assert "is not authorized to perform" in repeated(account, call, "PREVIEWER"), call["operation"]
+        if call["service"] != "s3":
+            assert "is not authorized to perform" in repeated(account, call, "PREVIEWER"), call["operation"]
+    s3, (bucket,) = account.client("s3", "PREVIEWER"), account.inventory()["bucket"]
+    with pytest.raises(ClientError, match="AccessDenied"):
+        s3.create_bucket(Bucket=bucket, CreateBucketConfiguration={"LocationConstraint": "us-west-2"})
+    with pytest.raises(ClientError, match="AccessDenied"):
+        s3.put_public_access_block(Bucket=bucket, PublicAccessBlockConfiguration={})
 
 
 def test_the_groups_open_the_ports_that_kubernetes_and_calico_document_and_no_others(shared, created):

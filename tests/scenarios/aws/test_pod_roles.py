@@ -20,7 +20,7 @@ MAY_WRITE = policy(statement("s3:PutObject", "arn:aws:s3:::uploads/*"))
 
 
 def with_role(role=ROLE, **more):
-    return spec(aws={"podRoles": {"uploads": role}, **more})
+    return spec(aws={"podRoles": {"uploads": role}, **more}, backup=False)
 
 
 def session_for(account, project, service_account="shop:web"):

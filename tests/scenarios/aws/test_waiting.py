@@ -21,7 +21,7 @@ def is_alive(process):
 
 def test_up_waits_in_view_can_be_stopped_and_destroy_needs_no_api(account, project, api):
     project.environment |= api.environment
-    project.configure(spec(kubernetes={"waitForReady": True}))
+    project.configure(spec(kubernetes={"waitForReady": True}, backup=False))
 
     running = project.begin("up")
     wait_for_words(running, "waiting for the API at https://")
@@ -54,7 +54,7 @@ def test_up_waits_in_view_can_be_stopped_and_destroy_needs_no_api(account, proje
     wait_for_words(running, f"waiting for control-plane-0 ({node}) to be Ready")
     api.nodes = {node: True}
     assert running.finish().status == 0, running.text
-    assert {condition["status"] for condition in project.outputs()["conditions"]} == {"True"}
+    assert [c["reason"] for c in project.outputs()["conditions"] if c["status"] != "True"] == ["NotSetUp"]
     assert "secret" not in account.inventory()  # no machine runs here, so it is `up` that has deleted the payload
 
     api.authority, connections = None, api.connections

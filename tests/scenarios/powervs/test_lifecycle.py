@@ -155,7 +155,7 @@ def test_one_machine_initialises_and_each_node_is_named_as_its_machine(shared, c
         )
         assert yaml.safe_load(text)["ssh_authorized_keys"] == [ED25519_KEY, RSA_KEY]
         assert ("/etc/clusterwright/pki/ca.key" in files) != is_worker
-        assert (SECRETS["siteToken"] in text, SECRETS["controllerKey"] in text) == (
+        assert (SECRETS["siteToken"] in str(files), SECRETS["controllerKey"] in str(files)) == (
             is_worker,
             action_of(text) == "init",
         )

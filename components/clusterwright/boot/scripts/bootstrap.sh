@@ -78,8 +78,10 @@ prepare_machine "$cw_version" "$cw_packages" "$cw_mirrors"
 
 if [[ $cw_action == init ]]; then
   place_keys
+  cw_init=(--config "$cw_boot/kubeadm.yaml" --skip-token-print)
+  [[ ! -d $cw_boot/restore ]] || . "$cw_boot/restore/restore.sh"
   place_kube_vip super-admin.conf
-  kubeadm init --config "$cw_boot/kubeadm.yaml" --skip-token-print
+  kubeadm init "${cw_init[@]}"
   place_kube_vip admin.conf
   . "$cw_boot/add-ons.sh"
 else
@@ -87,7 +89,8 @@ else
   place_kube_vip admin.conf
 fi
 
-rm -rf "${cw_boot:?}"/{pki,kept,join.conf}
+[[ ! -e $cw_boot/renew.sh ]] || bash "$cw_boot/renew.sh" install
+rm -rf "${cw_boot:?}"/{pki,kept,join.conf,restore}
 touch "$cw_boot/done"
 . "$cw_boot/post-kubeadm.sh"
 say "kubeadm $cw_action is done"

@@ -176,6 +176,7 @@ prepare_machine() {
 
   command -v containerd >/dev/null || install_containerd
   [[ -z $3 ]] || use_image_mirrors
+  [[ ! -e /etc/clusterwright/renew.sh ]] || command -v openssl >/dev/null || install_packages openssl
   command -v kubeadm >/dev/null || install_kubernetes "$1" "$2"
   hold_packages
   found=$(kubeadm version -o short)

@@ -1,0 +1,140 @@
+"""The agent as an add-on: a DaemonSet on the control planes, with its code in a ConfigMap."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from importlib.resources import files
+
+from clusterwright.addons.addon import AGENT, Addon, Facts, system_rules
+from clusterwright.addons.documents import Document
+from clusterwright.addons.rbac import account_with, binding, in_system, role
+from clusterwright.addons.releases import Earlier
+from clusterwright.agent.settings import BACKUPS, CLUSTER_PROOF, ETCD_KEYS, NAME, TOOLS, Settings
+from clusterwright.layout.backups import location_of
+from clusterwright.layout.names import controller_name
+from clusterwright.spec import Spec
+
+PYTHON_IMAGE = "docker.io/library/python:3.13-slim-trixie"
+_OWN_OBJECTS = [
+    ("", ["configmaps"], ["get", "watch", "patch"]),
+    ("", ["secrets"], ["get"]),
+    ("coordination.k8s.io", ["leases"], ["get", "update"]),
+]
+
+
+def agent_addon(spec: Spec, earlier: Earlier) -> Addon | None:
+    """Unlike other add-ons, the agent follows Clusterwright's release, because the plugin talks to it."""
+    if not (backup := spec.backups):
+        return None
+    has_api = spec.kubernetes.wait_for_ready
+    version = _digest(_sources()) if has_api else earlier.version or _digest(_sources())
+    return Addon(
+        AGENT,
+        "the agent that takes backups",
+        [version, agent_settings(spec, Facts())["id"]],
+        # `BackupHealth` waits for a snapshot instead, and only warns, so that a broken store fails no cluster.
+        system_rules(min(spec.kubernetes.ready_timeout, 5 * 60), waits=False),
+        [lambda facts: _objects(spec, facts, version)],
+        version=version,
+        secrets={field: key for field, key in backup.secret_references().items() if field.endswith("Key")},
+        comes_with_cluster=not has_api,
+    )
+
+
+def agent_settings(spec: Spec, facts: Facts) -> Settings:
+    assert spec.backups
+    settings = Settings(
+        id="",
+        cluster=controller_name(facts.cluster_id),
+        clusterId=facts.cluster_id,
+        location=location_of(spec, facts.cluster_id),
+        usesRole=spec.backups.access_key is None,
+        recipient=facts.recipient,
+        everySeconds=spec.backups.every,
+        keepSeconds=spec.backups.keep,
+    )
+    return {**settings, "id": _digest(settings)}
+
+
+@cache
+def _sources() -> dict[str, str]:
+    found = (file for file in files("clusterwright.agent").iterdir() if file.name.endswith((".py", ".sh")))
+    return dict(sorted((file.name, file.read_text("utf-8")) for file in found))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _objects(spec: Spec, facts: Facts, version: str) -> list[Document]:
+    labels, rights = {"app.kubernetes.io/name": NAME}, role("Role", NAME, _OWN_OBJECTS)
+    for rule in rights["rules"]:
+        rule["resourceNames"] = [BACKUPS]
+    rights["rules"] += role("Role", NAME, [("", ["events"], ["create"])])["rules"]
+    metadata = {"labels": labels, "annotations": {"clusterwright/code": version}}
+    daemons = {
+        "selector": {"matchLabels": labels},
+        # By default, a pod on a dead machine would keep the others from getting new settings.
+        "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "100%"}},
+        "template": {"metadata": metadata, "spec": _pod(agent_settings(spec, facts))},
+    }
+    return [
+        *account_with(NAME, [("", ["nodes"], ["list"])]),
+        rights,
+        binding("Role", NAME, NAME),
+        in_system("v1", "ConfigMap", NAME, data=_sources()),
+        in_system("v1", "ConfigMap", BACKUPS),
+        in_system("coordination.k8s.io/v1", "Lease", BACKUPS),
+        *_key(spec, facts),
+        in_system("apps/v1", "DaemonSet", NAME, spec=daemons),
+    ]
+
+
+def _key(spec: Spec, facts: Facts) -> list[Document]:
+    assert spec.backups
+    references = {"accessKey": spec.backups.access_key, "secretKey": spec.backups.secret_key}
+    texts = {name: facts.secrets.get(key.secret, "").strip() for name, key in references.items() if key}
+    data = {name: base64.b64encode(text.encode()).decode() for name, text in texts.items()}
+    return [in_system("v1", "Secret", BACKUPS, data=data)] if data else []
+
+
+def _pod(settings: Settings) -> Document:
+    volumes: dict[str, tuple[str, Document]] = {
+        "code": ("/code/agent", {"configMap": {"name": NAME}}),
+        "etcd": (ETCD_KEYS, {"hostPath": {"path": ETCD_KEYS, "type": "Directory"}}),
+        "cluster": (CLUSTER_PROOF, {"hostPath": {"path": CLUSTER_PROOF, "type": "File"}}),
+        "tools": (TOOLS, {"hostPath": {"path": TOOLS, "type": "DirectoryOrCreate"}}),
+        "scratch": ("/tmp", {"emptyDir": {}}),
+    }
+    container = {
+        "name": "agent",
+        "image": PYTHON_IMAGE,
+        "command": ["python3", "-B", "-m", "agent"],
+        "workingDir": "/code",
+        "env": [
+            {"name": "SETTINGS", "value": json.dumps(settings)},
+            {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
+        ],
+        "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": "512Mi"}},
+        # It runs as root, because only root may read etcd's keys.
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [
+            {"name": name, "mountPath": path, "readOnly": name not in ("tools", "scratch")}
+            for name, (path, _) in volumes.items()
+        ],
+    }
+    return {
+        "serviceAccountName": NAME,
+        "priorityClassName": "system-cluster-critical",
+        "hostNetwork": True,  # for etcd on loopback, and for the metadata service
+        "nodeSelector": {"node-role.kubernetes.io/control-plane": ""},
+        "tolerations": [{"operator": "Exists"}],
+        "terminationGracePeriodSeconds": 5,
+        "containers": [container],
+        "volumes": [{"name": name, **source} for name, (_, source) in volumes.items()],
+    }

@@ -1,0 +1,46 @@
+"""Reads a snapshot from this machine's etcd, through its JSON gateway."""
+
+import base64
+import hashlib
+import json
+import ssl
+import urllib.request
+from collections.abc import Iterator
+from typing import Any
+
+from .settings import ETCD_KEYS, Trouble
+
+_DIGEST_BYTES = 32
+
+
+class Etcd:
+    def __init__(self, url: str = "https://127.0.0.1:2379", keys: str = ETCD_KEYS) -> None:
+        tls = ssl.create_default_context(cafile=f"{keys}/ca.crt")
+        tls.load_cert_chain(f"{keys}/healthcheck-client.crt", f"{keys}/healthcheck-client.key")
+        handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
+        self._url, self._client = url, urllib.request.build_opener(*handlers)
+
+    def _answers(self, call: str, body: bytes) -> Iterator[Any]:
+        try:
+            with self._client.open(f"{self._url}/v3/{call}", body, timeout=60) as reply:
+                yield from map(json.loads, reply)
+        except OSError as error:
+            raise Trouble(f"etcd does not answer ({error})") from None
+
+    def revision(self) -> int:
+        """This read needs quorum, so it also shows that the member is up to date."""
+        (answer,) = self._answers("kv/range", b'{"key": "AA==", "count_only": true}')
+        return int(answer["header"]["revision"])
+
+    def snapshot(self) -> Iterator[bytes]:
+        """Raises Trouble after the last piece, unless the snapshot ends in the digest of the rest."""
+        digest, tail = hashlib.sha256(), b""
+        for answer in self._answers("maintenance/snapshot", b"{}"):
+            if "result" not in answer:
+                raise Trouble(f"etcd gave up the snapshot ({answer.get('error')})")
+            piece = base64.b64decode(answer["result"].get("blob", ""))
+            digest.update((tail := tail + piece)[:-_DIGEST_BYTES])
+            tail = tail[-_DIGEST_BYTES:]
+            yield piece
+        if tail != digest.digest():
+            raise Trouble("the snapshot from etcd does not match its checksum")
