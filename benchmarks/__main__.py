@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks import aws, chart, powervs, scale, validate
+from benchmarks import aws, backups, chart, powervs, scale, validate
 from benchmarks.figures import HEADINGS, Figure
 from clusterwright_cli.tables import table
 
@@ -17,6 +17,8 @@ _PARTS: dict[str, Callable[[Path, argparse.Namespace], Iterator[Figure]]] = {
     "validate": lambda folder, _: validate.measure(folder),
     "aws-scale": lambda folder, _: scale.measure(folder, "aws"),
     "powervs-scale": lambda folder, _: scale.measure(folder, "powervs"),
+    "restore": lambda folder, _: backups.measure_restore(folder),
+    "agent": lambda folder, _: backups.measure_agent(folder),
 }
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import subprocess
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -28,10 +29,18 @@ class Stack:
     def __init__(self, folder: Path, environment: Mapping[str, str], spec: Mapping[str, Any]) -> None:
         with mock.patch.dict(os.environ, environment), redirect_stdout(io.StringIO()):
             write_project(folder, "aws" if "aws" in spec else "powervs", for_sandbox=True)
-        self._shell = Shell(folder, environment)
+        self._shell, self._file = Shell(folder, environment), folder / "stacks" / "Pulumi.dev.yaml"
         self._pulumi("stack", "init", "dev")
-        file = folder / "stacks" / "Pulumi.dev.yaml"
-        file.write_text(yaml.safe_dump(yaml.safe_load(file.read_text()) | {"config": {CONFIG_KEY: spec}}))
+        self.for_this_sandbox: dict[str, Any] = yaml.safe_load(self._file.read_text())["config"][CONFIG_KEY]
+        self.configure(spec)
+
+    def configure(self, spec: Mapping[str, Any]) -> None:
+        self._file.write_text(yaml.safe_dump(yaml.safe_load(self._file.read_text()) | {"config": {CONFIG_KEY: spec}}))
+
+    def ask(self, *command: str, typed: str = "") -> str:
+        """Returns what a command in the project's folder prints."""
+        folder, environment = self._shell.folder, self._shell.environment
+        return subprocess.check_output(command, cwd=folder, env=environment, input=typed, text=True, timeout=1800)
 
     def preview(self) -> Cost:
         return self._pulumi("preview")
