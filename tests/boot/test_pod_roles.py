@@ -86,7 +86,7 @@ def test_a_new_cluster_has_its_roles_after_one_up(account, project, cluster):
 def test_two_edits_give_the_named_account_its_role_and_leave_every_token_valid(account, project, cluster):
     account.bucket("uploads")
     before = account.inventory()
-    cluster.edit().up()
+    cluster.edit(backup=False).up()
     make_accounts(cluster)
     start_pod(cluster, "early", "web")
     first_token = cluster.kubectl("create", "token", "-n=shop", "web").strip()

@@ -149,7 +149,8 @@ def test_the_preview_policy_allows_none_of_the_calls_that_built_it(shared, creat
     for call in {call["operation"]: call for call in created.create_writes}.values():
         if call["service"] != "s3":
             assert "is not authorized to perform" in repeated(account, call, "PREVIEWER"), call["operation"]
-    s3, (bucket,) = account.client("s3", "PREVIEWER"), account.inventory()["bucket"]
+    s3 = account.client("s3", "PREVIEWER")
+    (bucket,) = (name for name in account.inventory()["bucket"] if name.endswith("-backups"))
     with pytest.raises(ClientError, match="AccessDenied"):
         s3.create_bucket(Bucket=bucket, CreateBucketConfiguration={"LocationConstraint": "us-west-2"})
     with pytest.raises(ClientError, match="AccessDenied"):
