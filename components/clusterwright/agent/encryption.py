@@ -12,12 +12,12 @@ from .settings import TOOLS, Trouble
 _PART_BYTES = 8 * 1024 * 1024
 
 
-def find_age(tools: str = TOOLS) -> str:
-    command = ["sh", str(Path(__file__).with_name("get-age.sh")), tools]
+def find_age() -> str:
+    command = ["sh", str(Path(__file__).with_name("get-age.sh")), TOOLS]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     if done.returncode:
-        raise Trouble(f"`age` is not in {tools}, and Debian's package cannot be had ({done.stderr.strip()[-300:]})")
-    return f"{tools}/age"
+        raise Trouble(f"`age` is not in {TOOLS}, and Debian's package cannot be had ({done.stderr.strip()[-300:]})")
+    return f"{TOOLS}/age"
 
 
 def encrypted(pieces: Iterable[bytes], age: str, recipient: str) -> Generator[bytes, None, None]:

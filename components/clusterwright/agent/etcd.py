@@ -14,15 +14,15 @@ _DIGEST_BYTES = 32
 
 
 class Etcd:
-    def __init__(self, url: str = "https://127.0.0.1:2379", keys: str = ETCD_KEYS) -> None:
-        tls = ssl.create_default_context(cafile=f"{keys}/ca.crt")
-        tls.load_cert_chain(f"{keys}/healthcheck-client.crt", f"{keys}/healthcheck-client.key")
+    def __init__(self) -> None:
+        tls = ssl.create_default_context(cafile=f"{ETCD_KEYS}/ca.crt")
+        tls.load_cert_chain(f"{ETCD_KEYS}/healthcheck-client.crt", f"{ETCD_KEYS}/healthcheck-client.key")
         handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
-        self._url, self._client = url, urllib.request.build_opener(*handlers)
+        self._client = urllib.request.build_opener(*handlers)
 
     def _answers(self, call: str, body: bytes) -> Iterator[Any]:
         try:
-            with self._client.open(f"{self._url}/v3/{call}", body, timeout=60) as reply:
+            with self._client.open(f"https://127.0.0.1:2379/v3/{call}", body, timeout=60) as reply:
                 yield from map(json.loads, reply)
         except OSError as error:
             raise Trouble(f"etcd does not answer ({error})") from None

@@ -41,12 +41,15 @@ def key_of_instance() -> Key:
     return Key(login["AccessKeyId"], login["SecretAccessKey"], login["Token"])
 
 
+def content_md5(body: bytes) -> str:
+    return base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
+
+
 def signed_headers(method: str, url: str, body: bytes, region: str, key: Key, now: str) -> dict[str, str]:
     """Signature Version 4. The query in `url` must be sorted. The store refuses a body that lacks the signed digest."""
     target, digest = urlsplit(url), hashlib.sha256(body).hexdigest()
     # A bucket with Object Lock needs the first. urllib would add the second anyway, and Ceph refuses it unsigned.
-    md5 = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
-    headers = {"content-md5": md5, "content-type": "application/octet-stream"} if body else {}
+    headers = {"content-md5": content_md5(body), "content-type": "application/octet-stream"} if body else {}
     headers |= {"host": target.netloc, "x-amz-content-sha256": digest, "x-amz-date": now}
     headers |= {"x-amz-security-token": key.token} if key.token else {}
     names, lines = ";".join(headers), "".join(f"{name}:{value}\n" for name, value in headers.items())

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from clusterwright.aws import marks
-from clusterwright_provider.aws.api import AwsApi, AwsError, Item, tags_of, unless_gone
+from clusterwright_provider.aws.api import AwsApi, AwsError, Item, tag_list, tags_of, unless_gone
 from clusterwright_provider.base.progress import Failure, Wait
 
 # AWS gives these errors for a short while after a secret is created or deleted, or a role is created.
@@ -57,8 +57,8 @@ class Payload:
                 self.leave_receipt()
                 return str(secret["ARN"])
             try:
-                tag_list = [{"Key": key, "Value": value} for key, value in sorted(tags.items())]
-                secret = secret or self._call("create_secret", Name=self._name, Tags=tag_list) | {"Tags": tag_list}
+                listed = tag_list(tags)
+                secret = secret or self._call("create_secret", Name=self._name, Tags=listed) | {"Tags": listed}
                 arn = secret["ARN"]
                 self._call("put_resource_policy", SecretId=arn, ResourcePolicy=policy)
                 self.leave_receipt()

@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 
 from clusterwright.aws.marks import ID_TAG
 from clusterwright.layout.names import CLUSTER_ID
-from clusterwright_provider.aws.api import AwsApi, AwsError, batches
+from clusterwright_provider.aws.api import AwsApi, AwsError, batches, tag_list
 
 _ROOT = "/clusterwright"
 _PAGE_NAME = re.compile(f"{_ROOT}/({CLUSTER_ID.pattern})/receipts/[0-9a-f]{{16}}")
@@ -39,16 +39,14 @@ class SsmReceipts:
             self._api.call("ssm", "delete_parameters", Names=names)
 
     def _write(self, digests: Collection[str], tags: Mapping[str, str], existing: Collection[str]) -> set[str]:
-        tag_list = [{"Key": key, "Value": value} for key, value in sorted({**tags, ID_TAG: self._id}.items())]
+        listed = tag_list({**tags, ID_TAG: self._id})
         names = set()
         for page in batches(sorted(digests), _DIGESTS_PER_PAGE):
-            name = f"{self._path}/{hashlib.sha256(json.dumps([page, tag_list]).encode()).hexdigest()[:16]}"
+            name = f"{self._path}/{hashlib.sha256(json.dumps([page, listed]).encode()).hexdigest()[:16]}"
             names.add(name)
             try:
                 if name not in existing:
-                    self._api.call(
-                        "ssm", "put_parameter", Name=name, Value=" ".join(page), Type="String", Tags=tag_list
-                    )
+                    self._api.call("ssm", "put_parameter", Name=name, Value=" ".join(page), Type="String", Tags=listed)
             except AwsError as error:
                 if error.code != "ParameterAlreadyExists":
                     raise

@@ -1,7 +1,5 @@
 """The calls to the bucket that holds a cluster's backups, at AWS or in any S3-compatible store."""
 
-import base64
-import hashlib
 import secrets
 import tempfile
 from collections.abc import Callable
@@ -17,6 +15,7 @@ from botocore.credentials import Credentials
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 
+from clusterwright.agent.s3 import content_md5
 from clusterwright.contract.backups import Store
 from clusterwright_provider.aws.api import AwsError, aws_api
 from clusterwright_provider.base.progress import Failure
@@ -84,7 +83,7 @@ class BackupBucket:
         return self._use("read", lambda client: consume(client.get_object(**self._place(name))["Body"]))
 
     def write(self, name: str, content: bytes) -> None:
-        md5 = base64.b64encode(hashlib.md5(content, usedforsecurity=False).digest()).decode()  # for Object Lock
+        md5 = content_md5(content)  # for Object Lock
         self._use("write to", lambda client: client.put_object(**self._place(name), Body=content, ContentMD5=md5))
 
     def require_writable(self, cluster_id: str) -> None:
