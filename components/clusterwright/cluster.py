@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pulumi
 
+from clusterwright.boot.pki import with_server
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.secret_digests import secrets_in_cluster
 from clusterwright.changes.stored import write_record
@@ -23,7 +25,9 @@ from clusterwright.common.conditions import conditions
 from clusterwright.common.history import CLUSTER_TYPE, ClusterOutputs, refuse_lost_records, with_history
 from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
+from clusterwright.common.labels import declare_labels
 from clusterwright.common.restore_review import review_restore
+from clusterwright.common.rotation import declare_rotation
 from clusterwright.common.step_work import StepWork
 from clusterwright.common.steps import declare_steps
 from clusterwright.contract.backups import Condition
@@ -62,7 +66,7 @@ class Cluster(pulumi.ComponentResource):
                 plan = plan_with(keys := recorded_keys["files"] if recorded_keys else None)
                 restore = review_restore(name, plan, builder.ledger.recorded, _backup_secrets(plan, secrets))
             if restore:
-                plan_with = partial(plan_with, latest=restore.snapshot["name"])
+                plan_with = partial(plan_with, latest=restore.snapshot["name"], snapshot_keys=restore.key_revisions)
                 plan = plan_with(keys)
             addon_review = review_addons(name, plan, builder.ledger.recorded, known_secrets)
         for warning in [
@@ -95,29 +99,34 @@ class Cluster(pulumi.ComponentResource):
             backups = Backups(name, plan, ledger, secrets, self) if plan.layout.spec.backups else None
             holds = Holds(name, plan)
             built = builder.build(plan, initialisation, secrets, holds)
-            self.kubeconfig = self._kubeconfig_at_once = kubeconfig = initialisation.kubeconfig
+            stored_keys = backups.store_keys(built) if backups else []
+            kubeconfig = initialisation.kubeconfig
+            self.endpoint, users = _at_own_name(spec, built.endpoint, kubeconfig)
+            self.kubeconfig = self._kubeconfig_at_once = users
             last: pulumi.CustomResource = ledger.guards[-1]
             checked: list[pulumi.Input[Condition]] = []
-            if kubeconfig is not None and built.boot is not None:
+            if kubeconfig is not None and users is not None and built.boot is not None:
                 agent, once_serving = None, None
                 if spec.kubernetes.wait_for_ready:
                     addons = Addons(name, plan, addon_review, built.boot, kubeconfig, self)
                     first = addons.before_machines(ledger.guards[-2])
                     work = StepWork(plan, built, ledger.scope, kubeconfig, restore)
                     last = declare_steps(name, plan, ledger, built, holds, work, first, self)
-                    self.kubeconfig = _once_done(kubeconfig, addons.after_machines(last))
+                    labels = declare_labels(name, plan, built, work, last, self)
+                    self.kubeconfig = _once_done(users, addons.after_machines(labels))
                     agent, once_serving = addons.agent, _once_done(kubeconfig, [last])
+                    declare_rotation(name, plan, work, [last, *stored_keys, *([agent] if agent else [])], self)
                 else:
                     keep_as_recorded(name, plan, addon_review, self)
-                    self.kubeconfig = _once_done(kubeconfig, [last])
+                    self.kubeconfig = _once_done(users, [last])
                 checked.append(certificates_condition(name, plan, built, once_serving, after_identity))
                 checked.append(backups.condition(built.boot, kubeconfig, agent, last) if backups else NOT_SET_UP)
-            if backups:
-                backups.store_keys(built)
 
         self.cluster_id = ledger.cluster_id
-        self.endpoint = built.endpoint
-        self.network = built.network | {"controllerClusterName": ledger.cluster_id.apply(controller_name)}
+        self.network = built.network | {
+            "apiHost": built.endpoint.apply(lambda url: urlsplit(url).hostname),
+            "controllerClusterName": ledger.cluster_id.apply(controller_name),
+        }
         self.pod_roles, self.pod_issuer = built.pod_roles, built.pod_issuer
         self.machines = {
             machine: {**built.machines[machine], "pool": group.name, "zone": zone}
@@ -141,6 +150,17 @@ class Cluster(pulumi.ComponentResource):
             **({"podRoles": self.pod_roles} if self.pod_roles else {}),
             **({} if self._kubeconfig_at_once is None else {"kubeconfig": self._kubeconfig_at_once}),
         }
+
+
+def _at_own_name(
+    spec: Spec, endpoint: pulumi.Output[str], kubeconfig: pulumi.Output[str] | None
+) -> tuple[pulumi.Output[str], pulumi.Output[str] | None]:
+    """Only users get `api.dns`. Nodes and our own calls do without, so that no mistake in DNS can stop them."""
+    if spec.api.dns is None:
+        return endpoint, kubeconfig
+    url = f"https://{spec.api.dns.name}:{spec.api.port}"
+    renamed = None if kubeconfig is None else kubeconfig.apply(lambda text: with_server(text, url))
+    return endpoint.apply(lambda _: url), renamed
 
 
 def _once_done(kubeconfig: pulumi.Output[str], resources: Sequence[pulumi.CustomResource]) -> pulumi.Output[str]:

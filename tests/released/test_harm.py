@@ -32,7 +32,7 @@ def _edit(project, **changes):
 @pytest.mark.slow
 def test_a_setting_that_differs_from_the_record_is_noticed(project):
     """To the planner, this edit looks the same as a release that records an unchanged setting in a new format."""
-    _edit(project, pools={"general": {"taints": ["dedicated=other:NoSchedule"]}})
+    _edit(project, pools={"general": {"kubeletArgs": {"max-pods": "7"}}})
     assert any(re.search("^(replace .*-general-0|update .*-host-02) ", harm) for harm in harm_in_preview(project))
 
 

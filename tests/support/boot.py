@@ -9,14 +9,14 @@ from clusterwright.aws.cloud_controller import aws_cloud_controller
 from clusterwright.aws.ecr import with_ecr
 from clusterwright.boot.cloud_config import ClusterBoot, node_config, whole_user_data
 from clusterwright.boot.kubeadm import BOOT_FOLDER, Node
-from clusterwright.boot.pki import ENCRYPTION_KEY, new_encryption_key, new_pki
+from clusterwright.boot.pki import encryption_key_name, new_encryption_key, new_pki
 from clusterwright.powervs import layout as powervs
 from clusterwright.powervs.cloud_controller import powervs_cloud_controller
 from clusterwright.spec import parse_spec
 from tests.support.specs import powervs_spec, spec
 
 BOOT = BOOT_FOLDER
-KEYS = new_pki() | {ENCRYPTION_KEY: new_encryption_key()}
+KEYS = new_pki() | {encryption_key_name(1): new_encryption_key()}
 ROLES = {"founder": "control-plane", "control plane": "control-plane", "worker": "general"}
 HOSTILE = "no\n---\n$(touch pwned) `id` '\"\\ {{ v1.x }} #: é \u2028"
 SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA== ops: #1"
@@ -41,7 +41,9 @@ def cloud_config(role, **kubernetes):
     name = "clusterwright-0123456789ab"
     facts = Facts("0123456789ab", controller=[aws_cloud_controller(parsed.kubernetes.version, name)])
     cluster = ClusterBoot(parsed, KEYS, ["api.elb.example.com"], facts, addons_in(parsed), {})
-    node = Node("ip-10-0-0-4.us-west-2.compute.internal", "10.0.0.4", "aws:///us-west-2a/i-0123")
+    node = Node(
+        "ip-10-0-0-4.us-west-2.compute.internal", "10.0.0.4", "aws:///us-west-2a/i-0123", machine=f"{ROLES[role]}-0"
+    )
     return node_config(cluster, with_ecr(aws.lay_out(parsed).groups[ROLES[role]]), node, founder=role == "founder")
 
 

@@ -175,8 +175,8 @@ def test_nobody_waits_long_for_an_agent_that_runs_but_does_nothing(monkeypatch):
 
 
 def test_an_agent_that_a_snapshot_brought_into_another_cluster_knows_it():
-    assert is_own_cluster(SETTINGS, "- cluster:\n  name: clusterwright-0123456789ab\n")
-    assert not is_own_cluster(SETTINGS, "- cluster:\n  name: clusterwright-ba9876543210\n")
+    assert is_own_cluster(SETTINGS["cluster"], "- cluster:\n  name: clusterwright-0123456789ab\n")
+    assert not is_own_cluster(SETTINGS["cluster"], "- cluster:\n  name: clusterwright-ba9876543210\n")
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,8 @@ def test_users_text_stays_text():
 def test_a_worker_registers_with_its_labels_and_taints():
     registration = yaml.safe_load(files_of(cloud_config("worker"))[f"{BOOT}/kubeadm.yaml"])["nodeRegistration"]
     flags = {flag["name"]: flag["value"] for flag in registration["kubeletExtraArgs"]}
-    assert (flags["node-labels"], flags["max-pods"], flags["cloud-provider"]) == ("workload=batch", "200", "external")
+    assert flags["node-labels"] == "workload=batch,clusterwright/pool=general,clusterwright/machine=general-0"
+    assert (flags["max-pods"], flags["cloud-provider"]) == ("200", "external")
     assert registration["taints"] == [{"key": "workload", "value": "batch", "effect": "NoSchedule"}]
 
 

@@ -180,10 +180,15 @@ def test_labels_and_taints_are_converted_one_by_one(tmp_path):
     ]
     result = converted(documents, tmp_path)
     pool = result.cluster["pools"]["grind"]
-    assert pool["labels"] == {"a": "1", "b": "2", "node.cluster.x-k8s.io/stone": "coarse"}
+    assert pool["labels"] == {
+        "a": "1",
+        "b": "2",
+        "node.cluster.x-k8s.io/stone": "coarse",
+        "node-role.kubernetes.io/worker": "",
+    }
     assert pool["taints"] == ["c:NoSchedule", "dust:NoExecute"]
     gone = [line.partition(" (")[2].partition(":")[0] for line in result.lines("dropped") if "KubeadmConfig/" in line]
-    assert gone == ["id", "node-role.kubernetes.io/worker", "node.cluster.x-k8s.io/uninitialized", "d"]
+    assert gone == ["id", "node.cluster.x-k8s.io/uninitialized", "d"]
 
 
 def test_a_control_planes_label_and_taint_get_a_remedy_that_exists(plane):

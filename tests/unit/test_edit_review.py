@@ -46,7 +46,8 @@ def test_edits_in_place_touch_no_machine(edit):
         ({"aws": {"network": {"cidr": "10.1.0.0/16"}}}, "aws.network.cidr: changes from 10.0.0.0/16 to 10.1.0.0/16"),
         ({"kubernetes": {"cni": "flannel"}}, "kubernetes.cni: changes from calico to flannel"),
         ({"kubernetes": {"version": "1.34.4"}}, "needs a roll"),
-        ({"pools": {"general": {"labels": {"a": "b"}}}}, "needs a roll; set kubernetes.waitForReady: true"),
+        ({"pools": {"general": {"kubelet": {"maxPods": 50}}}}, "needs a roll; set kubernetes.waitForReady: true"),
+        ({"pools": {"general": {"labels": {"a": "b"}}}}, "needs the API; set kubernetes.waitForReady: true"),
         ({"controlPlane": None, "pools": None}, "controlPlane: cannot be dropped"),
         ({"controlPlane": {"count": 1}}, "loses quorum"),
         ({"aws": {"zones": [A]}}, "loses quorum"),
@@ -123,8 +124,8 @@ def test_validate_refuses_the_removal_and_compares_with_an_older_file_whose_list
 
 def test_validate_says_what_each_edited_key_does(stack, capsys):
     before = merged(RUNNING, {"kubernetes": {"waitForReady": True}})
-    edit = {"aws": {"tags": {"team": "web"}}, "pools": {"general": {"labels": {"a": "b"}}}}
+    edit = {"aws": {"tags": {"team": "web"}}, "pools": {"general": {"kubelet": {"maxPods": 50}}}}
     assert validate_file(stack(merged(before, edit), "new"), stack(before, "old"), as_json=False) == 0
     lines = capsys.readouterr().out.splitlines()
     assert "aws.tags.team  (Changes in place)" in lines
-    assert "pools.general.labels.a  (Rolls the machines that use it)" in lines
+    assert "pools.general.kubelet.maxPods  (Rolls the machines that use it)" in lines

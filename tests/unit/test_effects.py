@@ -12,6 +12,7 @@ from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import AwsCluster, MetalCluster, PowerVsCluster, SpecError, parse_spec
 from clusterwright.spec.base import Model
 from clusterwright_cli.validate import as_existing
+from clusterwright_sandbox.metal.rack import mac_of
 from tests.support.account import A
 from tests.support.pod_roles import ACCEPTING, OWN_URL, ROLE, ROLES
 from tests.support.specs import host_edit, merged, metal_spec, powervs_spec, spec
@@ -56,10 +57,14 @@ def test_every_row_is_of_a_key_of_the_spec():
     assert {part for row in TABLE.values() for part in row.parts} <= {key.rpartition(".")[2] for key, _, _ in KEYS}
 
 
+# No machine was ever recorded with the key and without the part.
+AS_OLD_AS_THEIR_KEY = ("kubernetes.mounts.readOnly", "kubernetes.mounts.component", "metal.hosts.NAME.bond.mode")
+
+
 def test_a_part_of_a_recorded_value_has_no_default_of_its_own():
     """Such a default would change the recorded value of every existing machine, and so roll them all."""
     for key, field, _ in KEYS:
-        if (row := row_with_part(key)) and row.effect is not Effect.IN_PLACE:
+        if (row := row_with_part(key)) and row.effect is not Effect.IN_PLACE and key not in AS_OLD_AS_THEIR_KEY:
             assert field.is_required() or field.default is None, key
 
 
@@ -131,6 +136,7 @@ EDITS = {
     "metal.network.dns": (METAL, {"metal": {"network": {"dns": ["192.0.2.3"]}}}),
     "metal.network.vlan": (METAL, {"metal": {"network": {"vlan": 7}}}),
     "metal.network.mtu": (METAL, {"metal": {"network": {"mtu": 9000}}}),
+    "metal.hosts.NAME.bond": (METAL, {"metal": host_edit(4, bond={"macs": [mac_of(4), "52:54:00:07:01:01"]})}),
     "metal.hosts.NAME.networkData": (METAL, {"metal": host_edit(4, networkData="bond.json")}),
 }
 # Only the cloud knows whether these still mean the same object, so the plugin refuses them, and scenarios test that.

@@ -9,7 +9,7 @@ import yaml
 from clusterwright.addons.addon import Facts
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
-from clusterwright.boot.pki import ENCRYPTION_KEY
+from clusterwright.boot.pki import encryption_key_name
 from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright_cli.validate import as_existing
@@ -46,8 +46,8 @@ def test_a_spec_that_asks_for_nothing_gets_all_of_it():
     (plugin,) = named_by("admission-control-config-file", written)["plugins"]
     assert plugin["configuration"]["defaults"]["enforce"] == "baseline"
     assert plugin["configuration"]["exemptions"] == {"namespaces": ["kube-system"]}
-    first, _ = named_by("encryption-provider-config", written)["resources"][0]["providers"]
-    assert first["secretbox"]["keys"][0]["secret"] == KEYS[ENCRYPTION_KEY]
+    (first,) = named_by("encryption-provider-config", written)["resources"][0]["providers"]
+    assert first["secretbox"]["keys"][0]["secret"] == KEYS[encryption_key_name(1)]
     assert {rule["level"] for rule in named_by("audit-policy-file", written)["rules"]} == {"None", "Metadata"}
     assert (flags["audit-log-maxsize"], flags["audit-log-maxbackup"]) == ("100", "10")
     assert {path: volume["readOnly"] for path, volume in mounts.items()} == {
@@ -60,7 +60,7 @@ def test_a_spec_that_asks_for_nothing_gets_all_of_it():
 
 
 def test_a_worker_never_gets_the_key():
-    assert not any(KEYS[ENCRYPTION_KEY] in text for text in payload("general").values())
+    assert not any(KEYS[encryption_key_name(1)] in text for text in payload("general").values())
 
 
 def test_with_all_of_it_off_the_api_server_is_as_kubeadm_makes_it():
@@ -68,11 +68,13 @@ def test_with_all_of_it_off_the_api_server_is_as_kubeadm_makes_it():
 
 
 def test_the_key_is_made_once_and_only_for_a_cluster_that_encrypts():
-    without = Pki().apply(Mock(), {"files": {"sa.key": "old"}}, {"encrypts": False})
+    without = Pki().apply(Mock(), {"files": {"sa.key": "old"}}, {"keyRevision": 0})
     assert without["files"] == {"sa.key": "old"}
-    with_key = Pki().apply(Mock(), without, {"encrypts": True})
-    assert with_key["files"].keys() == {"sa.key", ENCRYPTION_KEY}
-    assert all(Pki().apply(Mock(), with_key, {"encrypts": on})["files"] == with_key["files"] for on in (True, False))
+    with_key = Pki().apply(Mock(), without, {"keyRevision": 1})
+    assert with_key["files"].keys() == {"sa.key", encryption_key_name(1)}
+    assert all(
+        Pki().apply(Mock(), with_key, {"keyRevision": int(on)})["files"] == with_key["files"] for on in (True, False)
+    )
 
 
 def test_a_users_policy_cannot_log_a_secrets_body_and_its_edit_rolls(tmp_path):

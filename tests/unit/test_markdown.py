@@ -48,7 +48,7 @@ def test_it_names_the_hosts_that_are_wiped(run, stack):
     secret = {"bmcPassword": {"secure": "v1:a"}}
     old, new = stack(metal_spec([1], [2]), "old", **secret), stack(metal_spec([1], [3], [2]), **secret)
     assert "Every disk is wiped in: host-02, host-03" in run("validate", new, "--against", old).stdout
-    rolled = stack(metal_spec([1], [2], pools={"general": {"labels": {"a": "b"}}}), **secret)
+    rolled = stack(metal_spec([1], [2], pools={"general": {"kubelet": {"maxPods": 50}}}), **secret)
     report = run("validate", rolled, "--against", old).stdout
     assert ("Machines rolled: host-02" in report, "is wiped" in report) == (True, False)
 

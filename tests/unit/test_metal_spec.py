@@ -130,7 +130,10 @@ def test_a_network_data_file_is_checked(tmp_path, text, words):
 def changes(edit):
     old = make_plan(parse_spec(RACK), Path())
     existing = Existing(
-        machines=old.layout.machines, groups=old.layout.membership, initialised=True, record=Record(old.settings)
+        machines=old.layout.machines,
+        groups=old.layout.membership,
+        initialised=True,
+        record=Record(old.settings, rotation=old.keys.rotation),
     )
     return make_plan(parse_spec(merged(RACK, edit)), Path(), existing).changes
 
@@ -144,7 +147,7 @@ def changes(edit):
             [],
         ),
         ({"pools": {"general": {"hosts": ["host-03", "host-02"]}}}, []),
-        ({"pools": {"general": {"labels": {"a": "b"}}}}, ["host-02"]),
+        ({"pools": {"general": {"kubelet": {"maxPods": 50}}}}, ["host-02"]),
         ({"pools": {"general": None, "batch": {"hosts": ["host-02"]}}}, ["host-02"]),
         ({"metal": host_edit(2, address="192.0.2.50")}, ["host-02"]),
         ({"metal": host_edit(2, rootDevice={"rotational": False})}, ["host-02"]),

@@ -298,7 +298,8 @@ def test_only_the_first_such_taint_on_a_running_flannel_is_warned_of():
 
     plain = spec(1, 1, kubernetes=FLANNEL | {"waitForReady": True})
     tainted = merged(plain, in_pool(taints=["a:NoExecute"]))
-    (warning,) = plan(tainted, plain).warnings
+    eviction, warning = plan(tainted, plain).warnings
+    assert "whatever its disruption budget says" in eviction
     assert "kubectl -n kube-flannel patch" in warning
     assert plan(tainted).warnings == plan(merged(tainted, in_pool(count=2)), tainted).warnings == []
 

@@ -29,7 +29,7 @@ def hardening(plan):
 def older(first):
     """Returns a stack whose record knows none of these keys."""
     stack = Stack(first)
-    del stack.stored["kept"]
+    del stack.stored["kept"], stack.stored["rotation"]
     for values in (stack.stored["cluster"], *stack.stored["groups"].values()):
         for key in OLDER:
             values.pop(key, None)
@@ -98,17 +98,14 @@ OWN_KEY = {
 }
 
 
-@pytest.mark.parametrize(
-    ("make", "edit"),
-    [(older, {"kubernetes": {"encryption": True}}), (Stack, {"kubernetes": {"encryption": False}}), (Stack, OWN_KEY)],
-)
-def test_no_edit_leaves_an_api_server_with_secrets_that_it_cannot_read(make, edit):
-    with pytest.raises(SpecError, match=r"kubernetes\.encryption: changes from .* cannot read"):
-        make(spec()).plan(edit)
+@pytest.mark.parametrize("edit", [{"kubernetes": {"encryption": False}}, OWN_KEY])
+def test_no_edit_leaves_an_api_server_with_secrets_that_it_cannot_read(edit):
+    with pytest.raises(SpecError, match=r"kubernetes\.encryption: .* no API server could read"):
+        Stack(spec()).plan(edit)
 
 
 @pytest.mark.parametrize(
-    ("flag", "words"), [("encryption_provider_config", "cannot read"), ("etcd_prefix", "an empty cluster")]
+    ("flag", "words"), [("encryption_provider_config", "no API server could read"), ("etcd_prefix", "an empty cluster")]
 )
 def test_a_flag_that_would_hide_the_data_is_refused_with_underscores_too(flag, words):
     with pytest.raises(SpecError, match=words):

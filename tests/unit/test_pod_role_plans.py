@@ -167,4 +167,4 @@ def test_without_a_route_to_the_api_the_first_control_plane_applies_the_policy_b
     )
     policies, pause, manifests = (line.split()[1] for line in first[f"{BOOT}/add-ons.sh"].splitlines()[-3:])
     assert ("MutatingAdmissionPolicy" in first[policies], pause, "ConfigMap" in first[manifests]) == (True, "3", True)
-    assert "patches" not in str(worker)
+    assert "+json.json" not in str(worker) and '"patches"' not in str(worker)

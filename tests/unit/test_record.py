@@ -52,7 +52,7 @@ def test_a_released_record_reads_as_todays_record_of_the_same_spec(capture):
 
 
 @pytest.mark.parametrize("capture", RELEASED, ids=str)
-@pytest.mark.parametrize("edit", [{"labels": {"disk": "hdd"}}, {"kubeletArgs": {"max-pods": "7"}}, {"taints": None}])
+@pytest.mark.parametrize("edit", [{"labels": {"disk": "hdd"}}, {"kubeletArgs": {"max-pods": "7"}}, {"revision": 9}])
 def test_an_edit_in_the_first_run_after_an_upgrade_is_noticed_and_can_be_called_off(capture, edit):
     """The labels are long, so format 1 holds only their digest."""
     edited = plan_of(capture, {"pools": {"general": edit}}, released(capture))

@@ -254,8 +254,8 @@ def test_the_first_step_looks_for_volumes_on_all_that_leave_and_so_does_every_re
 def test_a_machine_that_is_already_replaced_is_looked_at_again_before_another_successor_is_made():
     stack = Stack(spec(1, 1))
     old = stack.machines["general-0"]
-    stack.up({"pools": {"general": {"labels": {"a": "b"}}}}, fails_at=1)
-    plan = stack.plan({"pools": {"general": {"labels": None}}, "controlPlane": {"replace": {"control-plane-0": 1}}})
+    stack.up({"pools": {"general": {"kubelet": {"maxPods": 50}}}}, fails_at=1)
+    plan = stack.plan({"pools": {"general": {"kubelet": None}}, "controlPlane": {"replace": {"control-plane-0": 1}}})
     assert [old in checked(step) for step in plan.roll.steps] == [False, True, False]
     assert (plan.roll.holds["general-0"], given_up(plan)) == (1, ["control-plane-0"])
 

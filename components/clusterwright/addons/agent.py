@@ -1,5 +1,6 @@
 """The agent as an add-on: a DaemonSet on the control planes, with its code in a ConfigMap."""
 
+import ast
 import base64
 import hashlib
 import json
@@ -8,12 +9,16 @@ from importlib.resources import files
 
 from clusterwright.addons.addon import AGENT, Addon, Facts, system_rules
 from clusterwright.addons.documents import Document
+from clusterwright.addons.proxy import environment, with_proxy_identity
 from clusterwright.addons.rbac import account_with, binding, in_system, role
 from clusterwright.addons.releases import Earlier
+from clusterwright.agent.rotation_messages import ROTATION
 from clusterwright.agent.settings import BACKUPS, CLUSTER_PROOF, ETCD_KEYS, NAME, TOOLS, Settings
 from clusterwright.layout.backups import location_of
 from clusterwright.layout.names import controller_name
+from clusterwright.layout.proxy import proxy_variables
 from clusterwright.spec import Spec
+from clusterwright.spec.hardening import FOLDER
 
 PYTHON_IMAGE = "docker.io/library/python:3.13-slim-trixie"
 _OWN_OBJECTS = [
@@ -21,23 +26,35 @@ _OWN_OBJECTS = [
     ("", ["secrets"], ["get"]),
     ("coordination.k8s.io", ["leases"], ["get", "update"]),
 ]
+_RIGHTS_FOR_ROTATION = (
+    {"apiGroups": [""], "resources": ["secrets"], "verbs": ["patch"]},
+    {"nonResourceURLs": ["/metrics"], "verbs": ["get"]},
+)
+# A boot payload may have to carry the agent, and has little room.
+_CODE_FOR_ROTATION = ("key_file.py", "rotation.py", "rotation_messages.py")
 
 
-def agent_addon(spec: Spec, earlier: Earlier) -> Addon | None:
-    """Unlike other add-ons, the agent follows Clusterwright's release, because the plugin talks to it."""
-    if not (backup := spec.backups):
+def agent_addon(spec: Spec, earlier: Earlier, *, rotates: bool) -> Addon | None:
+    """Unlike other add-ons, the agent follows Clusterwright's release, because the plugin talks to it.
+
+    `rotates` says that the cluster's key for Secrets is, or ever was, rotated.
+    """
+    if not ((backup := spec.backups) or rotates):
         return None
     has_api = spec.kubernetes.wait_for_ready
     version = _digest(_sources()) if has_api else earlier.version or _digest(_sources())
+    duties = [*(["takes backups"] if backup else []), *(["rotates the key for Secrets"] if rotates else [])]
+    identity = [version, agent_settings(spec, Facts())["id"] if backup else "", *([ROTATION] if rotates else [])]
+    secrets = backup.secret_references() if backup else {}
     return Addon(
         AGENT,
-        "the agent that takes backups",
-        [version, agent_settings(spec, Facts())["id"]],
+        f"the agent that {' and '.join(duties)}",
+        with_proxy_identity(identity, spec),
         # `BackupHealth` waits for a snapshot instead, and only warns, so that a broken store fails no cluster.
         system_rules(min(spec.kubernetes.ready_timeout, 5 * 60), waits=False),
-        [lambda facts: _objects(spec, facts, version)],
+        [lambda facts: _objects(spec, facts, version, rotates=rotates)],
         version=version,
-        secrets={field: key for field, key in backup.secret_references().items() if field.endswith("Key")},
+        secrets={field: key for field, key in secrets.items() if field.endswith("Key")},
         comes_with_cluster=not has_api,
     )
 
@@ -63,30 +80,45 @@ def _sources() -> dict[str, str]:
     return dict(sorted((file.name, file.read_text("utf-8")) for file in found))
 
 
+@cache
+def _without_prose(source: str) -> str:
+    """Drops comments and docstrings, which a boot payload has no room for."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            node.body = node.body[1:] or [ast.Pass()]
+    return ast.unparse(tree)
+
+
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def _objects(spec: Spec, facts: Facts, version: str) -> list[Document]:
+def _objects(spec: Spec, facts: Facts, version: str, *, rotates: bool) -> list[Document]:
+    shared = [*([BACKUPS] if spec.backups else []), *([ROTATION] if rotates else [])]
     labels, rights = {"app.kubernetes.io/name": NAME}, role("Role", NAME, _OWN_OBJECTS)
     for rule in rights["rules"]:
-        rule["resourceNames"] = [BACKUPS]
+        rule["resourceNames"] = shared
     rights["rules"] += role("Role", NAME, [("", ["events"], ["create"])])["rules"]
+    account, everywhere, its_binding = account_with(NAME, [("", ["nodes"], ["list"])])
+    everywhere["rules"] += _RIGHTS_FOR_ROTATION if rotates else ()
     metadata = {"labels": labels, "annotations": {"clusterwright/code": version}}
     daemons = {
         "selector": {"matchLabels": labels},
         # By default, a pod on a dead machine would keep the others from getting new settings.
         "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "100%"}},
-        "template": {"metadata": metadata, "spec": _pod(agent_settings(spec, facts))},
+        "template": {"metadata": metadata, "spec": _pod(spec, facts, rotates=rotates)},
     }
+    code = {name: text for name, text in _sources().items() if rotates or name not in _CODE_FOR_ROTATION}
+    if not spec.kubernetes.wait_for_ready:
+        code = {name: _without_prose(text) if name.endswith(".py") else text for name, text in code.items()}
     return [
-        *account_with(NAME, [("", ["nodes"], ["list"])]),
-        rights,
+        *(account, everywhere, its_binding, rights),
         binding("Role", NAME, NAME),
-        in_system("v1", "ConfigMap", NAME, data=_sources()),
-        in_system("v1", "ConfigMap", BACKUPS),
-        in_system("coordination.k8s.io/v1", "Lease", BACKUPS),
-        *_key(spec, facts),
+        in_system("v1", "ConfigMap", NAME, data=code),
+        *(in_system("v1", "ConfigMap", name) for name in shared),
+        *(in_system("coordination.k8s.io/v1", "Lease", name) for name in shared),
+        *(_key(spec, facts) if spec.backups else ()),
         in_system("apps/v1", "DaemonSet", NAME, spec=daemons),
     ]
 
@@ -99,12 +131,17 @@ def _key(spec: Spec, facts: Facts) -> list[Document]:
     return [in_system("v1", "Secret", BACKUPS, data=data)] if data else []
 
 
-def _pod(settings: Settings) -> Document:
+def _pod(spec: Spec, facts: Facts, *, rotates: bool) -> Document:
+    variables = {"CLUSTER": controller_name(facts.cluster_id), **proxy_variables(spec)}
+    variables |= {"SETTINGS": json.dumps(agent_settings(spec, facts))} if spec.backups else {}
+    variables |= {"ROTATES": "true"} if rotates else {}
+    writable = ("tools", "scratch", *(["keys"] if rotates else []))
     volumes: dict[str, tuple[str, Document]] = {
         "code": ("/code/agent", {"configMap": {"name": NAME}}),
         "etcd": (ETCD_KEYS, {"hostPath": {"path": ETCD_KEYS, "type": "Directory"}}),
         "cluster": (CLUSTER_PROOF, {"hostPath": {"path": CLUSTER_PROOF, "type": "File"}}),
         "tools": (TOOLS, {"hostPath": {"path": TOOLS, "type": "DirectoryOrCreate"}}),
+        "keys": (FOLDER, {"hostPath": {"path": FOLDER, "type": "DirectoryOrCreate"}}),
         "scratch": ("/tmp", {"emptyDir": {}}),
     }
     container = {
@@ -113,7 +150,7 @@ def _pod(settings: Settings) -> Document:
         "command": ["python3", "-B", "-m", "agent"],
         "workingDir": "/code",
         "env": [
-            {"name": "SETTINGS", "value": json.dumps(settings)},
+            *environment(variables),
             {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
         ],
         "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": "512Mi"}},
@@ -124,8 +161,7 @@ def _pod(settings: Settings) -> Document:
             "capabilities": {"drop": ["ALL"]},
         },
         "volumeMounts": [
-            {"name": name, "mountPath": path, "readOnly": name not in ("tools", "scratch")}
-            for name, (path, _) in volumes.items()
+            {"name": name, "mountPath": path, "readOnly": name not in writable} for name, (path, _) in volumes.items()
         ],
     }
     return {

@@ -13,6 +13,7 @@ from clusterwright.addons.content import is_download, is_text, offline_objects, 
 from clusterwright.addons.documents import Document
 from clusterwright.addons.objects import repeats_in, shared_objects, summary_of
 from clusterwright.addons.pod_roles import pod_roles_addon
+from clusterwright.addons.proxy import behind_proxy, with_proxy_identity
 from clusterwright.addons.releases import Earlier
 from clusterwright.addons.sources import read_chart, read_manifests, read_values
 from clusterwright.addons.system import system_addons
@@ -23,7 +24,9 @@ from clusterwright.spec import addons as given
 from clusterwright.spec.download import Download
 
 
-def addons_of(spec: Spec, project: Path, versions: Mapping[str, str], running_minor: int) -> dict[str, Addon]:
+def addons_of(
+    spec: Spec, project: Path, versions: Mapping[str, str], running_minor: int, *, rotates: bool = False
+) -> dict[str, Addon]:
     """`versions` are those that are installed, by add-on. Raises SpecError with every mistake that shows offline."""
 
     def earlier(field: str) -> Earlier:
@@ -32,7 +35,7 @@ def addons_of(spec: Spec, project: Path, versions: Mapping[str, str], running_mi
     readers: list[Callable[[], Addon | None]] = [
         partial(cni_addon, spec.kubernetes, earlier(CNI)),
         partial(pod_roles_addon, spec),
-        partial(agent_addon, spec, earlier(AGENT)),
+        partial(agent_addon, spec, earlier(AGENT), rotates=rotates),
         partial(_manifests, spec, project),
         *(partial(_entry, spec, project, name, earlier(f"addons.{name}")) for name in spec.addons),
     ]
@@ -137,13 +140,15 @@ def _built_in(addon: Addon, spec: Spec, name: str, earlier: Earlier) -> Addon:
         if name == "ebs-csi":
             assert isinstance(spec, AwsCluster)
             values = given.EbsCsiValues.model_validate(entry.values)
-            return ebs_csi.objects(version, values, spec.aws.region, controller_name(facts.cluster_id))
+            driver = ebs_csi.objects(version, values, spec.aws.region, controller_name(facts.cluster_id))
+            return behind_proxy(driver, spec)
         return metallb.pool(entry.addresses)
 
+    identity = [version, entry.values, entry.addresses]
     return replace(
         addon,
         source=f"{name} {version}",
-        identity=[version, entry.values, entry.addresses],
+        identity=with_proxy_identity(identity, spec) if name == "ebs-csi" else identity,
         manifests=[metallb.download(version), objects] if name == "metallb" else [objects],
         namespace="kube-system",
         version=version,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from clusterwright.addons.addon import CLOUD_CONTROLLER, COREDNS, KUBE_PROXY, Addon, Facts, system_rules
 from clusterwright.addons.documents import Document
 from clusterwright.addons.objects import objects_in
+from clusterwright.addons.proxy import behind_proxy, with_proxy_identity
 from clusterwright.contract.addons import Image
 from clusterwright.spec import PowerVsCluster, Spec
 from clusterwright.spec.findings import has_cloud_controller
@@ -24,9 +25,9 @@ def system_addons(spec: Spec) -> Iterator[Addon]:
         yield Addon(
             CLOUD_CONTROLLER,
             f"the cloud controller for {version}",
-            str(version),
+            with_proxy_identity(str(version), spec),
             rules,
-            [_controller],
+            [lambda facts: behind_proxy(_controller(facts), spec)],
             secrets={"powervs.controllerApiKey": key.secret} if key else {},
             comes_with_cluster=True,
         )

@@ -1,4 +1,4 @@
-"""Reads a snapshot from this machine's etcd, through its JSON gateway."""
+"""Reads from this machine's etcd, through its JSON gateway."""
 
 import base64
 import hashlib
@@ -31,6 +31,16 @@ class Etcd:
         """This read needs quorum, so it also shows that the member is up to date."""
         (answer,) = self._answers("kv/range", b'{"key": "AA==", "count_only": true}')
         return int(answer["header"]["revision"])
+
+    def values_under(self, prefix: str) -> Iterator[tuple[str, bytes]]:
+        """The pages are small, because a value may take a megabyte."""
+        start, end = prefix.encode(), prefix.encode() + b"\xff"
+        while start:
+            query = {"key": base64.b64encode(start).decode(), "range_end": base64.b64encode(end).decode(), "limit": 40}
+            (page,) = self._answers("kv/range", json.dumps(query).encode())
+            found = [(base64.b64decode(pair["key"]), base64.b64decode(pair["value"])) for pair in page.get("kvs", ())]
+            yield from ((key.decode(), value) for key, value in found)
+            start = found[-1][0] + b"\0" if page.get("more") else b""
 
     def snapshot(self) -> Iterator[bytes]:
         """Raises Trouble after the last piece, unless the snapshot ends in the digest of the rest."""

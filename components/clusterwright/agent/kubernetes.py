@@ -6,6 +6,8 @@ import ssl
 import time
 import urllib.request
 from collections.abc import Iterator
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlencode
@@ -19,7 +21,8 @@ _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 class Kubernetes:
     def __init__(self, server: str, account: Path) -> None:
-        tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=account / "ca.crt"))
+        self._tls = ssl.create_default_context(cafile=account / "ca.crt")
+        tls = urllib.request.HTTPSHandler(context=self._tls)
         self._server, self._token = server, account / "token"
         self._client = urllib.request.build_opener(urllib.request.ProxyHandler({}), tls)
 
@@ -38,13 +41,23 @@ class Kubernetes:
         with self._open(method, path, body, 20) as reply:
             return dict(json.load(reply))
 
-    def each(self, path: str) -> Iterator[Item]:
+    def each(self, path: str, **selectors: str) -> Iterator[Item]:
         """Holds only one page in memory."""
-        query = {"limit": "100"}
+        query = {"limit": "100", **selectors}
         while query.get("continue") != "":
             page = self.call("GET", f"{path}?{urlencode(query)}")
             yield from page["items"]
             query["continue"] = page["metadata"].get("continue", "")
+
+    def local_metrics(self, port: int) -> Iterator[str]:
+        """Asks the API server on this machine. Its certificate has the name `kubernetes`, and no loopback address."""
+        with closing(HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
+            connection.connect()
+            connection.sock = self._tls.wrap_socket(connection.sock, server_hostname="kubernetes")
+            connection.request("GET", "/metrics", headers={"Authorization": f"Bearer {self._token.read_text()}"})
+            if (reply := connection.getresponse()).status != 200:
+                raise OSError(f"its API server answers {reply.status} for /metrics")
+            yield from map(bytes.decode, reply)
 
     def await_change(self, folder: str, item: Item, seconds: float) -> None:
         """Returns when the object changes, or else after `seconds`. Polling instead would flood the audit log."""

@@ -48,5 +48,5 @@ class Trouble(Exception):
     """Something that the user must hear of. The text gives the cause."""
 
 
-def is_own_cluster(settings: Settings, kubeconfig: str) -> bool:
-    return settings["cluster"] in kubeconfig.split()
+def is_own_cluster(cluster: str, kubeconfig: str) -> bool:
+    return cluster in kubeconfig.split()

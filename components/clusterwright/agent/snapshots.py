@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 FORMAT = 1
 SCHEDULED, MANUAL, BEFORE_ROLL, BEFORE_RESTORE = "scheduled", "manual", "before-roll", "before-restore"
@@ -21,6 +21,7 @@ class Description(TypedDict):
     bytes: int  # this and the digest are of the snapshot as etcd gave it
     sha256: str
     nodes: dict[str, str]  # the pod range of each
+    secretKeys: NotRequired[list[int]]  # the revisions of the keys that its Secrets may be under
 
 
 def folder_of(prefix: str, cluster_id: str) -> str:

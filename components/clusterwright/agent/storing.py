@@ -6,12 +6,14 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from . import snapshots
 from .encryption import encrypted
 from .etcd import Etcd
 from .kubernetes import Item
 from .s3 import Bucket
+from .secret_keys import FILE, keys_in
 from .settings import Settings, Trouble
 from .snapshots import DATA, DESCRIPTION, LONGEST_UPLOAD, Description
 
@@ -19,6 +21,8 @@ from .snapshots import DATA, DESCRIPTION, LONGEST_UPLOAD, Description
 def store_snapshot(settings: Settings, reason: str, etcd: Etcd, nodes: Iterable[Item], age: str, bucket: Bucket) -> str:
     """Returns the snapshot's name."""
     ranges, version = _describe(nodes)
+    # Every machine has a key before any writes with it, and until no Secret is under it.
+    secret_keys = list(keys_in(Path(FILE)))
     revision, began, digest, size = etcd.revision(), datetime.now(UTC), hashlib.sha256(), 0
     folder, name = _folder(settings), snapshots.name_at(began, reason)
 
@@ -44,6 +48,7 @@ def store_snapshot(settings: Settings, reason: str, etcd: Etcd, nodes: Iterable[
         bytes=size,
         sha256=digest.hexdigest(),
         nodes=ranges,
+        secretKeys=secret_keys,
     )
     bucket.call("PUT", folder + name + DESCRIPTION, json.dumps(description).encode())
     return name

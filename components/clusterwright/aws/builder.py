@@ -63,7 +63,7 @@ class AwsBuilder:
             founder = initialisation.founder(ids, endpoint, node_names)
             if plan.restoring_founder:
                 founder = nodes.instances[plan.restoring_founder].id
-            boot = nodes.boot(pki, founder, plan.addons.wanted, secrets, initialisation.restore)
+            boot = nodes.boot(pki, founder, plan.addons.wanted, secrets, initialisation.restore, plan.keys.in_use)
             declare_backup_bucket(self._name, self.ledger, layout, self._parent)
             if layout.pod_issuer.published:
                 opts = pulumi.ResourceOptions(parent=self._parent)

@@ -10,7 +10,8 @@ from dataclasses import replace
 from clusterwright.boot.script_text import script_text
 from clusterwright.layout.cluster import Group
 from clusterwright.spec.aws import AwsMachine
-from clusterwright.spec.node import File, as_read
+from clusterwright.spec.flags import as_read
+from clusterwright.spec.node import File
 from clusterwright.spec.reserved_paths import ECR_FOLDER
 
 # The provider speaks a stable API, so one release serves every version of Kubernetes. Some releases have a git tag but
@@ -50,5 +51,5 @@ def with_ecr(group: Group[AwsMachine]) -> Group[AwsMachine]:
         File(path=_CONFIGURATION, content=json.dumps({**configuration, "providers": [provider]})),
         File(path=f"{ECR_FOLDER}/{_NAME}", content=script_text(f"{_NAME}.sh", "clusterwright.aws"), mode="0755"),
     )
-    changes = {"files": (*ours, *settings.files), "kubelet_args": _FLAGS | settings.kubelet_args}
+    changes = {"files": (*ours, *settings.files), "kubelet_args": {**_FLAGS, **settings.kubelet_args}}
     return replace(group, settings=settings.model_copy(update=changes))

@@ -39,6 +39,11 @@ class AwsLayout(Layout[AwsMachine]):
     def cautions(self) -> list[str]:
         network = self.spec.aws.network
         if self.machines and isinstance(network, OwnedNetwork) and network.nat == "none":
+            if self.spec.kubernetes.proxy:
+                return [
+                    "aws.network.nat is none, so the machines boot only once the private subnets have a route to the "
+                    + ("proxy." if self.spec.api.internal else "proxy, and to the public API. Or set api.internal.")
+                ]
             return [
                 "aws.network.nat is none, so the machines have no way out. They boot only once you route the "
                 "private subnets to Secrets Manager, package and image mirrors, and a public API."

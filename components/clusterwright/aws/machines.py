@@ -46,11 +46,14 @@ class Machines(pulumi.ComponentResource):
         role: NodeRole | None = None,
         target_group_arn: pulumi.Input[str] | None = None,
         field: str = "machine",
+        environment: Mapping[str, str] | None = None,
         replacing: Mapping[str, str] | None = None,
         holds: Mapping[str, pulumi.Input[Sequence[pulumi.Resource]]] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         """`zones` gives the zone of each machine, by resource name. `field` is what errors call `machine`.
+
+        `environment` is for the script that fetches the payload, which may need a proxy.
 
         Two arguments are for a roll, and both are by resource name. `replacing` gives the id of each instance to
         replace, and `holds` gives what each new instance must wait for.
@@ -90,7 +93,9 @@ class Machines(pulumi.ComponentResource):
         profile = role.profile_name if role else lookup.output(lambda out: out["borrowedProfile"])
         kms_key = None if machine.root_disk.kms_key_id is None else lookup.output(lambda out: out["kmsKeyArn"])
         user_data = ledger.cluster_id.apply(
-            lambda cluster_id: aws_payload.user_data(ledger.region, marks.payload_prefix(cluster_id), machine.ssh_keys)
+            lambda cluster_id: aws_payload.user_data(
+                ledger.region, marks.payload_prefix(cluster_id), machine.ssh_keys, environment
+            )
         )
         self.instances: dict[str, aws.ec2.Instance] = {}
         self.attachments: dict[str, aws.lb.TargetGroupAttachment] = {}

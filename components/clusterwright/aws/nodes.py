@@ -16,6 +16,7 @@ from clusterwright.aws.infrastructure import Infrastructure
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.aws.machines import Machines
+from clusterwright.aws.payload import fetch_environment
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
 from clusterwright.boot.pki import Pki
@@ -77,6 +78,7 @@ class Nodes:
                 role=None if group.machine.instance_profile else role(group.is_control_plane),
                 target_group_arn=infrastructure.balancer.target_group_arn if group.is_control_plane else None,
                 field=f"{group_field(group.name)}.machine",
+                environment=fetch_environment(layout.spec),
                 replacing=replacing,
                 holds=holds.by_resource_name(group.zones),
                 opts=opts,
@@ -89,7 +91,7 @@ class Nodes:
             instance.id, instance.private_dns, instance.private_ip, instance.availability_zone
         ).apply(
             # In a VPC without DNS the instance has no host name. The cloud controller also accepts its id as the name.
-            lambda known: Node(known[1] or known[0], known[2], f"aws:///{known[3]}/{known[0]}")
+            lambda known: Node(known[1] or known[0], known[2], f"aws:///{known[3]}/{known[0]}", machine=machine)
         )
 
     def boot(
@@ -99,6 +101,7 @@ class Nodes:
         addons: Mapping[str, Addon],
         secrets: Mapping[str, pulumi.Input[str]],
         restore: RestoreBoot | None,
+        key_revisions: Sequence[int],
     ) -> pulumi.Output[ClusterBoot]:
         """Declares every machine's boot payload, and returns what their cloud-configs have in common."""
         spec, issuers = self._layout.spec, self._layout.pod_issuer.issuers
@@ -107,7 +110,9 @@ class Nodes:
             keys, host, cluster_id, account, secret_values = known
             controller = aws_cloud_controller(spec.kubernetes.version, controller_name(cluster_id))
             facts = Facts(cluster_id, account, [controller])
-            boot = ClusterBoot(spec, keys, [host], facts, addons, secret_values, restore=restore)
+            boot = ClusterBoot(
+                spec, keys, [host], facts, addons, secret_values, restore=restore, key_revisions=key_revisions
+            )
             return with_issuers(boot, issuers.as_urls(spec.aws.region, cluster_id))
 
         host = self._infrastructure.balancer.host

@@ -13,7 +13,8 @@ from clusterwright.addons.addon import Manifest
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.boot.cloud_config import render, script_file, users_texts
 from clusterwright.boot.restore import room_for_restore
-from clusterwright.spec import Problem
+from clusterwright.layout.proxy import proxy_variables
+from clusterwright.spec import AwsCluster, Problem
 from clusterwright.spec.cluster import group_field
 
 SECRET_LIMIT = 65_536
@@ -27,14 +28,25 @@ def pack(cloud_config: str) -> str:
     return base64.b64encode(gzip.compress(cloud_config.encode(), mtime=0)).decode()
 
 
-def user_data(region: str, secret_prefix: str, ssh_keys: Sequence[str]) -> str:
+def user_data(
+    region: str, secret_prefix: str, ssh_keys: Sequence[str], environment: Mapping[str, str] | None = None
+) -> str:
     fetch = script_file("fetch_payload.py", "clusterwright.aws")
     keys = {"ssh_authorized_keys": [key.strip() for key in ssh_keys]} if ssh_keys else {}
-    return render({**keys, "write_files": [fetch], "runcmd": [["python3", fetch["path"], region, secret_prefix]]})
+    command = ["env", *map("=".join, environment.items())] if environment else []
+    command += ["python3", fetch["path"], region, secret_prefix]
+    return render({**keys, "write_files": [fetch], "runcmd": [command]})
+
+
+def fetch_environment(spec: AwsCluster) -> dict[str, str]:
+    return {name: value for name, value in proxy_variables(spec).items() if name.islower()}
 
 
 def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Mapping[str, str]) -> Iterator[Problem]:
     """Checks the sizes in advance, because a payload is written only after its machine has been launched."""
+    limit = USER_DATA_LIMIT - _OUR_SHARE_OF_USER_DATA - sum(map(len, fetch_environment(layout.spec).values()))
+    if limit < len("[]"):
+        yield Problem("kubernetes.proxy.noProxy", "does not fit in user data; list whole domains and ranges")
     for name, group in layout.groups.items():
         room = SECRET_LIMIT - (_OUR_SHARE_OF_CONTROL_PLANE if group.is_control_plane else _OUR_SHARE_OF_WORKER)
         room -= room_for_restore(layout.spec) if group.is_control_plane else 0
@@ -44,5 +56,5 @@ def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Map
                 f"its files, commands and manifests pack into {size} bytes, and a boot payload has room for {room}; "
                 "give large manifests as {url, sha256}, and download large files in preKubeadm",
             )
-        if len(json.dumps(group.machine.ssh_keys)) > (limit := USER_DATA_LIMIT - _OUR_SHARE_OF_USER_DATA):
+        if len(json.dumps(group.machine.ssh_keys)) > limit >= 0:
             yield Problem(f"{group_field(name)}.machine.sshKeys", f"user data has room for {limit} bytes; list fewer")

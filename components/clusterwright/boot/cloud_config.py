@@ -9,12 +9,23 @@ from urllib.parse import urlsplit
 from clusterwright.addons.addon import AGENT, CLOUD_CONTROLLER, POD_ROLES, POLICY_DELAY_SECONDS, Addon, Facts, Manifest
 from clusterwright.addons.content import is_download, is_text
 from clusterwright.addons.documents import to_yaml
+from clusterwright.agent.secret_keys import PLAIN, Keys
 from clusterwright.boot import kubeadm
 from clusterwright.boot.first_addons import download_command, first_manifests
 from clusterwright.boot.hardening import hardening_files
 from clusterwright.boot.kube_vip import kube_vip_pod
 from clusterwright.boot.kubeadm import BOOT_FOLDER, JOIN_KUBECONFIG, PATCHES, Node
-from clusterwright.boot.pki import BACKUP_IDENTITY, BACKUP_RECIPIENT, JOIN_LIFE, NOT_FILES, Pki, join_kubeconfig
+from clusterwright.boot.patches import kubelet_files, patches_of
+from clusterwright.boot.pki import (
+    BACKUP_IDENTITY,
+    BACKUP_RECIPIENT,
+    JOIN_LIFE,
+    Pki,
+    encryption_keys,
+    join_kubeconfig,
+    pki_files,
+)
+from clusterwright.boot.proxy import PROXY_COMMANDS, proxy_files
 from clusterwright.boot.restore import RestoreBoot, restore_files
 from clusterwright.boot.script_text import compressed, script_text
 from clusterwright.layout.cluster import Group
@@ -41,6 +52,13 @@ class ClusterBoot:
     holds_vip: bool = False  # true if the first host is a virtual IP that the control planes hold themselves
     patches: Mapping[str, str] = field(default_factory=dict)  # kubeadm's, for the control planes, by file name
     restore: RestoreBoot | None = None  # the founder starts from this snapshot
+    key_revisions: Sequence[int] = (1,)  # of the keys that Secrets may be under. The first is the one to write with
+
+    @property
+    def secret_keys(self) -> Keys:
+        """A revision has no key if the run that recorded it was killed, and then nothing is under it."""
+        known = {PLAIN: "", **encryption_keys(self.pki)}
+        return {revision: known[revision] for revision in self.key_revisions if revision in known}
 
     @property
     def addon_facts(self) -> Facts:
@@ -59,17 +77,20 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
     """Returns one machine's cloud-config. The founder runs `kubeadm init`. `modules` are extra cloud-config keys."""
     settings, mirrors = group.settings, cluster.spec.kubernetes.mirrors
     own = {file.path: _content(file.content, cluster.secrets) for file in settings.files}
-    hardening = hardening_files(cluster.spec.kubernetes, cluster.pki, own) if group.is_control_plane else {}
-    patches = cluster.patches if group.is_control_plane else {}
+    hardening = hardening_files(cluster.spec.kubernetes, cluster.secret_keys, own) if group.is_control_plane else {}
+    patches = {**(cluster.patches if group.is_control_plane else {}), **patches_of(cluster.spec, group)}
+    of_services = proxy_files(cluster.spec, cluster.hosts) | kubelet_files(settings.kubelet)
+    first_commands = (*(PROXY_COMMANDS if cluster.spec.kubernetes.proxy else ()), *settings.pre_kubeadm)
     node = replace(node, has_patches=bool(patches))
     written = [
         *(_image_mirror(registry, url) for registry, url in mirrors.images.items()),
+        *(written_file(path, text, "0644") for path, text in of_services.items()),
         *(written_file(file.path, (own | hardening)[file.path], file.permissions) for file in settings.files),
         *(written_file(path, text) for path, text in hardening.items() if path not in own),
         *(written_file(f"{PATCHES}/{name}", text) for name, text in patches.items()),
         script_file("bootstrap.sh"),
         cluster.packed(script_file("install.sh")),
-        written_file(f"{BOOT_FOLDER}/pre-kubeadm.sh", "".join(f"{line}\n" for line in settings.pre_kubeadm)),
+        written_file(f"{BOOT_FOLDER}/pre-kubeadm.sh", "".join(f"{line}\n" for line in first_commands)),
         written_file(f"{BOOT_FOLDER}/post-kubeadm.sh", "".join(f"{line}\n" for line in settings.post_kubeadm)),
         *(_founder_files if founder else _joiner_files)(cluster, group, node),
     ]
@@ -78,8 +99,7 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
             cluster.packed(script_file("renew.sh")),
             written_file(f"{BOOT_FOLDER}/renewal.yaml", kubeadm.renewal_configuration(cluster.spec)),
         ]
-        paths = sorted(cluster.pki.keys() - set(NOT_FILES))
-        written += [written_file(f"{BOOT_FOLDER}/pki/{path}", cluster.pki[path]) for path in paths]
+        written += [written_file(f"{BOOT_FOLDER}/pki/{path}", cluster.pki[path]) for path in pki_files(cluster.pki)]
         if cluster.holds_vip:
             written.append(
                 written_file(f"{BOOT_FOLDER}/kube-vip.yaml", kube_vip_pod(cluster.hosts[0], node.api_server_port))
@@ -104,8 +124,10 @@ def whole_user_data(cluster: ClusterBoot, group: Group[Any], node: Node, *, foun
 def users_texts(spec: Spec, group: Group[Any], manifests: Sequence[Manifest], secrets: Mapping[str, str]) -> list[str]:
     """Returns what the user adds to a group's cloud-config, so that its size can be checked before anything exists."""
     settings = group.settings
-    texts = [settings.model_dump_json(exclude={"machine", "rollout", "replace", "revision"})]
+    texts = [settings.model_dump_json(exclude={"machine", "rollout", "replace", "revision", "kubelet"})]
     texts += [secrets.get(f.content.secret, "") for f in settings.files if isinstance(f.content, SecretRef)]
+    texts += [f"{path} {text}" for path, text in proxy_files(spec, ["x" * 100]).items()]
+    texts += patches_of(spec, group).values()
     if group.is_control_plane:
         texts.append(spec.kubernetes.model_dump_json())
         for part in filter(is_text, manifests):

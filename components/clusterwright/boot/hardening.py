@@ -10,59 +10,59 @@ from typing import Any
 import yaml
 
 from clusterwright.addons.documents import to_yaml
+from clusterwright.agent.secret_keys import Keys, configuration
 from clusterwright.boot.audit import policy_of
-from clusterwright.boot.pki import ENCRYPTION_KEY, Pki
 from clusterwright.spec.cluster import ClusterSpec, Kubernetes
+from clusterwright.spec.flags import Flags, as_read
 from clusterwright.spec.hardening import (
     ADMISSION_FILE,
     ADMISSION_FLAG,
     AUDIT_FILE_MIB,
     AUDIT_FILES,
+    AUDIT_LOG,
     AUDIT_LOG_FLAG,
     AUDIT_POLICY_FILE,
     AUDIT_POLICY_FLAG,
     ENCRYPTION_FILE,
     ENCRYPTION_FLAG,
+    RELOAD_FLAG,
     Audit,
 )
-from clusterwright.spec.node import as_read
-
-_AUDIT_LOG = "/var/log/kubernetes/audit/audit.log"
 
 
-def api_server_flags(kubernetes: Kubernetes) -> dict[str, str]:
+def api_server_flags(kubernetes: Kubernetes) -> Flags:
     """Returns our flags together with the user's."""
     flags = profiling_flag(kubernetes)
     if kubernetes.pod_security != "privileged":
         flags[ADMISSION_FLAG] = ADMISSION_FILE
     if kubernetes.encryption:
-        flags[ENCRYPTION_FLAG] = ENCRYPTION_FILE
+        flags |= {ENCRYPTION_FLAG: ENCRYPTION_FILE, RELOAD_FLAG: "true"}
     if audit := _audit(kubernetes):
         flags |= {
             AUDIT_POLICY_FLAG: AUDIT_POLICY_FILE,
-            AUDIT_LOG_FLAG: _AUDIT_LOG,
+            AUDIT_LOG_FLAG: AUDIT_LOG,
             "audit-log-maxsize": str(audit.max_size_mib or AUDIT_FILE_MIB),
             "audit-log-maxbackup": str(audit.max_files or AUDIT_FILES),
         }
     theirs = kubernetes.api_server_args
     # The API server reads '_' in a name as '-', so a flag that is spelt that way takes the place of ours too.
     ours = {name: as_read(theirs).get(name, value) for name, value in flags.items()}
-    return ours | {name: value for name, value in theirs.items() if name.replace("_", "-") not in ours}
+    return {**ours, **{name: value for name, value in theirs.items() if name.replace("_", "-") not in ours}}
 
 
 def profiling_flag(kubernetes: Kubernetes) -> dict[str, str]:
     return {} if kubernetes.profiling else {"profiling": "false"}
 
 
-def hardening_files(kubernetes: Kubernetes, pki: Pki, users_files: Mapping[str, str]) -> dict[str, str]:
+def hardening_files(kubernetes: Kubernetes, keys: Keys, users_files: Mapping[str, str]) -> dict[str, str]:
     """Returns a control plane's files by path. One of `users_files` is among them if we must add to it."""
-    flags, files = api_server_flags(kubernetes), {}
+    flags, files = as_read(api_server_flags(kubernetes)), {}
     if kubernetes.pod_security != "privileged":
         path = flags[ADMISSION_FLAG]
         if path == ADMISSION_FILE or path in users_files:
             files[path] = _with_pod_security(users_files.get(path), kubernetes.pod_security)
     if flags.get(ENCRYPTION_FLAG) == ENCRYPTION_FILE:
-        files[ENCRYPTION_FILE] = _encryption(pki[ENCRYPTION_KEY])
+        files[ENCRYPTION_FILE] = configuration(keys)
     if (audit := _audit(kubernetes)) and flags[AUDIT_POLICY_FLAG] == AUDIT_POLICY_FILE:
         files[AUDIT_POLICY_FILE] = policy_of(audit)
     return files
@@ -108,10 +108,3 @@ def _with_pod_security(users_text: str | None, level: str) -> str:
         if all(other.get("name") != "PodSecurity" for other in plugins):
             return to_yaml([{**document, "plugins": [*plugins, plugin]}])
     return users_text
-
-
-def _encryption(key: str) -> str:
-    """The first provider writes. `identity` comes last, so that a Secret stored as plain text stays readable."""
-    providers = [{"secretbox": {"keys": [{"name": "key1", "secret": key}]}}, {"identity": {}}]
-    header = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration"}
-    return to_yaml([{**header, "resources": [{"resources": ["secrets"], "providers": providers}]}])

@@ -6,10 +6,12 @@ from typing import Any
 
 from clusterwright.addons.documents import to_yaml
 from clusterwright.boot.static_pods import arguments, static_pods
-from clusterwright.layout.cluster import Group
+from clusterwright.layout.cluster import Group, own_labels
 from clusterwright.layout.firewall import API_SERVER_PORT
 from clusterwright.spec import Spec
+from clusterwright.spec.flags import values_of
 from clusterwright.spec.groups import Pool
+from clusterwright.spec.node import kubelet_may_set, taint_of
 
 BOOT_FOLDER = "/etc/clusterwright"
 JOIN_KUBECONFIG = f"{BOOT_FOLDER}/join.conf"
@@ -35,6 +37,7 @@ class Node:
     # How long kubeadm waits for the API's endpoint to answer. A join waits twice as long, and is tried five times.
     patience_minutes: int = 10
     has_patches: bool = False
+    machine: str = ""  # its name in the spec, if that is not the node's name
 
 
 def init_configuration(spec: Spec, group: Group[Any], node: Node, hosts: Sequence[str], controller_name: str) -> str:
@@ -68,7 +71,7 @@ def changeable_configuration(spec: Spec, hosts: Sequence[str], has_cloud_control
     A joining control plane reads them from the cluster, so a roll first writes them there.
     """
     pods = static_pods(spec, _cloud_provider(has_cloud_controller))
-    pods["apiServer"]["certSANs"] = [*dict.fromkeys([*hosts, *spec.api.extra_names])]
+    pods["apiServer"]["certSANs"] = [*dict.fromkeys([*hosts, *spec.api.own_names])]
     return {**_certificate_settings(spec), **pods}
 
 
@@ -128,12 +131,9 @@ def _registration(group: Group[Any], node: Node) -> dict[str, Any]:
     registration: dict[str, Any] = {"name": node.name, "criSocket": "unix:///run/containerd/containerd.sock"}
     if isinstance(settings, Pool):
         registration["taints"] = [taint_of(taint) for taint in settings.taints]
-        if settings.labels:
-            flags["node-labels"] = ",".join(f"{key}={value}" for key, value in settings.labels.items())
-    return registration | {"kubeletExtraArgs": arguments(flags | settings.kubelet_args)}
-
-
-def taint_of(taint: str) -> dict[str, str]:
-    pair, _, effect = taint.rpartition(":")
-    key, _, value = pair.partition("=")
-    return {"key": key, "value": value, "effect": effect}
+    labels = {key: value for key, value in settings.labels.items() if kubelet_may_set(key)}
+    labels |= own_labels(group.name, node.machine or node.name)
+    flags["node-labels"] = ",".join(f"{key}={value}" for key, value in labels.items())
+    # kubeadm would sort the values of a repeated flag. systemd splits this one value into the repeats, in order.
+    flags |= {name: f" --{name}=".join(values_of(value)) for name, value in settings.kubelet_args.items()}
+    return registration | {"kubeletExtraArgs": arguments(flags)}

@@ -16,8 +16,9 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from clusterwright.addons.documents import to_yaml
 
 Pki = Mapping[str, str]  # PEM text by path under /etc/kubernetes/pki
-# These entries are not such files. The first encrypts Secrets in etcd, and the others are age's keys for snapshots.
-ENCRYPTION_KEY, BACKUP_IDENTITY, BACKUP_RECIPIENT = NOT_FILES = "secretbox-1", "backup.key", "backup.pub"
+# These entries are not such files, and neither are the keys for Secrets. They are age's keys for snapshots.
+BACKUP_IDENTITY, BACKUP_RECIPIENT = "backup.key", "backup.pub"
+_KEY_FOR_SECRETS = "secretbox-"
 
 AUTHORITY_LIFE = timedelta(days=3650)
 ADMIN_LIFE = timedelta(days=365)
@@ -48,6 +49,20 @@ def new_pki() -> dict[str, str]:
     return files | {"sa.key": _pem(signer), "sa.pub": public.decode()}
 
 
+def encryption_key_name(revision: int) -> str:
+    return f"{_KEY_FOR_SECRETS}{revision}"
+
+
+def encryption_keys(pki: Pki) -> dict[int, str]:
+    """Returns every key that has ever encrypted the cluster's Secrets, by revision."""
+    names = (name for name in pki if name.startswith(_KEY_FOR_SECRETS))
+    return {int(name.removeprefix(_KEY_FOR_SECRETS)): pki[name] for name in names}
+
+
+def pki_files(pki: Pki) -> list[str]:
+    return sorted(pki.keys() - {BACKUP_IDENTITY, BACKUP_RECIPIENT, *map(encryption_key_name, encryption_keys(pki))})
+
+
 def new_encryption_key() -> str:
     return base64.b64encode(secrets.token_bytes(32)).decode()
 
@@ -65,6 +80,12 @@ def admin_kubeconfig(pki: Pki, cluster: str, server: str) -> str:
 def join_kubeconfig(pki: Pki, server: str, machine: str, life: timedelta = JOIN_LIFE) -> str:
     group = "system:bootstrappers:kubeadm:default-node-token"
     return _kubeconfig(pki, "kubernetes", server, f"system:bootstrap:{machine}", group, life)
+
+
+def with_server(kubeconfig: str, server: str) -> str:
+    document = yaml.safe_load(kubeconfig)
+    document["clusters"][0]["cluster"]["server"] = server
+    return to_yaml([document])
 
 
 def past_half_life(kubeconfig: str, now: datetime) -> bool:

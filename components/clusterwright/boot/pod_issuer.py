@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from clusterwright.boot.cloud_config import ClusterBoot
 from clusterwright.layout.pod_issuer import Issuers
 from clusterwright.spec import Spec
-from clusterwright.spec.node import as_read
+from clusterwright.spec.flags import Flags, as_read, each_flag
 from clusterwright.spec.pod_role_checks import BETA_MINOR, FEATURE, STABLE_MINOR, feature_api, switches
 
 ISSUER_FLAG = "service-account-issuer"
@@ -29,13 +29,18 @@ def with_issuers(boot: ClusterBoot, issuers: Issuers) -> ClusterBoot:
     return replace(boot, spec=_with_admission_policies(boot.spec), patches=_patches(boot.spec, issuers))
 
 
+def own_issuers(flags: Flags) -> list[str]:
+    """Returns the issuers that an API server has without ours. The first one signs."""
+    return [value for name, value in each_flag(flags) if name == ISSUER_FLAG] or [KUBEADMS_ISSUER]
+
+
 def _patches(spec: Spec, issuers: Issuers) -> dict[str, str]:
     """Returns kubeadm's patches by file name.
 
     The first issuer signs, and kubeadm sorts the values of a repeated flag. So a patch puts ours before or after its
     own. An API server takes all of its issuers as its audiences, so a token suits both sides of a roll.
     """
-    own = as_read(spec.kubernetes.api_server_args).get(ISSUER_FLAG, KUBEADMS_ISSUER)
+    own = own_issuers(spec.kubernetes.api_server_args)
     operations = [
         {
             "op": "add",
@@ -43,7 +48,7 @@ def _patches(spec: Spec, issuers: Issuers) -> dict[str, str]:
             "value": f"--{ISSUER_FLAG}={url}",
         }
         for url in issuers.accepted
-        if url != own  # An API server does not start with one issuer twice.
+        if url not in own  # An API server does not start with one issuer twice.
     ]
     return {"kube-apiserver+json.json": json.dumps(operations)} if operations else {}
 
@@ -56,7 +61,7 @@ def _with_admission_policies(spec: Spec) -> Spec:
     flags = dict(kubernetes.api_server_args)
     for flag, name in ("feature-gates", FEATURE), ("runtime-config", feature_api(minor)):
         spelt = next((theirs for theirs in flags if theirs.replace("_", "-") == flag), flag)
-        if name not in switches(theirs := flags.get(spelt, "")):
+        if name not in switches(theirs := as_read(flags).get(flag, "")):
             flags[spelt] = f"{theirs.rstrip(', ')},{name}=true".removeprefix(",")
     return spec.model_copy(update={"kubernetes": kubernetes.model_copy(update={"api_server_args": flags})})
 

@@ -7,12 +7,15 @@ from importlib.resources import files
 
 from clusterwright.addons.agent import PYTHON_IMAGE
 from clusterwright.addons.documents import Document, to_yaml
+from clusterwright.addons.proxy import environment
 from clusterwright.agent.settings import TOOLS
-from clusterwright.boot.kubeadm import BOOT_FOLDER, taint_of
+from clusterwright.boot.kubeadm import BOOT_FOLDER
 from clusterwright.boot.script_text import script_text, stripped
 from clusterwright.layout.names import controller_name
+from clusterwright.layout.proxy import proxy_variables
 from clusterwright.spec import Spec
 from clusterwright.spec.findings import has_cloud_controller
+from clusterwright.spec.node import taint_of
 
 FOLDER = f"{BOOT_FOLDER}/restore"
 _WORK = "/var/lib/clusterwright-restore"
@@ -46,7 +49,8 @@ def room_for_restore(spec: Spec) -> int:
     if not (spec.backups and spec.kubernetes.wait_for_ready):
         return 0
     workers = sum(pool.count for pool in spec.pools.values())
-    return 6000 + 16 * min(workers, 200) + len(spec.backups.certificate_authority or "")
+    proxy = len(proxy_variables(spec).get("no_proxy", ""))
+    return 6000 + 16 * min(workers, 200) + len(spec.backups.certificate_authority or "") + proxy
 
 
 def restore_files(restore: RestoreBoot, spec: Spec, cluster_id: str, server: str, identity: str) -> dict[str, str]:
@@ -65,7 +69,7 @@ def restore_files(restore: RestoreBoot, spec: Spec, cluster_id: str, server: str
         "prepare_data.py": script_text("prepare_data.py"),
         "get-age.sh": stripped(files("clusterwright.agent").joinpath("get-age.sh").read_text("utf-8")),
         "plan.json": json.dumps(plan),
-        "pod.yaml": to_yaml([_pod(restore)]),
+        "pod.yaml": to_yaml([_pod(restore, spec)]),
         "curl.conf": f'url = "{restore.url}"\n{trust}',
         "key": identity,
         **({"authority.crt": restore.authority} if restore.authority else {}),
@@ -79,7 +83,7 @@ def _pool(spec: Spec, name: str, nodes: Mapping[str, str]) -> Document:
     return {"labels": pool.labels if pool else {}, "taints": [*map(taint_of, taints)], "nodes": nodes}
 
 
-def _pod(restore: RestoreBoot) -> Document:
+def _pod(restore: RestoreBoot, spec: Spec) -> Document:
     folders = {"kit": FOLDER, "work": _WORK, "tools": TOOLS}
 
     def container(name: str, image: str, command: Sequence[str]) -> Document:
@@ -94,11 +98,12 @@ def _pod(restore: RestoreBoot) -> Document:
     unpack += ["--initial-cluster=MEMBER=PEER", "--initial-advertise-peer-urls=PEER"]
     # A token of its own gives the cluster a new id, so that no old member could ever talk to it.
     unpack += [f"--initial-cluster-token={restore.bump}", f"--bump-revision={restore.bump}", "--mark-compacted"]
+    proxy = {name: value for name, value in proxy_variables(spec).items() if name.islower()}  # for apt
     pod = {
         "hostNetwork": True,
         "restartPolicy": "OnFailure",
         "initContainers": [
-            container("decrypt", PYTHON_IMAGE, ["sh", "-c", decrypt]),
+            container("decrypt", PYTHON_IMAGE, ["sh", "-c", decrypt]) | {"env": environment(proxy)},
             container("unpack", _ETCD_IMAGE, unpack),
         ],
         "containers": [container("done", PYTHON_IMAGE, ["touch", "done"])],

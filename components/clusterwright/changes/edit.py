@@ -51,6 +51,10 @@ class Edit:
         return bool(self._awaited or self.removed)
 
     @property
+    def staying(self) -> list[str]:
+        return [machine for machine in self._groups if machine in self.old.machines and machine not in self._awaited]
+
+    @property
     def control_plane_joins(self) -> bool:
         return any(self._groups[machine] == CONTROL_PLANE for machine in self._awaited)
 

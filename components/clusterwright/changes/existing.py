@@ -29,6 +29,9 @@ class Existing:
     pod_ranges: Mapping[str, str] = field(default_factory=dict)  # by node, as the gate last saw them
     # The control planes that cannot renew their certificates and soon must, each with the day on which they expire.
     expiring: Mapping[str, str] = field(default_factory=dict)
+    # How far the record's rotation has got: every API server has its key, or every Secret is under that key.
+    key_is_added: bool = True
+    key_is_rotated: bool = True
 
     @property
     def kept(self) -> Values:

@@ -28,7 +28,8 @@ def flannel_warnings(existing: Existing, layout: Layout[Any], changes: Review) -
         return
     for name, group in layout.groups.items():
         gets_machines = not group.zones.keys().isdisjoint([*changes.added, *changes.rolled])
-        taints = group.settings.taints if isinstance(group.settings, Pool) and gets_machines else ()
+        is_edited = any(edit.key == f"{group_field(name)}.taints" for edit in changes.relabelled)
+        taints = group.settings.taints if isinstance(group.settings, Pool) and (gets_machines or is_edited) else ()
         if taint := next((taint for taint in taints if taint.endswith(_EFFECT)), None):
             yield (
                 f"{group_field(name)}.taints has {taint}. If release 0.1.0 made this cluster, its flannel stays off "

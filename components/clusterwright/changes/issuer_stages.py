@@ -5,7 +5,7 @@ Old and new control planes serve side by side in a roll, and a pod keeps its tok
 
 from collections.abc import Iterator, Mapping
 
-from clusterwright.boot.pod_issuer import ISSUER_FLAG, KUBEADMS_ISSUER
+from clusterwright.boot.pod_issuer import ISSUER_FLAG, own_issuers
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.settings import Settings
 from clusterwright.changes.values import describe_change
@@ -15,8 +15,8 @@ from clusterwright.layout.names import listed
 from clusterwright.layout.pod_issuer import BUCKET, ISSUER_KEY, Issuers
 from clusterwright.spec import AwsCluster, Problem
 from clusterwright.spec.aws import AwsMachine
+from clusterwright.spec.flags import Flags, as_read
 from clusterwright.spec.groups import CONTROL_PLANE
-from clusterwright.spec.node import as_read
 
 _FLAGS, _AUDIENCES_FLAG = "kubernetes.apiServerArgs", "api-audiences"
 
@@ -25,9 +25,13 @@ class _ApiServer:
     def __init__(self, values: Values) -> None:
         flags = values.get(_FLAGS, {})
         self.has_known_flags = isinstance(flags, Mapping)  # A record of format 1 may hold only their digest.
-        theirs = as_read({name: str(value) for name, value in flags.items()}) if isinstance(flags, Mapping) else {}
-        self.ours, self.own = Issuers.of_record(values), theirs.get(ISSUER_FLAG, KUBEADMS_ISSUER)
-        self.accepted, self.stated_audiences = {self.own, *self.ours.accepted}, theirs.get(_AUDIENCES_FLAG, "")
+        given = flags.items() if isinstance(flags, Mapping) else ()
+        theirs: Flags = {
+            name: tuple(map(str, value)) if isinstance(value, list) else str(value) for name, value in given
+        }
+        self.ours, issuers = Issuers.of_record(values), own_issuers(theirs)
+        self.own, self.accepted = issuers[0], {*issuers, *self.ours.accepted}
+        self.stated_audiences = as_read(theirs).get(_AUDIENCES_FLAG, "")
         self.audiences = set(self.stated_audiences.split(",")) if self.stated_audiences else self.accepted
 
 
@@ -55,7 +59,7 @@ def issuer_refusals(old: Existing, layout: Layout[AwsMachine], settings: Setting
 
 def _changed_flags(server: _ApiServer, new: _ApiServer) -> Iterator[Problem]:
     harm = "so the API servers would refuse the tokens that pods hold"
-    if server.own != new.own:
+    if server.own not in new.accepted or new.own not in server.accepted:
         yield Problem(f"{_FLAGS}.{ISSUER_FLAG}", f"{describe_change(server.own, new.own)}, {harm}; change it back")
     elif not server.audiences & new.audiences:
         change, kept = describe_change(server.stated_audiences, new.stated_audiences), min(server.audiences - {BUCKET})

@@ -11,7 +11,8 @@ from clusterwright.spec.base import Model
 
 _M = TypeVar("_M", bound=Model)
 
-OLDER: Values = {key: row.older for key, row in TABLE.items() if row.older is not None}
+# Of the groups, only the control plane has such a key.
+OLDER: Values = {key.replace("GROUP", "controlPlane"): row.older for key, row in TABLE.items() if row.older is not None}
 
 
 def unstated(spec: Model, values: Values) -> Values:
@@ -29,9 +30,10 @@ def _path(key: str) -> list[str]:
     return [to_snake(part) for part in key.split(".")]
 
 
-def _is_unstated(block: Model, path: Sequence[str]) -> bool:
+def _is_unstated(block: Model | None, path: Sequence[str]) -> bool:
     name, *rest = path
-    if name not in type(block).model_fields:  # It is a key of another cloud, or of a network that is not borrowed.
+    # It is a key of another cloud, of a network that is not borrowed, or of a control plane that is left out.
+    if block is None or name not in type(block).model_fields:
         return False
     return _is_unstated(getattr(block, name), rest) if rest else name not in block.model_fields_set
 

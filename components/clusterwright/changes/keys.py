@@ -16,6 +16,7 @@ _BLOCKS = {key[: dot.start()] for key in TABLE for dot in re.finditer(r"\.", key
 def general_key(key: str) -> str:
     """Returns the key as the table writes it. The names that a user gives are DNS labels, so they hold no dot."""
     key = re.sub(r"^(controlPlane|pools\.[^.]+)(?=\.|$)", "GROUP", key)
+    key = re.sub(r"^(machineDefaults|MACHINE)(?=\.(kubelet|kubeletArgs|files|preKubeadm|postKubeadm)\b)", "GROUP", key)
     key = re.sub(r"^(machineDefaults|GROUP\.machine)(?=\.|$)", "MACHINE", key)
     return re.sub(r"^(metal\.hosts|addons|aws\.podRoles)\.[^.]+", r"\1.NAME", key)
 

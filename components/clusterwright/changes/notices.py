@@ -16,6 +16,8 @@ def drain_notices(layout: Layout[Any], changes: Review) -> Iterator[str]:
             by_reason.setdefault(", and ".join(reasons), []).append(machine)
     verb = "rebuilds" if layout.rebuilds_in_place else "replaces"
     yield from (f"`up` drains and {verb} {listed(machines)}, because {why}." for why, machines in by_reason.items())
+    for edit in changes.relabelled:
+        yield f"`up` changes the nodes in place, because {edit.key} {edit.change}."
     if changes.removed:
         yield f"`up` drains and removes {listed(sorted(changes.removed))}."
     if any(edit.key == CONTROLLER_KEY for edit in changes.reapplied):

@@ -19,6 +19,7 @@ from clusterwright.changes.tasks import (
     ConfigureKubeadm,
     Fence,
     FinishRestore,
+    LabelNodes,
     TakeLastSnapshot,
     TakeSnapshot,
     Task,
@@ -40,6 +41,7 @@ def phases(*, restores: bool = False) -> dict[str, Phase]:
         "Check the API": _check_api,
         "Check for local volumes": _check_volumes,
         "Take a snapshot": _take_snapshot,
+        "Label the nodes that stay": _label_nodes,
         "Update kubeadm's configuration": _configure_kubeadm,
         "Fix control planes": _fix_control_planes,
         "Add control planes": _add_control_planes,
@@ -108,6 +110,12 @@ def _check_volumes(edit: Edit) -> Iterator[Task]:
 def _take_snapshot(edit: Edit) -> Iterator[Task]:
     if edit.takes_snapshot:
         yield TakeSnapshot()
+
+
+def _label_nodes(edit: Edit) -> Iterator[Task]:
+    """The pods that are drained later may need the new labels. Without a roll, `common/labels.py` does this."""
+    if edit.moves_machines and edit.staying:
+        yield LabelNodes(edit.staying)
 
 
 def _configure_kubeadm(edit: Edit) -> Iterator[Task]:

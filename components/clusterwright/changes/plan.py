@@ -13,12 +13,14 @@ from clusterwright.changes.differences import unequal
 from clusterwright.changes.edit import Edit
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.flannel import flannel_warnings
+from clusterwright.changes.labels import eviction_warnings
 from clusterwright.changes.notices import drain_notices, undrained_warnings
 from clusterwright.changes.record import Change, Record
 from clusterwright.changes.refusals import refusals
 from clusterwright.changes.restore import RestorePlan, last_restore, plan_restore, restore_notices, restore_warning
 from clusterwright.changes.review import Review, review
 from clusterwright.changes.roll import Roll, plan_roll
+from clusterwright.changes.rotation import KeyPlan, rotation_notices, rotation_refusals
 from clusterwright.changes.secret_digests import presuming_current, with_digests
 from clusterwright.changes.settings import Settings, settings_of
 from clusterwright.contract.record import Values
@@ -36,6 +38,7 @@ class Plan:
     existing: Existing
     changes: Review
     roll: Roll
+    keys: KeyPlan
     kept: Values = field(default_factory=dict)  # what `layout.spec` has in place of defaults that are for new clusters
     restore: RestorePlan | None = None
 
@@ -51,7 +54,11 @@ class Plan:
     @property
     def notices(self) -> list[str]:
         drains = drain_notices(self.layout, self.changes) if self._drains else ()
-        return [*restore_notices(self.existing, self.layout, self.restore), *drains]
+        return [
+            *restore_notices(self.existing, self.layout, self.restore),
+            *drains,
+            *rotation_notices(self.layout.spec, self.keys),
+        ]
 
     @property
     def warnings(self) -> list[str]:
@@ -61,6 +68,7 @@ class Plan:
             *self.layout.cautions(),
             *hardening_cautions(self.layout.spec),
             *node_warnings(self.layout.spec),
+            *eviction_warnings(self.changes.relabelled),
             *flannel_warnings(self.existing, self.layout, self.changes),
             *(undrained_warnings(self.layout, self.changes) if is_undrained else ()),
         ]
@@ -82,7 +90,8 @@ class Plan:
             given_up = {key: value for key, value in self.existing.kept.items() if key not in self.kept}
             change = replace(change, given_up=given_up)
         restore = self.restore.restore if self.restore else last_restore(self.existing)
-        return Record(self.settings, made_with, change, self.kept, self.addons.record, restore, earlier.without_renewal)
+        addons, rotation = self.addons.record, self.keys.rotation
+        return Record(self.settings, made_with, change, self.kept, addons, restore, rotation, earlier.without_renewal)
 
     def _made_with_other_values(self) -> dict[str, Values]:
         old, found = self.existing, dict[str, Values]()
@@ -101,6 +110,7 @@ def plan_change(
     *,
     digests: Mapping[str, str],
     kept: Values,
+    keys: KeyPlan,
     latest: str = LATEST,
 ) -> Plan:
     """Raises SpecError if the edit is refused, or if there are `other_problems`, so the user sees them all at once."""
@@ -113,7 +123,8 @@ def plan_change(
     addon_changes = review_addons(existing, layout.spec, addons, changes, digests, restores=restore is not None)
     refused = refusals(existing, layout, settings, changes, restore)
     refused += addon_refusals(existing, layout.spec, addon_changes)
+    refused += rotation_refusals(existing, layout.spec, keys, changes)
     if problems := [*other_problems, *refused]:
         raise SpecError(problems)
     roll = plan_roll(Edit(existing, layout, changes, restore))
-    return Plan(layout, addon_changes, settings, existing, changes, roll, kept, restore)
+    return Plan(layout, addon_changes, settings, existing, changes, roll, keys, kept, restore)

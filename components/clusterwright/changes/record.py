@@ -47,6 +47,15 @@ class Restoring:
 
 
 @dataclass(frozen=True)
+class Rotation:
+    """The last rotation of the key for Secrets, as it was planned. Revision 0 stands for plain text."""
+
+    serial: int = 0  # counts the cluster's rotations. Each of the two stages records it once it has passed
+    revision: int = 0  # of the key that every Secret ends up under
+    in_use: tuple[int, ...] = (0,)  # the keys that Secrets may be under until then. Every API server has the first
+
+
+@dataclass(frozen=True)
 class Change:
     """The work of one edit that needs the cluster's API.
 
@@ -75,6 +84,7 @@ class Record:
     kept: Values = field(default_factory=dict)  # what an older cluster has in place of a default for new clusters
     addons: StoredAddons | None = None  # None if the record is older than this key, or if there is no record
     restore: Restore = field(default_factory=Restore)
+    rotation: Rotation = field(default_factory=Rotation)
     # The ids of the control planes that were made before machines renewed their own certificates. It is None only
     # until `with_history` has worked it out for a record that is older than this key.
     without_renewal: tuple[str, ...] | None = None

@@ -19,13 +19,6 @@ from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright.spec.values import WIDEST_SKEW
 
 _NEEDS_API = "set kubernetes.waitForReady: true, and run from where the API can be reached"
-_REMEDIES = {
-    "kubernetes.encryption": (
-        "so an API server could meet Secrets that it cannot read; change it back. The flag encryption-provider-config "
-        "in apiServerArgs counts as `encryption: false`. To drop that flag, first decrypt every Secret, and then write "
-        "`encryption: false`"
-    )
-}
 
 
 def refusals(
@@ -56,7 +49,7 @@ def _fixed_keys(old: Existing, new: Settings) -> Iterator[Problem]:
     if before.cloud not in ("", new.cloud):
         edits.insert(0, Difference("cloud", before.cloud, new.cloud))
     remedy = "which would rebuild the cluster; change it back, or make a new cluster in another stack"
-    return (Problem(edit.key, f"{edit.change}, {_REMEDIES.get(edit.key, remedy)}") for edit in edits)
+    return (Problem(edit.key, f"{edit.change}, {remedy}") for edit in edits)
 
 
 def _another_cni(changes: Review) -> Iterator[Problem]:
@@ -158,6 +151,8 @@ def _needs_api(old: Existing, layout: Layout[Any], changes: Review) -> Iterator[
     }
     for label, change in sorted(edits):
         yield Problem(label, f"{change}, which needs a roll; {_NEEDS_API}")
+    for edit in changes.relabelled:
+        yield Problem(edit.key, f"{edit.change}, which needs the API; {_NEEDS_API}")
     members, leaving = old.members(CONTROL_PLANE), changes.leaving_etcd
     if leaving and 2 * (len(members) - len(leaving)) <= len(members):
         message = f"this edit takes {', '.join(leaving)} out of {len(members)} etcd members at once, which loses quorum"

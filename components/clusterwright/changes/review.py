@@ -1,15 +1,18 @@
 """Works out which machines an edit adds, removes and rolls, and why."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from clusterwright.changes.differences import Difference, differences
 from clusterwright.changes.digests import machine_digest
 from clusterwright.changes.existing import Existing
+from clusterwright.changes.labels import needs_new_machine
 from clusterwright.changes.restore import RestorePlan
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, replace_key
-from clusterwright.changes.values import as_number, is_secret_key
+from clusterwright.changes.values import as_number, is_digest, is_secret_key
+from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE
@@ -27,6 +30,7 @@ class Review:
     edits: dict[str, list[Difference]]  # for each machine that stays in its group, the keys that make it roll
     leaving_etcd: list[str]  # the control planes that are removed, become workers, or move to another zone
     reapplied: list[Difference]  # the keys whose new value must be applied to the running cluster
+    relabelled: list[Difference]  # the labels and taints that this edit changes on nodes that stay
 
 
 def review(old: Existing, layout: Layout[Any], new: Settings, restore: RestorePlan | None = None) -> Review:
@@ -58,15 +62,17 @@ def review(old: Existing, layout: Layout[Any], new: Settings, restore: RestorePl
         own_number = replace_key(groups[machine], machine)
         return any(edit.key == own_number for edit in edits[machine]) and not old.current(machine).retired
 
+    rolled = {machine: why for machine in kept if (why := reasons(machine))}
     return Review(
         added=[machine for machine in zones if machine not in old.machines],
         removed=[machine for machine in old.machines if machine not in zones],
         moved=moved,
-        rolled={machine: why for machine in kept if (why := reasons(machine))},
+        rolled=rolled,
         requested=[machine for machine in edits if is_requested(machine)],
         edits=edits,
         leaving_etcd=sorted(m for m in old.members(CONTROL_PLANE) if m in moved or groups.get(m) != CONTROL_PLANE),
         reapplied=[edit for edit in cluster_edits if edit.effect is Effect.REAPPLIED or is_secret_key(edit.key)],
+        relabelled=_relabelled(old, new, [machine for machine in kept if machine not in rolled]),
     )
 
 
@@ -81,13 +87,30 @@ def _is_called_off(old: Existing, new: Settings, machine: str) -> bool:
     current = old.current(machine)
     earlier = [left for left in old.change.leaving if left.machine == machine and left.id not in ("", current.id)]
     wanted = new.of_machine(current.group, machine)
-    return any(not (left.retired or any(differences(old.made_with(left), wanted, new))) for left in earlier)
+    return any(not (left.retired or any(_rolling(old.made_with(left), wanted, new))) for left in earlier)
+
+
+def _relabelled(old: Existing, new: Settings, staying: Sequence[str]) -> list[Difference]:
+    """A machine whose labels are known only by their digest still has those that it was made with."""
+    earlier, samples = old.record.settings.groups, {old.group_of(machine): machine for machine in staying}
+    return [
+        edit
+        for group in sorted(samples.keys() & earlier.keys())
+        for edit in differences(earlier[group], new.groups[group], new)
+        if edit.effect is Effect.RELABELS
+        and not is_digest(old.made_with(old.current(samples[group])).get(edit.key, ""))
+    ]
+
+
+def _rolling(before: Values, after: Values, new: Settings) -> Iterator[Difference]:
+    found = differences(before, after, new)
+    return (edit for edit in found if edit.effect is not Effect.RELABELS or needs_new_machine(edit))
 
 
 def _edits(old: Existing, new: Settings, machine: str) -> list[Difference]:
     instance = old.current(machine)
     before, found = old.made_with(instance), list[Difference]()
-    for edit in differences(before, new.of_machine(instance.group, machine), new) if before else ():
+    for edit in _rolling(before, new.of_machine(instance.group, machine), new) if before else ():
         if edit.effect is not Effect.ROLLS_IF_RAISED:
             found.append(edit)
         elif as_number(edit.now) > as_number(edit.was):  # Lowering or removing a number replaces nothing.

@@ -19,6 +19,7 @@ from clusterwright.changes.tasks import (
     Fence,
     FinishRestore,
     Instances,
+    LabelNodes,
     RequireHealthyEtcd,
     Retire,
     TakeLastSnapshot,
@@ -101,6 +102,7 @@ def _between(previous: Batch, following: Batch, expendable: Instances, groups: M
     leaving = [*previous.retire_after, *following.retire_before]
     if created := [machine for machine in previous.machines if machine in groups and not previous.restores]:
         yield AwaitReady(created, [instance for instance in leaving if instance.machine in created])
+        yield LabelNodes(created)  # The pods that are drained next may need a label that only the API can give.
     if leaving:
         yield Retire(leaving, expendable)
     if not following.restores and any(groups.get(machine) == CONTROL_PLANE for machine in following.machines):

@@ -12,6 +12,7 @@ class Effect(Enum):
     IN_PLACE = "Changes in place"
     NEW_MACHINES_ONLY = "Applies only to machines that are made later"
     REAPPLIED = "Is applied to the cluster again"
+    RELABELS = "Changes the nodes in place"
     RESIZES = "Adds or removes machines"
     MOVES = "Rolls the machines of a removed zone"
     ROLLS = "Rolls the machines that use it"
@@ -33,6 +34,7 @@ class Stored(Enum):
 
     AS_WRITTEN = auto()
     DIGEST = auto()  # for the user's own files and commands, which must not appear in a preview or an error
+    ON_OR_OFF = auto()  # for a switch whose settings roll nothing
     # The value alone does not say whether anything changes. So `settings.py` or the cloud's layout records what follows
     # from it, or the resource that uses it refuses a change.
     ELSEWHERE = auto()

@@ -19,7 +19,7 @@ from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright.spec.values import Version
 
 _OF_THE_CLUSTER = (Effect.FIXED, Effect.FIXED_ONCE_INITIALISED, Effect.REAPPLIED)
-_OF_MACHINES = (Effect.ROLLS, Effect.ROLLS_IF_RAISED, Effect.ROLLS_CONTROL_PLANES)
+_OF_MACHINES = (Effect.ROLLS, Effect.ROLLS_IF_RAISED, Effect.ROLLS_CONTROL_PLANES, Effect.RELABELS)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def settings_of(layout: Layout[Any], manifests: Sequence[str]) -> Settings:
     for key, row, dumped in keys_in(_dump(layout, exclude_defaults=False)):
         if row.stored is Stored.ELSEWHERE or row.effect not in (*_OF_THE_CLUSTER, *_OF_MACHINES):
             continue
-        value = plain(dumped)
+        value = bool(dumped) if row.stored is Stored.ON_OR_OFF else plain(dumped)
         if row.stored is Stored.DIGEST and not isinstance(value, bool):
             value = digest(value) if value != [] else UNSET
         if key not in stated if row.older is None else value == row.older:

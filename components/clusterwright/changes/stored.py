@@ -6,7 +6,8 @@ from typing import Any, cast
 from clusterwright.changes import format1
 from clusterwright.changes.effects import TABLE
 from clusterwright.changes.kept import OLDER
-from clusterwright.changes.record import Change, MachineInstance, Record, Restore, Restoring
+from clusterwright.changes.keys import general_key
+from clusterwright.changes.record import Change, MachineInstance, Record, Restore, Restoring, Rotation
 from clusterwright.changes.rows import Effect
 from clusterwright.changes.settings import Settings, version_key
 from clusterwright.changes.values import UNSET, as_text
@@ -19,6 +20,7 @@ from clusterwright.contract.record import (
     StoredRecord,
     StoredRestore,
     StoredRestoring,
+    StoredRotation,
     Values,
 )
 from clusterwright.spec.groups import CONTROL_PLANE
@@ -26,6 +28,7 @@ from clusterwright.spec.groups import CONTROL_PLANE
 # Raise this if a stored value changes its meaning or its place, and add a reader for the earlier format beside
 # `format1.py`. A new spec key needs no new format.
 FORMAT = 2
+_ENCRYPTION = "kubernetes.encryption"
 
 
 def format_of(stored: StoredRecord) -> int:
@@ -51,8 +54,16 @@ def read_record(stored: StoredRecord) -> Record:
         {key: value for key, value in stored["kept"].items() if value != UNSET},
         _read_addons(stored["addons"]) if "addons" in stored else None,
         _read_restore(stored["restore"]) if "restore" in stored else Restore(),
+        _read_rotation(stored),
         tuple(stored["withoutRenewal"]) if "withoutRenewal" in stored else None,
     )
+
+
+def _read_rotation(stored: StoredRecord) -> Rotation:
+    if found := stored.get("rotation"):
+        return Rotation(int(found["serial"]), int(found["revision"]), tuple(map(int, found["inUse"])))
+    revision = int(stored["groups"].get(CONTROL_PLANE, {}).get(_ENCRYPTION) is True)
+    return Rotation(0, revision, (revision,))
 
 
 def _read_restore(stored: StoredRestore) -> Restore:
@@ -80,23 +91,31 @@ def _with_older_values(stored: StoredRecord) -> StoredRecord:
     unknown = {key: value for key, value in OLDER.items() if key not in stored.get("kept", {})}
 
     def having(*effects: Effect) -> Values:
-        return {key: value for key, value in unknown.items() if TABLE[key].effect in effects}
+        return {key: value for key, value in unknown.items() if TABLE[general_key(key)].effect in effects}
+
+    # A record that has no `rotation` may hold this key of the control planes among the cluster's.
+    cluster = dict(stored["cluster"])
+    moved = {_ENCRYPTION: cluster.pop(_ENCRYPTION)} if _ENCRYPTION in cluster else {}
 
     def completed(values: Values) -> Values:
-        return {**having(Effect.ROLLS_CONTROL_PLANES), **values} if version_key(CONTROL_PLANE) in values else values
+        return (
+            {**having(Effect.ROLLS_CONTROL_PLANES), **moved, **values}
+            if version_key(CONTROL_PLANE) in values
+            else values
+        )
 
     has_control_plane = CONTROL_PLANE in stored["groups"]
     return {
         **stored,
         "kept": {**(unknown if has_control_plane else having(Effect.IN_PLACE)), **stored.get("kept", {})},
-        "cluster": {**having(Effect.FIXED_ONCE_INITIALISED), **stored["cluster"]},
+        "cluster": {**having(Effect.FIXED_ONCE_INITIALISED), **cluster},
         "groups": {name: completed(values) for name, values in stored["groups"].items()},
         "madeWith": [MadeWith(settings=completed(entry["settings"]), ids=entry["ids"]) for entry in stored["madeWith"]],
     }
 
 
 def write_record(record: Record) -> StoredRecord:
-    settings, change = record.settings, record.change
+    settings, change, rotation = record.settings, record.change, record.rotation
     stored = StoredRecord(
         format=FORMAT,
         cloud=settings.cloud,
@@ -113,6 +132,7 @@ def write_record(record: Record) -> StoredRecord:
         ),
         kept={key: record.kept.get(key, UNSET) for key in OLDER},
         restore=_stored_restore(record.restore),
+        rotation=StoredRotation(serial=rotation.serial, revision=rotation.revision, inUse=list(rotation.in_use)),
         withoutRenewal=list(record.without_renewal or ()),
     )
     if restoring := change.restoring:

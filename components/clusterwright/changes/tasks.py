@@ -32,6 +32,13 @@ class AwaitReady:
 
 
 @dataclass(frozen=True)
+class LabelNodes:
+    """Gives the machines' nodes the labels and taints of their groups."""
+
+    machines: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Retire:
     """Drains the instances, takes them out of the balancer and etcd, terminates them, and deletes their nodes."""
 
@@ -90,6 +97,7 @@ Task = (
     | TakeSnapshot
     | ConfigureKubeadm
     | AwaitReady
+    | LabelNodes
     | Retire
     | RequireHealthyEtcd
     | AwaitEveryNode

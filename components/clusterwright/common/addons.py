@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 
 import pulumi
 
-from clusterwright.addons.addon import AGENT, CNI, Addon
+from clusterwright.addons.addon import AGENT, CLOUD_CONTROLLER, CNI, Addon
 from clusterwright.addons.content import content_of
 from clusterwright.addons.objects import NOTHING
 from clusterwright.boot.cloud_config import ClusterBoot
@@ -42,6 +42,10 @@ class Addons:
         restore, no API serves yet.
         """
         needed = [] if self._plan.restore else [CNI, *([AGENT] if self._plan.roll.takes_snapshot else [])]
+        # A new node is of no use until the cloud controller has initialised it, and the old proxy may be gone.
+        edits = (edit for edits in self._plan.changes.edits.values() for edit in edits)
+        if needed and any(edit.key.startswith("kubernetes.proxy.") for edit in edits):
+            needed.append(CLOUD_CONTROLLER)
         return [
             self._declare(self._plan.addons.wanted[field], [after]) for field in needed if field in self._review.due
         ]

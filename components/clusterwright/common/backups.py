@@ -72,10 +72,10 @@ class Backups:
         if spec.backups.bucket:
             ledger.require(store)
 
-    def store_keys(self, built: Built) -> None:
+    def store_keys(self, built: Built) -> list[pulumi.Resource]:
         """This waits for the guard before the machines, because the cluster's own bucket exists by then."""
         if not ((passphrase := self._backup.passphrase) and built.boot is not None):
-            return
+            return []
         addons = [field for field in self._plan.addons.wanted if field != AGENT]
 
         def work_of(known: Sequence[Any]) -> KeysWork:
@@ -91,7 +91,8 @@ class Backups:
         work = detached(pulumi.Output.all(*parts).apply(work_of))
         digest: pulumi.Output[str] = pulumi.Output.unsecret(work.apply(digest_of))
         inputs = KeysInputs(scope=later(self._ledger.scope), digest=later(digest))
-        PluginResource(KEYS, self._name, inputs, self._options([self._ledger.guards[-2]]), work=hidden(later(work)))
+        opts = self._options([self._ledger.guards[-2]])
+        return [PluginResource(KEYS, self._name, inputs, opts, work=hidden(later(work)))]
 
     def condition(
         self,

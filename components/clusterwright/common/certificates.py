@@ -46,7 +46,9 @@ def expiring_control_planes(name: str, spec: ClusterSpec[Any], old: Existing, st
     server = (state.get(KUBECONFIG, name) or cast(EarlierKubeconfig, keys)).get("server")
     if not (nodes and server):
         return {}
-    servers = ApiServers(kubeconfig=admin_kubeconfig(keys["files"], spec.name, server), nodes=nodes, port=_port(spec))
+    servers = ApiServers(
+        kubeconfig=admin_kubeconfig(keys["files"], spec.name, server), nodes=nodes, port=api_server_port(spec)
+    )
     served = call_plugin(READ_CERTIFICATES, servers)["expire"]
     return {machine: moment[:10] for machine, moment in served.items() if is_due(moment)}
 
@@ -70,7 +72,7 @@ def certificates_condition(
     work = CertificatesWork(authority=later(authority), old=kept)
     if kubeconfig is not None and not is_preview():
         nodes = {machine: later(built.machines[machine]["node"]) for machine in members}
-        work["servers"] = hidden(ApiServers(kubeconfig=later(kubeconfig), nodes=nodes, port=_port(spec)))
+        work["servers"] = hidden(ApiServers(kubeconfig=later(kubeconfig), nodes=nodes, port=api_server_port(spec)))
     return PluginResource(CERTIFICATES, name, inputs, opts, work=work).output(lambda out: out["condition"])
 
 
@@ -79,5 +81,5 @@ def _without_renewal(old: Existing) -> list[str]:
     return sorted(machine for machine in old.members(CONTROL_PLANE) if old.current(machine).id in ids)
 
 
-def _port(spec: ClusterSpec[Any]) -> int:
+def api_server_port(spec: ClusterSpec[Any]) -> int:
     return spec.api.port if has_vip(spec) else API_SERVER_PORT

@@ -5,15 +5,16 @@ from typing import TypedDict, cast
 
 import pulumi
 
-from clusterwright.boot.pki import ENCRYPTION_KEY
+from clusterwright.agent.secret_keys import PLAIN
+from clusterwright.boot.pki import encryption_keys
 from clusterwright.changes.existing import Existing
-from clusterwright.changes.record import Change, Record
+from clusterwright.changes.record import Change, Record, Rotation
 from clusterwright.changes.stored import FORMAT, format_of, read_record
 from clusterwright.contract.addons import ADDON, AddonOutputs
-from clusterwright.contract.control_plane import FIRST_BOOT, FOUNDER, PKI, PkiOutputs
+from clusterwright.contract.control_plane import FIRST_BOOT, FOUNDER, PKI
 from clusterwright.contract.ownership import Scope
 from clusterwright.contract.record import SETTINGS
-from clusterwright.contract.steps import GATE, STEP, StepOutputs
+from clusterwright.contract.steps import GATE, KEY_STAGE, STEP, StepOutputs
 from clusterwright.engine.state import Recorded
 
 CLUSTER_TYPE = "clusterwright:index:Cluster"
@@ -43,6 +44,10 @@ def recorded_steps(name: str, recorded: Recorded) -> dict[str, StepOutputs]:
     return {step: outputs for step, outputs in recorded.all(STEP) if step.rpartition("-step-")[0] == name}
 
 
+def key_stage_names(cluster: str) -> tuple[str, str]:
+    return f"{cluster}-key-added", f"{cluster}-key-rotated"
+
+
 def addon_name(cluster: str, addon: str) -> str:
     return f"{cluster}-{addon}"
 
@@ -59,7 +64,7 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
             f"A newer release of Clusterwright has updated this stack: its record has format {format_of(stored)}, and "
             f"this release reads formats up to {FORMAT}. Nothing was changed. Upgrade Clusterwright, and run again."
         )
-    record = read_record(stored) if stored else _in_place_of_lost_record(recorded.get(PKI, name))
+    record = read_record(stored) if stored else _in_place_of_lost_record(name, recorded)
     if record.change.number == (gate.get("change", 0) if gate else 0):
         change = _finished(record.change, existing)
     else:
@@ -74,13 +79,22 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
     if record.without_renewal is None:
         known = [*existing.instances.values(), *change.leaving] if initialised else []
         record = replace(record, without_renewal=tuple(sorted({i.id for i in known if i.is_control_plane and i.id})))
+    stages = (recorded.get(KEY_STAGE, stage) for stage in key_stage_names(name))
+    is_added, is_rotated = (stage is not None and stage["serial"] == record.rotation.serial for stage in stages)
+    existing = replace(existing, key_is_added=is_added, key_is_rotated=is_rotated)
     existing = replace(existing, pod_ranges=gate.get("podRanges", {}) if gate else {}, addon_serials=serials)
     return replace(existing, initialised=initialised, record=record, change=change, joined=joined)
 
 
-def _in_place_of_lost_record(pki: PkiOutputs | None) -> Record:
-    """If the cluster has no key for Secrets, a new control plane must not write any that the others cannot read."""
-    return Record(kept={"kubernetes.encryption": False} if pki and ENCRYPTION_KEY not in pki["files"] else {})
+def _in_place_of_lost_record(name: str, recorded: Recorded) -> Record:
+    """A new control plane must read the Secrets of the others, and write none that they cannot read."""
+    if (pki := recorded.get(PKI, name)) is None:
+        return Record()
+    if not (revisions := sorted(encryption_keys(pki["files"]), reverse=True)):
+        return Record(kept={"kubernetes.encryption": False})
+    added = recorded.get(KEY_STAGE, key_stage_names(name)[0])
+    in_use = (*revisions, PLAIN) if added else (revisions[0],)
+    return Record(rotation=Rotation(int(added["serial"]) + 1 if added else 0, revisions[0], in_use))
 
 
 def _finished(change: Change, existing: Existing) -> Change:

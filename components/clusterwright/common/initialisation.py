@@ -44,7 +44,7 @@ class Initialisation:
         self.kubeconfig: pulumi.Output[str] | None = None
         self.restore = restore.boot if restore else None
         if spec.control_plane:
-            inputs = PkiInputs(scope=later(ledger.scope), encrypts=spec.kubernetes.encryption)
+            inputs = PkiInputs(scope=later(ledger.scope), keyRevision=plan.keys.rotation.revision)
             recorded, source = ledger.recorded.get(PKI, name), restore and restore.source_keys
             if spec.backups:
                 inputs["backsUp"] = True

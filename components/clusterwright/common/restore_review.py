@@ -1,11 +1,13 @@
 """Finds the snapshot that this run restores, and refuses one that does not fit, before anything is declared."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
+from clusterwright.agent.secret_keys import PLAIN
 from clusterwright.boot.cloud_config import SLOW_JOIN_LIFE
+from clusterwright.boot.pki import encryption_keys
 from clusterwright.boot.restore import RestoreBoot, revision_bump
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.restore import FIELD, NEEDS_API
@@ -27,6 +29,7 @@ class RestoreReview:
     boot: RestoreBoot
     source_keys: SourceKeys | None  # for a new stack
     warnings: list[str]
+    key_revisions: list[int]  # of the keys that the snapshot's Secrets may be under
 
 
 def review_restore(name: str, plan: Plan, state: Recorded, secrets: Mapping[str, str]) -> RestoreReview | None:
@@ -47,7 +50,10 @@ def review_restore(name: str, plan: Plan, state: Recorded, secrets: Mapping[str,
         source_keys = SourceKeys(store=store, clusterId=cluster_id, passphrase=question["passphrase"])
     found = call_plugin(FIND_SNAPSHOT, question)
     origin, description = found.get("origin"), found["description"]
-    if problems := [*_version_problems(plan, found), *(_origin_problems(plan, origin) if origin else ())]:
+    own_keys = state.get(PKI, name)
+    known = found["keyRevisions"] if origin else encryption_keys(own_keys["files"] if own_keys else {})
+    problems = [*_version_problems(plan, found), *_key_problems(found, known)]
+    if problems := [*problems, *(_origin_problems(plan, origin) if origin else ())]:
         raise SpecError(problems)
     # This comes last, because its remedy destroys what may be the only copy that works.
     if running := listed(list(found["running"])):
@@ -67,7 +73,9 @@ def review_restore(name: str, plan: Plan, state: Recorded, secrets: Mapping[str,
     warnings = list(found["warnings"])
     if dropped := [field for field in (origin["addons"] if origin else ()) if field not in plan.addons.wanted]:
         warnings.append(f"`up` uninstalls {listed(dropped)}, which cluster {cluster_id} had, and this spec lacks.")
-    return RestoreReview(Snapshot(store=store, clusterId=cluster_id, name=found["name"]), boot, source_keys, warnings)
+    snapshot = Snapshot(store=store, clusterId=cluster_id, name=found["name"])
+    # A description that names no keys was written before any key could be rotated.
+    return RestoreReview(snapshot, boot, source_keys, warnings, [*map(int, description.get("secretKeys", (PLAIN, 1)))])
 
 
 def _stack_problems(name: str, plan: Plan, state: Recorded, secrets: Mapping[str, str]) -> Iterator[Problem]:
@@ -95,6 +103,13 @@ def _version_problems(plan: Plan, found: FoundSnapshot) -> Iterator[Problem]:
     if wanted.minor - int(theirs.split(".")[1]) not in (0, 1):
         message = f"cannot open {found['name']}, which is of Kubernetes {theirs}; use {theirs}, or another snapshot"
         yield Problem("kubernetes.version", message, str(wanted))
+
+
+def _key_problems(found: FoundSnapshot, known: Collection[int]) -> Iterator[Problem]:
+    if missing := sorted(set(found["description"].get("secretKeys", ())) - {PLAIN, *known}):
+        remedy = "import a newer state, or choose an older snapshot"
+        message = f"has Secrets under key {int(missing[0])}, which is not among the cluster's keys; {remedy}"
+        yield Problem(f"{FIELD}.snapshot", message, found["name"])
 
 
 def _origin_problems(plan: Plan, origin: Origin) -> Iterator[Problem]:

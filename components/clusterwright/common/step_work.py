@@ -1,5 +1,6 @@
 """Turns the plan's tasks into the messages that the plugin is sent, by adding each machine's id, node and address."""
 
+import posixpath
 from collections.abc import Iterable
 from typing import assert_never
 
@@ -7,17 +8,20 @@ import pulumi
 
 from clusterwright.addons.cloud_controller import controller_app
 from clusterwright.boot import kubeadm
-from clusterwright.boot.pki import BACKUP_IDENTITY
+from clusterwright.boot.pki import BACKUP_IDENTITY, encryption_key_name
 from clusterwright.changes import tasks as planned
+from clusterwright.changes.labels import marks_of, registered_marks
 from clusterwright.changes.local_volumes import ignores_volumes, volumes_remedy
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.record import MachineInstance
 from clusterwright.common.backups import settings_id
 from clusterwright.common.builder import Built
+from clusterwright.common.certificates import api_server_port
 from clusterwright.common.restore_review import RestoreReview
 from clusterwright.contract import steps as sent
 from clusterwright.contract.ownership import Scope
 from clusterwright.engine.resources import hidden, later
+from clusterwright.layout.backups import etcd_prefix
 from clusterwright.spec.groups import CONTROL_PLANE, Rollout
 
 _ETCD_AUTHORITY = ("etcd/ca.crt", "etcd/ca.key")
@@ -65,6 +69,8 @@ class StepWork:
                 return sent.AwaitReady(
                     task="awaitReady", machines=self._arrivals(names), replaced=leaving(replaced), started=started
                 )
+            case planned.LabelNodes(names):
+                return self._label_nodes(names)
             case planned.Retire(machines, expendable):
                 return sent.Retire(task="retire", machines=leaving(machines), expendable=leaving(expendable))
             case planned.RequireHealthyEtcd(expendable):
@@ -76,6 +82,36 @@ class StepWork:
                 return sent.TakeSnapshot(task="takeSnapshot", settings=later(settings_id(self._boot)))
             case _:
                 return self._restore_task(task)
+
+    def _label_nodes(self, names: Iterable[str]) -> sent.LabelNodes:
+        plan, old, membership = self._plan, self._plan.existing, self._plan.layout.membership
+
+        def labelled(name: str) -> sent.LabelledNode:
+            group, is_kept = (
+                plan.layout.groups[membership[name]],
+                name in old.machines and name not in plan.changes.rolled,
+            )
+            marks = registered_marks(group, old.made_with(old.current(name)) if is_kept else None)
+            node = later(self._built.machines[name]["node"])
+            return sent.LabelledNode(node=node, machine=name, group=group.name, registered=marks)
+
+        groups = {name: marks_of(group) for name, group in plan.layout.groups.items()}
+        return sent.LabelNodes(task="labelNodes", groups=groups, nodes=[*map(labelled, names)])
+
+    def of_rotation(self, *, switches: bool) -> sent.Tasks:
+        spec, revision = self._plan.layout.spec, self._plan.keys.rotation.revision
+        task = sent.RotateKey(
+            task="rotateKey",
+            revision=revision,
+            key=later(self._boot.apply(lambda boot: boot.pki[encryption_key_name(revision)])),
+            switches=switches,
+            controlPlanes=[
+                machine["node"] for machine in self._arrivals(self._plan.layout.groups[CONTROL_PLANE].zones)
+            ],
+            port=api_server_port(spec),
+            etcdPrefix=posixpath.join("/", etcd_prefix(spec)).rstrip("/"),
+        )
+        return hidden(sent.Tasks(tasks=[task], access=self.access))
 
     def _restore_task(self, task: planned.RestoreTask) -> sent.RestoreTask:
         restore, backup, old = self._restore, self._plan.layout.spec.backups, self._plan.existing

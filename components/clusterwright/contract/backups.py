@@ -116,6 +116,7 @@ class FoundSnapshot(TypedDict):
     description: Description
     url: str  # from which a machine may fetch it
     origin: NotRequired[Origin]  # given for another cluster's snapshot
+    keyRevisions: NotRequired[Sequence[int]]  # likewise: the revisions of its stored keys for Secrets
     running: Sequence[str]  # what is left of that cluster's control plane
     warnings: Sequence[str]
 

@@ -9,7 +9,7 @@ from clusterwright.contract.ownership import Scope
 
 class PkiInputs(TypedDict):
     scope: Scope
-    encrypts: NotRequired[bool]  # the files must include a key for Secrets in etcd, which then stays for good
+    keyRevision: NotRequired[int]  # unless 0, the files must include this key for Secrets, which then stays for good
     backsUp: NotRequired[bool]  # likewise for the pair of keys that encrypts snapshots
     source: NotRequired[str]  # the id of the cluster whose keys were taken, in place of new ones
 

@@ -31,6 +31,12 @@ class StoredRestoring(TypedDict):
     before: StoredRestore
 
 
+class StoredRotation(TypedDict):
+    serial: int
+    revision: int
+    inUse: list[int]
+
+
 class StoredChange(TypedDict):
     number: int
     leaving: NotRequired[list[StoredInstance]]
@@ -74,6 +80,7 @@ class StoredRecord(TypedDict):
     kept: NotRequired[Values]
     addons: NotRequired[StoredAddons]
     restore: NotRequired[StoredRestore]
+    rotation: NotRequired[StoredRotation]
     withoutRenewal: NotRequired[list[str]]
 
 

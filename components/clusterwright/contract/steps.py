@@ -1,4 +1,4 @@
-"""The `Step` and `Gate` resources, and the tasks that the program gives them to do in the cluster."""
+"""The resources that do tasks in the cluster, such as `Step` and `Gate`, and those tasks."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
@@ -50,6 +50,34 @@ class AwaitReady(TypedDict):
     replaced: Sequence[Departure]  # the old machines of the same names
     # The plugin ignores this. Pulumi waits for these ids, so the step starts only once the machines can boot.
     started: Sequence[str]
+
+
+class NodeMarks(TypedDict):
+    labels: Mapping[str, str]
+    taints: Sequence[str]  # as the spec writes them
+
+
+class LabelledNode(TypedDict):
+    node: str
+    machine: str
+    group: str
+    registered: NodeMarks  # what its kubelet was given. It counts only until the node has a note of later changes
+
+
+class LabelNodes(TypedDict):
+    task: Literal["labelNodes"]
+    groups: Mapping[str, NodeMarks]
+    nodes: Sequence[LabelledNode]
+
+
+class RotateKey(TypedDict):
+    task: Literal["rotateKey"]
+    revision: int
+    key: str
+    switches: bool  # as in the agent's request
+    controlPlanes: Sequence[str]  # their nodes
+    port: int
+    etcdPrefix: str
 
 
 class Retire(TypedDict):
@@ -108,6 +136,8 @@ Task = (
     | TakeSnapshot
     | ConfigureKubeadm
     | AwaitReady
+    | LabelNodes
+    | RotateKey
     | Retire
     | RequireHealthyEtcd
     | AwaitEveryNode
@@ -163,3 +193,20 @@ class GateOutputs(GateValues):
 
 
 GATE = ResourceType("Gate", GateValues, GateOutputs, Tasks)
+
+
+class NodeLabelsValues(TypedDict):
+    groups: Mapping[str, NodeMarks]
+    nodes: str  # a digest of their names
+    change: int  # A rebuilt host and a restored node keep their names, but not their labels.
+
+
+NODE_LABELS = ResourceType("NodeLabels", NodeLabelsValues, NodeLabelsValues, Tasks)
+
+
+class KeyStageValues(TypedDict):
+    serial: int  # of the rotation
+    does: str
+
+
+KEY_STAGE = ResourceType("KeyRotation", KeyStageValues, KeyStageValues, Tasks)

@@ -9,7 +9,7 @@ from clusterwright.layout.names import bucket_name, s3_endpoint
 from clusterwright.spec import AwsCluster
 from clusterwright.spec.backup import Backup
 from clusterwright.spec.cluster import ClusterSpec
-from clusterwright.spec.node import as_read
+from clusterwright.spec.flags import as_read
 
 BUCKET_PURPOSE = "backups"
 
@@ -37,14 +37,18 @@ def store_of(spec: ClusterSpec[Any], cluster_id: str, secrets: Mapping[str, str]
 
 def fixed_values(spec: ClusterSpec[Any]) -> dict[str, str]:
     """Returns what a snapshot's data depends on, by the key that sets it."""
-    kubernetes, flags = spec.kubernetes, as_read(spec.kubernetes.api_server_args)
+    kubernetes = spec.kubernetes
     return {
         "cloud": spec.cloud,
         **kubernetes.ranges(),
         "kubernetes.cni": kubernetes.cni_name or "{url, sha256}",
-        "kubernetes.encryption": str(kubernetes.encryption).lower(),
-        "kubernetes.apiServerArgs.etcd-prefix": flags.get("etcd-prefix", "/registry"),
+        "kubernetes.encryption": str(bool(kubernetes.encryption)).lower(),
+        "kubernetes.apiServerArgs.etcd-prefix": etcd_prefix(spec),
     }
+
+
+def etcd_prefix(spec: ClusterSpec[Any]) -> str:
+    return as_read(spec.kubernetes.api_server_args).get("etcd-prefix", "/registry")
 
 
 def _settings(spec: ClusterSpec[Any]) -> Backup:

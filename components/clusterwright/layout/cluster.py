@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic
 
 from clusterwright.contract.record import Values
+from clusterwright.layout.names import fit_label
 from clusterwright.layout.placement import place
 from clusterwright.spec.cluster import ClusterSpec
 from clusterwright.spec.groups import ControlPlane, M, Pool, machine_names
+from clusterwright.spec.node import MACHINE_LABEL, POOL_LABEL
 from clusterwright.spec.values import Version
+
+_LONGEST_LABEL_VALUE = 63
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,11 @@ class Layout(ABC, Generic[M]):
     @abstractmethod
     def cautions(self) -> list[str]:
         """Returns warnings about a spec that is valid, but will not work until the user adds something."""
+
+
+def own_labels(group: str, machine: str) -> dict[str, str]:
+    """Returns the labels that every node gets. A machine's name can be longer than a label's value may be."""
+    return {POOL_LABEL: group, MACHINE_LABEL: fit_label(machine, _LONGEST_LABEL_VALUE)}
 
 
 def groups_of(spec: ClusterSpec[M], zones: Sequence[str], existing: Mapping[str, str]) -> dict[str, Group[M]]:

@@ -127,6 +127,7 @@ class MetalBuilder:
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,
                 restore=restore,
+                key_revisions=plan.keys.in_use,
             )
 
         return detached(pulumi.Output.all(id=self.ledger.cluster_id, pki=pki, secrets=dict(secrets)).apply(boot))

@@ -88,7 +88,9 @@ class PowerVsBuilder:
             # User data is sent with the create call, so the founder must be chosen before it has an id.
             founder = plan.restoring_founder if plan.existing.initialised else members[0]
             nodes = Nodes(self._name, self.ledger, layout, infrastructure, secrets, self._parent)
-            boot = nodes.boot(initialisation.pki(servers[-1]), plan.addons.wanted, initialisation.restore)
+            boot = nodes.boot(
+                initialisation.pki(servers[-1]), plan.addons.wanted, initialisation.restore, plan.keys.in_use
+            )
             instances = nodes.declare(boot, plan, founder, holds)
             ids = [instances[member].id for member in members]
             initialisation.note_first_boot(True if plan.existing.initialised else ids[0].apply(bool))

@@ -59,7 +59,7 @@ class Nodes:
                 machine=group.machine,
                 user_data={
                     f"{self._name}-{machine}": self._user_data(
-                        cluster, group, holds.before(machine), is_founder=machine == founder
+                        cluster, group, machine, holds.before(machine), is_founder=machine == founder
                     )
                     for machine in group.zones
                 },
@@ -108,7 +108,11 @@ class Nodes:
         return self._ssh_keys[key]
 
     def boot(
-        self, pki: pulumi.Output[Pki], addons: Mapping[str, Addon], restore: RestoreBoot | None
+        self,
+        pki: pulumi.Output[Pki],
+        addons: Mapping[str, Addon],
+        restore: RestoreBoot | None,
+        key_revisions: Sequence[int],
     ) -> pulumi.Output[ClusterBoot]:
         spec = self._layout.spec
 
@@ -128,6 +132,7 @@ class Nodes:
                 join_life=SLOW_JOIN_LIFE,
                 holds_vip=spec.api.vip is not None,
                 restore=restore,
+                key_revisions=key_revisions,
             )
 
         known = pulumi.Output.all(
@@ -157,7 +162,13 @@ class Nodes:
         return settings
 
     def _user_data(
-        self, cluster: pulumi.Output[ClusterBoot], group: Group[PowerVsMachine], hold: Hold, *, is_founder: bool
+        self,
+        cluster: pulumi.Output[ClusterBoot],
+        group: Group[PowerVsMachine],
+        machine: str,
+        hold: Hold,
+        *,
+        is_founder: bool,
     ) -> pulumi.Output[str]:
         spec = self._layout.spec
 
@@ -165,6 +176,7 @@ class Nodes:
             node = Node(
                 name_placeholder(known[1]),
                 has_cloud_controller=spec.powervs.controller_api_key is not None,
+                machine=machine,
             )
             return whole_user_data(known[0], group, node, founder=is_founder)
 

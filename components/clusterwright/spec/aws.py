@@ -59,6 +59,7 @@ SubnetId = Annotated[
     ShownIfKnown,
 ]
 ImageId = Annotated[Any, borrowed(r"ami-[0-9a-f]+", "must be an image id such as ami-0b2c"), ShownIfKnown]
+HostedZoneId = Annotated[Any, borrowed(r"Z[A-Z0-9]{1,31}", "must be a hosted zone's id such as Z0A1B2C"), ShownIfKnown]
 GroupId = Annotated[Any, borrowed(r"sg-[0-9a-f]+", "must be a security group id such as sg-0c3d"), ShownIfKnown]
 
 
@@ -144,11 +145,25 @@ class InstanceProfile(Model):
     """The name of the instance profile, not its ARN."""
 
 
-class RootDisk(Model):
-    size_gib: Annotated[int, PlainValidator(whole_number(8, 16384)), Field(alias="sizeGiB")] = 40
-    """The size of the root disk in GiB, from 8 to 16384."""
+class Disk(Model):
+    size_gib: Annotated[int, PlainValidator(whole_number(1, 16384)), Field(alias="sizeGiB")]
+    """The size of the disk in GiB, up to 16384."""
     kms_key_id: BorrowedName = None
     """The id, ARN or alias of the KMS key that encrypts the disk. Defaults to the account's default key."""
+    iops: Annotated[int | None, PlainValidator(whole_number(3000, 80_000))] = None
+    """Operations a second. Defaults to 3000."""
+    throughput: Annotated[int | None, PlainValidator(whole_number(125, 2000))] = None
+    """MiB a second. Defaults to 125."""
+
+
+class RootDisk(Disk):
+    size_gib: Annotated[int, PlainValidator(whole_number(8, 16384)), Field(alias="sizeGiB")] = 40
+    """The size of the root disk in GiB, from 8 to 16384."""
+
+
+class DataDisk(Disk):
+    mount: Annotated[str, PlainValidator(matching(r"(/[\w.-]+)+", "must be a folder such as /var/lib/containerd"))]
+    """The folder at which the disk is mounted."""
 
 
 class AwsMachine(Machine):
@@ -165,6 +180,12 @@ class AwsMachine(Machine):
     """Security groups to attach besides the cluster's own: up to 2 on a control plane and 3 on a worker."""
     instance_profile: InstanceProfile | None = None
     """An instance profile to borrow, which must grant the machines' permissions. By default the cluster creates one."""
+    data_disks: tuple[DataDisk, ...] = ()
+    """More gp3 volumes, which are formatted and mounted at boot. They are encrypted, and deleted with the machine."""
+    policy_arns: Annotated[tuple[PolicyArn, ...], Distinct] = ()
+    """Managed policies to attach to the role that the cluster creates for these machines."""
+    metadata_hop_limit: Annotated[int, PlainValidator(whole_number(1, 64))] = 1
+    """With 2 or more, every pod can use the machine's role."""
 
     def over(self, defaults: Self) -> Self:
         return overlay(defaults, self).model_copy(update={"root_disk": overlay(defaults.root_disk, self.root_disk)})

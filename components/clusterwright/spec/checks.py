@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from clusterwright.spec.base import Unreadable
 from clusterwright.spec.cluster import Spec, group_field
 from clusterwright.spec.groups import CONTROL_PLANE, MOST_MACHINES, ControlPlane, NamedHosts, Pool, machine_names
+from clusterwright.spec.node import NodeSettings
 from clusterwright.spec.pod_room import node_mask
 from clusterwright.spec.problems import Problem
 from clusterwright.spec.values import WIDEST_SKEW
@@ -50,6 +51,7 @@ def run_checks(
             for check in (_pods_and_services, _room_for_nodes, _workers_need_a_control_plane, _public_api_is_reachable)
         ),
         *(partial(check, spec) for check in cloud_checks),
+        lambda: _distinct_files(spec, "machineDefaults", spec.node_defaults),
     ]
     # Reading an invalid field raises Unreadable. That field's mistake has already been reported.
     with suppress(Unreadable):
@@ -110,7 +112,7 @@ def _public_api_is_reachable(spec: Spec) -> Problems:
         )
 
 
-def _distinct_files(spec: Spec, field: str, group: _Group) -> Problems:
+def _distinct_files(spec: Spec, field: str, group: NodeSettings) -> Problems:
     paths = [file.path for file in group.files]
     for index, path in enumerate(paths):
         if path in paths[:index]:

@@ -6,15 +6,26 @@ from typing import Annotated, Any, ClassVar, Generic, Literal
 from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny
 
 from clusterwright.spec.addons import Addon, AddonName, ReleaseNumber, secrets_in
-from clusterwright.spec.aws import Aws, AwsMachine
+from clusterwright.spec.aws import Aws, AwsMachine, HostedZoneId
 from clusterwright.spec.backup import Backup, BackupSetting
 from clusterwright.spec.base import Model
 from clusterwright.spec.download import Download, PathOrDownload, Sha256
-from clusterwright.spec.groups import CONTROL_PLANE, ControlPlane, M, MetalControlPlane, MetalPool, Pool
-from clusterwright.spec.hardening import AuditSetting
+from clusterwright.spec.flags import FlagName, Flags, FlagValue
+from clusterwright.spec.groups import (
+    CONTROL_PLANE,
+    ControlPlane,
+    M,
+    MetalControlPlane,
+    MetalPool,
+    Pool,
+    PowerVsControlPlane,
+)
+from clusterwright.spec.hardening import AuditSetting, EncryptionSetting
 from clusterwright.spec.metal import Metal, MetalMachine, MetalVip
-from clusterwright.spec.node import FlagName, SecretRef
+from clusterwright.spec.mounts import Mount
+from clusterwright.spec.node import NodeSettings, SecretRef
 from clusterwright.spec.powervs import BucketImage, PowerVs, PowerVsMachine, Vip
+from clusterwright.spec.proxy import Proxy
 from clusterwright.spec.values import (
     Cidr,
     Distinct,
@@ -23,9 +34,9 @@ from clusterwright.spec.values import (
     Name,
     Seconds,
     ShownAsDuration,
-    Text,
     long_duration,
     matching,
+    text,
     whole_number,
 )
 
@@ -112,20 +123,34 @@ class Kubernetes(Model):
     """Manifests, each a project file or `{url, sha256}`. They are applied in order, and pruned, but not waited for."""
     pod_security: Literal["restricted", "baseline", "privileged"] = "baseline"
     """The Pod Security level that is enforced outside `kube-system`, unless a namespace's label sets another."""
-    encryption: Flag = True
-    """Whether Secrets are encrypted in etcd."""
+    encryption: EncryptionSetting = True
+    """Whether Secrets are encrypted in etcd. `{revision: 2}` rotates the key."""
     audit: AuditSetting = True
     """Whether API requests are logged in `/var/log/kubernetes/audit/`. A map switches it on with other settings."""
     profiling: Flag = False
     """Whether the API server, the controller manager and the scheduler serve their profiles."""
     certificate_lifetime: Annotated[int, long_duration("3m"), ShownAsDuration] = 365 * 86_400
     """How long a control plane's certificates last. It renews them itself when a third of that is left."""
-    api_server_args: dict[FlagName, Text] = {}
-    """Extra flags for kube-apiserver, named without their leading dashes."""
-    controller_manager_args: dict[FlagName, Text] = {}
-    """Extra flags for kube-controller-manager, named without their leading dashes."""
-    scheduler_args: dict[FlagName, Text] = {}
-    """Extra flags for kube-scheduler, named without their leading dashes."""
+    api_server_args: dict[FlagName, FlagValue] = {}
+    """Extra flags for kube-apiserver, named without their leading dashes. A list repeats the flag."""
+    controller_manager_args: dict[FlagName, FlagValue] = {}
+    """Extra flags for kube-controller-manager, named without their leading dashes. A list repeats the flag."""
+    scheduler_args: dict[FlagName, FlagValue] = {}
+    """Extra flags for kube-scheduler, named without their leading dashes. A list repeats the flag."""
+    etcd_args: dict[FlagName, FlagValue] = {}
+    """Extra flags for etcd, named without their leading dashes. A list repeats the flag."""
+    mounts: tuple[Mount, ...] = ()
+    """Paths of the control planes to mount into their programs' pods. A flag that names one of `files` needs none."""
+    proxy: Proxy | None = None
+    """An HTTP proxy for everything that machines download or call outside the cluster."""
+
+    def flags_by_component(self) -> dict[str, Flags]:
+        """The keys are those of kubeadm's configuration."""
+        return {
+            "apiServer": self.api_server_args,
+            "controllerManager": self.controller_manager_args,
+            "scheduler": self.scheduler_args,
+        }
 
     @property
     def cni_name(self) -> str:
@@ -152,10 +177,30 @@ def _no_wildcard(name: str) -> str:
     return name
 
 
+def _dns_name(value: Any) -> str:
+    remedy = "must be a DNS name with its domain, such as api.prod.example.com"
+    name = text(value).lower().removesuffix(".")
+    return matching(rf"(?=.{{1,253}}$)({_DNS_LABEL}\.)+(?![0-9]+$){_DNS_LABEL}", remedy)(name)
+
+
+class Dns(Model):
+    refused = {"zoneId": "only on AWS can the cluster make the record; remove this key, and make it yourself"}
+
+    name: Annotated[str, PlainValidator(_dns_name)]
+    """Your own name for the API. The `endpoint` and `kubeconfig` outputs use it."""
+
+
+class AwsDns(Dns):
+    refused = {}
+
+    zone_id: HostedZoneId = None
+    """The Route 53 hosted zone in which the cluster makes the record. Without it, you make the record yourself."""
+
+
 class Api(Model):
     refused = dict.fromkeys(
         ("vip", "host"),
-        "on AWS the API is behind the cluster's own balancer; for your DNS name use extraNames",
+        "on AWS the API is behind the cluster's own balancer; for your DNS name use dns",
     )
 
     internal: Flag = False
@@ -166,10 +211,20 @@ class Api(Model):
     """The ranges that may reach the API, besides the machines. Defaults to anywhere, or to the VPC if `internal`."""
     extra_names: tuple[HostName, ...] = ()
     """Extra names for the API server's certificate. You create the DNS records yourself."""
+    dns: Dns | None = None
+    """Your own DNS name for the API."""
+
+    @property
+    def own_names(self) -> list[str]:
+        return [*([self.dns.name] if self.dns else []), *self.extra_names]
+
+
+class AwsApi(Api):
+    dns: AwsDns | None = None
 
 
 class PowerVsApi(Api):
-    refused = {"host": "on PowerVS the API is behind the cluster's balancer or vip; for your DNS name use extraNames"}
+    refused = {"host": "on PowerVS the API is behind the cluster's balancer or vip; for your DNS name use dns"}
 
     vip: Vip | None = None
     """Serves the API at a virtual IP on a borrowed network. No VPC, transit gateway or load balancer is then built."""
@@ -199,6 +254,18 @@ class SlowTeardown(Teardown):
     timeout: Seconds = 90 * 60
 
 
+class AwsDefaults(NodeSettings, AwsMachine):
+    pass
+
+
+class PowerVsDefaults(NodeSettings, PowerVsMachine):
+    pass
+
+
+class MetalDefaults(NodeSettings, MetalMachine):
+    pass
+
+
 class ClusterSpec(Model, Generic[M]):
     """The fields that every cloud's spec has. `parse_spec` returns one of the subclasses."""
 
@@ -217,7 +284,7 @@ class ClusterSpec(Model, Generic[M]):
     api: Api = Field(default_factory=Api)
     """How the Kubernetes API is reached."""
     machine_defaults: M = Field(default={}, validate_default=True)
-    """Defaults for every group's `machine`. Maps merge by key; an `image`, like any other value, is replaced whole."""
+    """Defaults for every group's `machine`, kubelet, files and commands. A group's own key wins."""
     control_plane: ControlPlane[M] | None = None
     """The control plane's machines. If this and `pools` are both left out, only the infrastructure is built."""
     pools: dict[PoolName, Pool[M]] = {}
@@ -234,6 +301,11 @@ class ClusterSpec(Model, Generic[M]):
         """The settings of the backups, if any are taken."""
         return self.backup if isinstance(self.backup, Backup) and self.control_plane else None
 
+    @property
+    def node_defaults(self) -> NodeSettings:
+        """The part of `machineDefaults` that is about nodes. `with_node_defaults` hands it down to the groups."""
+        return self.machine_defaults if isinstance(self.machine_defaults, NodeSettings) else NodeSettings()
+
     def groups(self) -> dict[str, ControlPlane[M] | Pool[M]]:
         """Returns the control plane and the pools, each under the group name that its machines carry."""
         return {**({CONTROL_PLANE: self.control_plane} if self.control_plane else {}), **self.pools}
@@ -245,10 +317,11 @@ class ClusterSpec(Model, Generic[M]):
 
     def secret_references(self) -> Iterator[tuple[str, str]]:
         """Yields the name of each field that holds `{secret: key}`, with that key."""
-        for name, group in self.groups().items():
-            for index, file in enumerate(group.files):
+        groups = {group_field(name): group for name, group in self.groups().items()}
+        for field, settings in {"machineDefaults": self.node_defaults, **groups}.items():
+            for index, file in enumerate(settings.files):
                 if isinstance(file.content, SecretRef):
-                    yield f"{group_field(name)}.files[{index}].content", file.content.secret
+                    yield f"{field}.files[{index}].content", file.content.secret
         for name, addon in self.addons.items():
             yield from secrets_in(addon.values, f"addons.{name}.values")
         yield from self.backups.secret_references().items() if self.backups else ()
@@ -259,6 +332,8 @@ class AwsCluster(ClusterSpec[AwsMachine]):
 
     aws: Aws
     """Builds the cluster on AWS."""
+    api: AwsApi = Field(default_factory=AwsApi)
+    machine_defaults: AwsDefaults = Field(default={}, validate_default=True)
     backup: BackupSetting = Field(default=True, validate_default=True)
 
 
@@ -268,6 +343,8 @@ class PowerVsCluster(ClusterSpec[PowerVsMachine]):
     powervs: PowerVs
     """Builds the cluster on IBM PowerVS. Most of this block cannot change once the cluster exists."""
     api: PowerVsApi = Field(default_factory=PowerVsApi)
+    machine_defaults: PowerVsDefaults = Field(default={}, validate_default=True)
+    control_plane: PowerVsControlPlane | None = None
     teardown: SlowTeardown = Field(default_factory=SlowTeardown)
 
     def secret_references(self) -> Iterator[tuple[str, str]]:
@@ -285,6 +362,7 @@ class MetalCluster(ClusterSpec[MetalMachine]):
     metal: Metal
     """Builds the cluster on hosts behind your Ironic."""
     api: MetalApi = Field(default_factory=MetalApi)
+    machine_defaults: MetalDefaults = Field(default={}, validate_default=True)
     control_plane: MetalControlPlane | None = None
     pools: dict[PoolName, MetalPool] = {}  # type: ignore[assignment]  # safe, as it is read-only
     teardown: SlowTeardown = Field(default_factory=SlowTeardown)

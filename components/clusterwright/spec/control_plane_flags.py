@@ -1,6 +1,5 @@
 """The flags of the control plane's programs that undo what a spec key, kubeadm or the API's balancer relies on."""
 
-from collections.abc import Mapping
 from functools import partial
 from ipaddress import IPv4Network
 from typing import Any
@@ -19,6 +18,7 @@ from clusterwright.spec.flag_rules import (
     one_of,
     other_than,
 )
+from clusterwright.spec.flags import Flags
 from clusterwright.spec.problems import SpecError
 from clusterwright.spec.reserved_paths import PKI, STATIC_PODS
 from clusterwright.spec.yaml_text import load_yaml
@@ -41,7 +41,6 @@ _API_SERVER_FILES = {
     "requestheader-client-ca-file": "front-proxy-ca.crt",
     "proxy-client-cert-file": "front-proxy-client.crt",
     "proxy-client-key-file": "front-proxy-client.key",
-    "service-account-key-file": "sa.pub",
     "service-account-signing-key-file": "sa.key",
 }
 _MANAGER_FILES = {
@@ -118,6 +117,12 @@ def api_server_flags(spec: AnySpec) -> Findings:
             "shuts the API server out of aggregated APIs, such as metrics",
             "add front-proxy-client",
         ),
+        Rule(
+            "service-account-key-file",
+            lacks(f"{PKI}/sa.pub"),
+            f"replaces kubeadm's {PKI}/sa.pub, by which pods' tokens are checked",
+            "list that file too",
+        ),
         *kubeadms_own({"etcd-servers": "https://127.0.0.1:2379"}, "the etcd that a roll looks after"),
         *kubeadms_own({flag: f"{PKI}/{name}" for flag, name in _API_SERVER_FILES.items()}, _SHARED),
     ]
@@ -183,7 +188,7 @@ def scheduler_flags(spec: AnySpec) -> Findings:
     yield from _check(spec, "schedulerArgs", spec.kubernetes.scheduler_args, rules)
 
 
-def _check(spec: AnySpec, key: str, flags: Mapping[str, str], rules: list[Rule]) -> Findings:
+def _check(spec: AnySpec, key: str, flags: Flags, rules: list[Rule]) -> Findings:
     # Commands that edit kubeadm's static pods can make up for a flag, for example by changing the probes.
     commands = (*spec.control_plane.pre_kubeadm, *spec.control_plane.post_kubeadm) if spec.control_plane else ()
     edits_pods = any(f"{STATIC_PODS}/kube-" in command for command in commands)

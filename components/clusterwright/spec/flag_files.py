@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from clusterwright.spec.cluster import ClusterSpec
+from clusterwright.spec.flag_rules import is_false
+from clusterwright.spec.flags import Flags, as_read, each_flag
 from clusterwright.spec.hardening import (
     AUDIT_LOG_FLAG,
     AUDIT_POLICY_FLAG,
     ENCRYPTION_FLAG,
+    RELOAD_FLAG,
     Audit,
 )
-from clusterwright.spec.node import File, as_read
+from clusterwright.spec.node import File
 from clusterwright.spec.problems import Problem
 
 _NAMES_A_FILE = ("file", "config", "cert-key", "certificate", "client-key", "private-key")
@@ -22,7 +25,7 @@ _TRUST_STORES = (
     *("/usr/share/ca-certificates", "/usr/local/share/ca-certificates"),
 )
 # What kubeadm itself mounts, by the component's key in its configuration.
-_MOUNTED = {
+MOUNTED = {
     "apiServer": _TRUST_STORES,
     "controllerManager": (*_TRUST_STORES, "/etc/kubernetes/controller-manager.conf"),
     "scheduler": ("/etc/kubernetes/scheduler.conf",),
@@ -33,13 +36,13 @@ def is_within(path: str, folders: Sequence[str]) -> bool:
     return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
 
 
-def files_to_mount(component: str, flags: Mapping[str, str], files: Sequence[File]) -> list[str]:
+def files_to_mount(component: str, flags: Flags, files: Sequence[File]) -> list[str]:
     """Returns the paths that the flags name, and those of the `files` that such a file names in its turn."""
     texts = {file.path: file.content if isinstance(file.content, str) else None for file in files}
-    needed = [path for flag, value in as_read(flags).items() for path in _paths_in(flag, value, texts)]
+    needed = [path for flag, value in each_flag(flags) for path in _paths_in(flag, value, texts)]
     for path in needed:  # The list grows as we go.
         needed += [other for other in texts if other not in needed and _may_name(path, texts.get(path), other)]
-    return [path for path in dict.fromkeys(needed) if not is_within(path, (*IN_EVERY_POD, *_MOUNTED[component]))]
+    return [path for path in dict.fromkeys(needed) if not is_within(path, (*IN_EVERY_POD, *MOUNTED[component]))]
 
 
 def _paths_in(flag: str, value: str, written: Mapping[str, object]) -> list[str]:
@@ -60,20 +63,20 @@ def _may_name(path: str, text: str | None, other: str) -> bool:
 def flag_problems(spec: ClusterSpec[Any]) -> Iterator[Problem]:
     yield from _contradictions(spec)
     kubernetes, group = spec.kubernetes, spec.control_plane
-    log = kubernetes.api_server_args.get(AUDIT_LOG_FLAG, "")
+    log = as_read(kubernetes.api_server_args).get(AUDIT_LOG_FLAG, "")
     if log.rpartition("/")[0] in _TRUST_STORES:
         message = "is in a folder that kubeadm mounts read-only; choose another, such as /var/log/kubernetes/audit"
         yield Problem(f"kubernetes.apiServerArgs.{AUDIT_LOG_FLAG}", message, log)
     if group is None or group.pre_kubeadm:  # A command may write any file.
         return
     written = dict.fromkeys(file.path for file in group.files)
-    arguments = (kubernetes.api_server_args, kubernetes.controller_manager_args, kubernetes.scheduler_args)
-    for component, flags in zip(_MOUNTED, arguments, strict=True):
-        present = (*IN_EVERY_POD, *_TRUST_STORES, *_MOUNTED[component])
-        for flag, value in as_read(flags).items():
+    for component, flags in kubernetes.flags_by_component().items():
+        mounts = [mount.path for mount in kubernetes.mounts if mount.component == component]
+        present = (*IN_EVERY_POD, *_TRUST_STORES, *MOUNTED[component], *mounts)
+        for flag, value in each_flag(flags):
             for path in _paths_in(flag, value, written):
                 if path not in written and not is_within(path, present):
-                    remedy = "add it to controlPlane.files, or if the image has it, check for it in preKubeadm"
+                    remedy = "add it to controlPlane.files, or if the image has it, to kubernetes.mounts"
                     yield Problem(
                         f"kubernetes.{component}Args.{flag}", f"names a file that nothing writes; {remedy}", path
                     )
@@ -92,3 +95,6 @@ def _contradictions(spec: ClusterSpec[Any]) -> Iterator[Problem]:
     for flag, (key, is_stated) in stated.items():
         if is_stated and flag in as_read(kubernetes.api_server_args):
             yield Problem(f"kubernetes.apiServerArgs.{flag}", f"is also set by kubernetes.{key}; keep one of the two")
+    flags = as_read(kubernetes.api_server_args)
+    if kubernetes.encryption and ENCRYPTION_FLAG not in flags and is_false(flags.get(RELOAD_FLAG, "")):
+        yield Problem(f"kubernetes.apiServerArgs.{RELOAD_FLAG}", "keeps the key from being rotated; remove this flag")

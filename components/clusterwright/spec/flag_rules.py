@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from clusterwright.spec.findings import Doubt, Findings
+from clusterwright.spec.flags import Flags, as_read
 from clusterwright.spec.problems import Problem
 
 Test = Callable[[str], bool]
@@ -57,10 +58,11 @@ def kubeadms_own(values: Mapping[str, str], harm: str) -> list[Rule]:
     return [Rule(flag, other_than(own), f"replaces kubeadm's {own}, {harm}") for flag, own in values.items()]
 
 
-def broken_rules(field: str, flags: Mapping[str, str], rules: list[Rule], *, may_be_repaired: bool = False) -> Findings:
+def broken_rules(field: str, flags: Flags, rules: list[Rule], *, may_be_repaired: bool = False) -> Findings:
     """Reports each flag once, under the first rule that it breaks. With `may_be_repaired`, nothing is refused."""
     for name, value in flags.items():
-        broken = (rule for rule in rules if rule.flag == name.replace("_", "-") and rule.is_broken_by(value))
+        ((flag, read),) = as_read({name: value}).items()
+        broken = (rule for rule in rules if rule.flag == flag and rule.is_broken_by(read))
         if rule := next(broken, None):
             kind = Problem if rule.is_fatal and not may_be_repaired else Doubt
             yield kind(f"{field}.{name}", f"{rule.harm}; {rule.remedy}", value)

@@ -9,7 +9,8 @@ from clusterwright.spec.base import Model
 from clusterwright.spec.machine import Machine
 from clusterwright.spec.metal import MetalMachine
 from clusterwright.spec.node import LabelKey, LabelValue, NodeSettings, Taint
-from clusterwright.spec.values import Distinct, KubernetesVersion, Name, Seconds, whole_number
+from clusterwright.spec.powervs import PowerVsMachine
+from clusterwright.spec.values import Distinct, Flag, KubernetesVersion, Name, Seconds, whole_number
 
 CONTROL_PLANE = "control-plane"
 MOST_MACHINES = 5000  # the largest cluster that Kubernetes supports
@@ -46,6 +47,8 @@ class Rollout(Model):
 
 
 class Rolled(NodeSettings):
+    labels: dict[LabelKey, LabelValue] = {}
+    """Kubernetes labels for the group's nodes, role labels included."""
     rollout: Rollout = Field(default_factory=Rollout)
     """How the group's machines are replaced. For the control plane, `surge` is at most 1."""
     replace: dict[Name, _Counter] = {}
@@ -55,7 +58,10 @@ class Rolled(NodeSettings):
 
 
 class ControlPlane(Rolled, Generic[M]):
-    refused = {"version": "the control plane runs kubernetes.version; set that instead"}
+    refused = {
+        "version": "the control plane runs kubernetes.version; set that instead",
+        "spread": "is only for PowerVS; remove it. On AWS, control planes are spread over aws.zones",
+    }
 
     count: Annotated[int, PlainValidator(whole_number(1, _MOST_CONTROL_PLANES)), AfterValidator(_odd)]
     """The number of control plane machines. It must be odd, and at most 9."""
@@ -72,10 +78,13 @@ class Pool(Rolled, Generic[M]):
     """Keeps the pool on an older Kubernetes version, by up to three minors. Defaults to `kubernetes.version`."""
     zones: Zones | None = None
     """Limits the pool to some of `aws.zones`. Only on AWS."""
-    labels: dict[LabelKey, LabelValue] = {}
-    """Kubernetes labels for the pool's nodes."""
     taints: Annotated[tuple[Taint, ...], Distinct] = ()
     """Taints for the pool's nodes, each written as `key=value:Effect`."""
+
+
+class PowerVsControlPlane(ControlPlane[PowerVsMachine]):
+    spread: Flag = True
+    """Keeps the control planes on separate hosts, with an anti-affinity placement group."""
 
 
 class NamedHosts(Model):

@@ -1,6 +1,6 @@
-"""The values of `kubernetes.audit`, and the flags by which a user configures the same things without us."""
+"""The values of `kubernetes.audit` and `encryption`, and the flags that configure the same things."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, PlainValidator, SerializeAsAny
 
@@ -11,8 +11,10 @@ FOLDER = "/etc/kubernetes/clusterwright"  # `kubeadm reset` leaves it alone, so 
 ADMISSION_FILE, ENCRYPTION_FILE, AUDIT_POLICY_FILE = (
     f"{FOLDER}/{name}.yaml" for name in ("admission", "encryption", "audit")
 )
+AUDIT_LOG = "/var/log/kubernetes/audit/audit.log"
 AUDIT_FILE_MIB, AUDIT_FILES = 100, 10
 ADMISSION_FLAG, ENCRYPTION_FLAG = "admission-control-config-file", "encryption-provider-config"
+RELOAD_FLAG = f"{ENCRYPTION_FLAG}-automatic-reload"
 AUDIT_POLICY_FLAG, AUDIT_LOG_FLAG = "audit-policy-file", "audit-log-path"
 
 
@@ -25,13 +27,30 @@ class Audit(Model):
     """How many rotated logs each control plane keeps. Defaults to 10."""
 
 
-def _audit(value: Any) -> bool | Audit:
-    if value is True or value is False or value in ("true", "false"):
-        return value in (True, "true")
-    if not isinstance(value, dict | Audit):
-        raise ValueError("must be true, false, or a map of policy, maxSizeMiB and maxFiles")
-    audit = Audit.model_validate(value)
-    return True if audit == Audit() else audit  # `{}` means the same as `true`, so an edit between them rolls nothing.
+class Encryption(Model):
+    revision: Annotated[int | None, PlainValidator(whole_number(1, 10**14))] = None
+    """The number of the key, which starts at 1. Raise it to rotate the key."""
 
 
-AuditSetting = SerializeAsAny[Annotated[bool | Audit, PlainValidator(_audit, bool | Audit)]]
+_M = TypeVar("_M", bound=Model)
+
+
+def _switch(model: type[_M], keys: str) -> PlainValidator:
+    def validate(value: Any) -> bool | _M:
+        if value is True or value is False or value in ("true", "false"):
+            return value in (True, "true")
+        if not isinstance(value, dict | model):
+            raise ValueError(f"must be true, false, or a map of {keys}")
+        settings = model.model_validate(value)
+        return True if settings == model() else settings  # `{}` is `true`, so an edit between them rolls nothing.
+
+    return PlainValidator(validate, bool | model)
+
+
+AuditSetting = SerializeAsAny[Annotated[bool | Audit, _switch(Audit, "policy, maxSizeMiB and maxFiles")]]
+EncryptionSetting = SerializeAsAny[Annotated[bool | Encryption, _switch(Encryption, "revision")]]
+
+
+def key_revision(setting: bool | Encryption) -> int:
+    """Returns 0 if Secrets are not encrypted."""
+    return setting.revision or 1 if isinstance(setting, Encryption) else int(setting)

@@ -1,6 +1,12 @@
-"""The kubelet's flags that undo what a spec key, kubeadm or a roll relies on."""
+"""The kubelet's flags and settings that undo what a spec key, kubeadm or a roll relies on."""
 
-from clusterwright.spec.findings import AnyGroup, AnySpec, Findings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic.alias_generators import to_snake
+
+from clusterwright.spec.findings import AnyGroup, AnySpec, Doubt, Findings
 from clusterwright.spec.flag_rules import (
     ANY_ADDRESS,
     Rule,
@@ -12,8 +18,11 @@ from clusterwright.spec.flag_rules import (
     one_of,
     other_than,
 )
+from clusterwright.spec.flags import as_read
 from clusterwright.spec.groups import ControlPlane
+from clusterwright.spec.kubelet import FIELDS, as_flag_value
 from clusterwright.spec.node import RESERVED_KUBELET_FLAGS
+from clusterwright.spec.problems import Problem
 from clusterwright.spec.reserved_paths import PKI, STATIC_PODS
 
 _DNS_OFFSET = 10  # kubeadm gives CoreDNS this address of the Service range.
@@ -27,6 +36,14 @@ _FILES = {
     "bootstrap-kubeconfig": "/etc/kubernetes/bootstrap-kubelet.conf",
     "kubeconfig": "/etc/kubernetes/kubelet.conf",
     "client-ca-file": f"{PKI}/ca.crt",
+}
+# The fields whose flag has a name of its own, with the keys that lead to the flag's value.
+_FLAGS_OF_FIELDS = {
+    "serverTLSBootstrap": ("rotate-server-certificates",),
+    "staticPodPath": ("pod-manifest-path",),
+    "podPidsLimit": ("pod-max-pids",),
+    "authentication": ("anonymous-auth", "anonymous", "enabled"),
+    "authorization": ("authorization-mode", "mode"),
 }
 _RULES = (
     Rule("register-node", is_false, "keeps the machine from becoming a node", is_fatal=True),
@@ -58,6 +75,52 @@ _RULES = (
 
 
 def kubelet_flags(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
+    yield from broken_rules(f"{field}.kubeletArgs", group.kubelet_args, _rules(spec, group))
+
+
+def kubelet_settings(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
+    """Most fields have a flag that does the same, and are held to that flag's rules."""
+    flags, rules = as_read(group.kubelet_args), _rules(spec, group)
+    for name, flag, value in _as_flags(group.kubelet):
+        at = f"{field}.kubelet.{name}"
+        if name not in FIELDS:
+            yield Doubt(at, "is not a field of KubeletConfiguration up to 1.37, so a kubelet may ignore it; check it")
+        elif flag in flags:
+            yield Problem(at, f"is also set by the flag {flag} in kubeletArgs, which would win; keep one of the two")
+        for finding in broken_rules("", {flag: as_flag_value(value)}, rules):
+            yield replace(finding, field=at, message=finding.message.replace("this flag", "this field"), value=value)
+    yield from _fatal_pairs(f"{field}.kubelet", group.kubelet, flags)
+
+
+def _as_flags(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """Yields each field with the name and the value of its flag."""
+    for name, value in settings.items():
+        flag, *path = _FLAGS_OF_FIELDS.get(name, (to_snake(name).replace("_", "-"),))
+        inner = value
+        for key in path:
+            inner = inner.get(key) if isinstance(inner, dict) else None
+        if inner is not None:
+            yield name, flag, inner
+
+
+def _fatal_pairs(field: str, settings: Mapping[str, Any], flags: Mapping[str, str]) -> Findings:
+    """A kubelet exits at start with any of these."""
+    if "eviction-soft-grace-period" not in flags:
+        for signal in sorted(settings.get("evictionSoft", {}).keys() - settings.get("evictionSoftGracePeriod", {})):
+            yield Problem(
+                f"{field}.evictionSoft", f"has no grace period for {signal}; add it to evictionSoftGracePeriod"
+            )
+    low, high = settings.get("imageGCLowThresholdPercent", 80), settings.get("imageGCHighThresholdPercent", 85)
+    if not (0 <= low < high <= 100 or any(flag.startswith("image-gc-") for flag in flags)):
+        message = f"must be above imageGCLowThresholdPercent ({low}), and at most 100; change one of the two"
+        yield Problem(f"{field}.imageGCHighThresholdPercent", message, high)
+    if "shutdownGracePeriodCriticalPods" in settings and "shutdownGracePeriod" not in settings:
+        yield Problem(f"{field}.shutdownGracePeriodCriticalPods", "is a part of shutdownGracePeriod; set that too")
+    if settings.get("maxParallelImagePulls", 1) > 1 and settings.get("serializeImagePulls"):
+        yield Problem(f"{field}.maxParallelImagePulls", "contradicts serializeImagePulls; remove one of the two")
+
+
+def _rules(spec: AnySpec, group: AnyGroup) -> list[Rule]:
     rules = [
         *_RULES,
         Rule(
@@ -70,7 +133,7 @@ def kubelet_flags(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
     if isinstance(group, ControlPlane):
         is_elsewhere = other_than(STATIC_PODS, f"{STATIC_PODS}/")
         rules.append(Rule("pod-manifest-path", is_elsewhere, "hides the control plane's own pods", is_fatal=True))
-    yield from broken_rules(f"{field}.kubeletArgs", group.kubelet_args, rules)
+    return rules
 
 
 def _misses_dns(spec: AnySpec, addresses: str) -> bool:

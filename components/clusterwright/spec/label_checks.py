@@ -1,13 +1,13 @@
-"""Checks a pool's labels and taints against each other, and against what the cluster itself puts on a node."""
-
-from typing import Any
+"""Checks a group's labels and taints against each other, and against what the cluster itself puts on a node."""
 
 from clusterwright.spec.cluster import AwsCluster, PowerVsCluster
 from clusterwright.spec.findings import AnyGroup, AnySpec, Doubt, Findings, has_cloud_controller
 from clusterwright.spec.groups import Pool
+from clusterwright.spec.node import kubelet_may_set
 from clusterwright.spec.problems import Problem
 
 _UNINITIALISED = ("node.cloudprovider.kubernetes.io/uninitialized", "NoSchedule")
+_CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 _TOPOLOGY = ("topology.kubernetes.io", "failure-domain.beta.kubernetes.io")
 _INSTANCE_TYPE = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 
@@ -26,26 +26,31 @@ def pool_taints(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
         seen.setdefault(identity, taint)
 
 
-def pool_labels(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
-    if not isinstance(group, Pool):
-        return
+def group_labels(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
     for key, value in group.labels.items():
         at = f"{field}.labels.{key}"
-        if key == "kubernetes.io/os" and value != "linux":
+        if key == _CONTROL_PLANE:
+            yield Problem(at, "is how kubeadm marks a control plane, and the cluster's own pods go by it; remove it")
+        elif not (kubelet_may_set(key) or spec.kubernetes.wait_for_ready):
+            remedy = "set kubernetes.waitForReady: true, or use your own prefix"
+            yield Problem(
+                at, f"a kubelet may not give itself this label, so `up` must set it through the API; {remedy}"
+            )
+        elif key == "kubernetes.io/os" and value != "linux":
             yield Problem(at, "kube-proxy and the CNI run only where this label is linux; remove it", value)
         elif key == "kubernetes.io/hostname" and group.count > 1:
-            yield Doubt(at, "makes the pool's nodes one host to anti-affinity and local volumes; remove it", value)
+            yield Doubt(at, "makes the group's nodes one host to anti-affinity and local volumes; remove it", value)
         elif _clouds_values(spec, group, key) - {value}:
             yield Doubt(at, "the cloud controller overwrites this label; remove it, or use your own prefix", value)
 
 
-def _clouds_values(spec: AnySpec, pool: Pool[Any], key: str) -> set[str]:
-    """Returns the values that the cloud controller gives this label on the pool's nodes, as far as the spec shows."""
+def _clouds_values(spec: AnySpec, group: AnyGroup, key: str) -> set[str]:
+    """Returns the values that the cloud controller gives this label on the group's nodes, as far as the spec shows."""
     prefix, _, name = key.partition("/")
     if isinstance(spec, AwsCluster) and prefix in _TOPOLOGY:
-        return set(pool.zones or spec.aws.zones) if name == "zone" else {spec.aws.region}
+        return set((isinstance(group, Pool) and group.zones) or spec.aws.zones) if name == "zone" else {spec.aws.region}
     if isinstance(spec, AwsCluster) and key in _INSTANCE_TYPE:
-        return {str(pool.machine.over(spec.machine_defaults).type)}
+        return {str(group.machine.over(spec.machine_defaults).type)}
     if isinstance(spec, PowerVsCluster) and has_cloud_controller(spec) and prefix in _TOPOLOGY and name == "zone":
         return {spec.powervs.zone}
     return set()

@@ -40,6 +40,11 @@ class Reference(Model):
 
 
 class Machine(Model):
+    refused = dict.fromkeys(
+        ("kubelet", "kubeletArgs", "files", "preKubeadm", "postKubeadm", "labels", "taints"),
+        "belongs directly under controlPlane or a pool; move it there",
+    )
+
     ssh_keys: tuple[SshKey, ...] = ()
     """SSH public keys, which cloud-init installs on each machine."""
     key_name: BorrowedName = None
@@ -55,4 +60,6 @@ class Machine(Model):
 
 
 def overlay(base: _M, top: _M) -> _M:
-    return base.model_copy(update={name: getattr(top, name) for name in top.model_fields_set})
+    """`base` may have more fields than `top`, as `machineDefaults` has. The result lacks those."""
+    inherited = base.model_fields_set.intersection(type(top).model_fields) - top.model_fields_set
+    return top.model_copy(update={name: getattr(base, name) for name in inherited})

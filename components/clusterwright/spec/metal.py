@@ -126,6 +126,15 @@ class RootDevice(Model):
     """True for a spinning disk, and false for a solid-state disk."""
 
 
+class Bond(Model):
+    macs: Annotated[tuple[Annotated[str, PlainValidator(_mac)], ...], Distinct]
+    """The MAC addresses of the bond's interfaces, `bootMac` among them."""
+    mode: Literal[
+        "802.3ad", "active-backup", "balance-rr", "balance-xor", "broadcast", "balance-tlb", "balance-alb"
+    ] = "active-backup"
+    """Linux's bonding mode. `802.3ad` needs LACP on the switch."""
+
+
 class Host(Model):
     """A physical host. A host without `bmc` is an Ironic node that someone else has enrolled."""
 
@@ -139,8 +148,10 @@ class Host(Model):
     """The firmware's boot mode: `uefi`, `uefiSecureBoot` or `legacy`."""
     root_device: RootDevice = Field(default_factory=RootDevice)
     """Selects the disk for the image, by default the smallest. With several disks, give `serialNumber` or `wwn`."""
+    bond: Bond | None = None
+    """Joins several of the host's interfaces into one, which then gets the host's address."""
     network_data: Text | None = None
-    """A project file in the format of OpenStack's `network_data.json`, such as for bonds. Each link needs an `mtu`."""
+    """A project file in the format of OpenStack's `network_data.json`, in place of ours. Each link needs an `mtu`."""
     inspect: Flag = True
     """Whether Ironic inspects the host. Set it to false if the BMC does not list the boot MAC."""
     wipe_if_running: Flag = False
@@ -201,7 +212,7 @@ class DiskImage(Model):
 
 
 class MetalMachine(Machine):
-    refused = {"type": "bare metal has no machine types; remove this key"}
+    refused = {**Machine.refused, "type": "bare metal has no machine types; remove this key"}
 
     image: DiskImage | None = None
     """A whole-disk image that includes cloud-init. Required here or in each group."""

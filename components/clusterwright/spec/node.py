@@ -1,12 +1,13 @@
 """What a node is told at boot: its files, commands, labels, taints and flags."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, PlainValidator, SerializeAsAny
 
 from clusterwright.spec.base import Model
+from clusterwright.spec.flags import FlagName, KubeletFlagValue
+from clusterwright.spec.kubelet import KubeletSettings
 from clusterwright.spec.values import Text, matching, text
 
 _LABEL_PART = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
@@ -15,6 +16,7 @@ _LABEL_KEY = rf"((?=[^/]{{1,253}}/){_DNS_PART}(\.{_DNS_PART})*/)?{_LABEL_PART}"
 _LABEL_REMEDY = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 # In Kubernetes' own domains, a kubelet may set these labels, and any label in or under the two domains after them.
 _KUBELET_LABELS = {
+    "node.kubernetes.io/instance-type",
     *(f"kubernetes.io/{name}" for name in ("hostname", "os", "arch")),
     *(f"beta.kubernetes.io/{name}" for name in ("instance-type", "os", "arch")),
     *(
@@ -24,6 +26,7 @@ _KUBELET_LABELS = {
     ),
 }
 _KUBELET_DOMAINS = (".node.kubernetes.io", ".kubelet.kubernetes.io")
+POOL_LABEL, MACHINE_LABEL = "clusterwright/pool", "clusterwright/machine"
 _LONGEST_PATH, _LONGEST_NAME = 4095, 255
 RESERVED_KUBELET_FLAGS = {
     "node-labels": "use labels",
@@ -35,24 +38,33 @@ RESERVED_KUBELET_FLAGS = {
 }
 
 
-def _settable_by_kubelet(key: str) -> str:
-    """Refuses labels in Kubernetes' own domains that a kubelet may not set, as they make it exit at start."""
-    domain = "." + key.rpartition("/")[0]
-    is_allowed = key in _KUBELET_LABELS or domain.endswith(_KUBELET_DOMAINS)
-    if domain.endswith((".kubernetes.io", ".k8s.io")) and not is_allowed:
-        raise ValueError("a kubelet may not give itself this label; use your own prefix or node.kubernetes.io/")
-    return key
+def kubelet_may_set(label: str) -> bool:
+    """A kubelet exits at start if it is given any other label. Those are set through the API."""
+    domain = "." + label.rpartition("/")[0]
+    return not domain.endswith((".kubernetes.io", ".k8s.io")) or is_restored(label) or domain.endswith(_KUBELET_DOMAINS)
+
+
+def is_restored(label: str) -> bool:
+    """Tells whether a kubelet that was given this label puts its value back whenever it starts."""
+    return label in _KUBELET_LABELS
+
+
+def taint_of(taint: str) -> dict[str, str]:
+    pair, _, effect = taint.rpartition(":")
+    key, _, value = pair.partition("=")
+    return {"key": key, "value": value, "effect": effect}
+
+
+def _not_ours(label: str) -> str:
+    if label in (POOL_LABEL, MACHINE_LABEL):
+        raise ValueError("Clusterwright sets this label on every node; remove it")
+    return label
 
 
 def _not_reserved(flag: str) -> str:
     if flag in RESERVED_KUBELET_FLAGS:
         raise ValueError(f"Clusterwright sets this flag; {RESERVED_KUBELET_FLAGS[flag]}")
     return flag
-
-
-def as_read(flags: Mapping[str, str]) -> dict[str, str]:
-    """Returns the flags under the names that Kubernetes' programs know them by. They read '_' in a name as '-'."""
-    return {name.replace("_", "-"): value for name, value in flags.items()}
 
 
 def _mode(value: Any) -> str:
@@ -72,18 +84,11 @@ def _path(value: Any) -> str:
     return path
 
 
-FlagName = Annotated[
-    str, PlainValidator(matching(r"[a-z][a-z0-9_.-]*", "must be a flag's name without its leading dashes"))
-]
 KubeletFlagName = Annotated[FlagName, AfterValidator(_not_reserved)]
-# kubeadm writes flag values unquoted into an environment file, and systemd splits them at white space.
-KubeletFlagValue = Annotated[
-    str, PlainValidator(matching(r"""[^\s"'\\]*""", "a kubelet flag cannot hold white space, quotes or '\\'"))
-]
 LabelKey = Annotated[
     str,
     PlainValidator(matching(_LABEL_KEY, f"must be an optional DNS prefix and '/', then {_LABEL_REMEDY}")),
-    AfterValidator(_settable_by_kubelet),
+    AfterValidator(_not_ours),
 ]
 LabelValue = Annotated[str, PlainValidator(matching(f"({_LABEL_PART})?", f"must be {_LABEL_REMEDY}"))]
 Taint = Annotated[
@@ -122,11 +127,13 @@ class File(Model):
 
 
 class NodeSettings(Model):
+    kubelet: KubeletSettings = {}
+    """Fields of the kubelet's KubeletConfiguration, such as `maxPods` and `systemReserved`."""
     kubelet_args: dict[KubeletFlagName, KubeletFlagValue] = {}
-    """Extra flags for the kubelet, named without their leading dashes."""
+    """Extra flags for the kubelet, named without their leading dashes. A list repeats the flag."""
     files: tuple[File, ...] = ()
     """Files to write on each machine before kubeadm runs."""
     pre_kubeadm: tuple[Text, ...] = ()
-    """Shell commands to run as root before kubeadm, such as to set up a proxy or a CA. A failure stops the boot."""
+    """Shell commands to run as root before kubeadm, such as to install a CA. A failure stops the boot."""
     post_kubeadm: tuple[Text, ...] = ()
     """Shell commands to run as root once the node has joined."""

@@ -5,23 +5,30 @@ What cannot work is refused. What undoes something that the cluster relies on, b
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from clusterwright.spec.base import Unreadable
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.control_plane_flags import api_server_flags, controller_manager_flags, scheduler_flags
+from clusterwright.spec.etcd_flags import etcd_flags
 from clusterwright.spec.file_checks import files_in_files, files_in_our_way
 from clusterwright.spec.findings import AnySpec, Doubt, Findings
 from clusterwright.spec.flag_files import flag_problems
-from clusterwright.spec.kubelet_flags import kubelet_flags
-from clusterwright.spec.label_checks import pool_labels, pool_taints
+from clusterwright.spec.kubelet_flags import kubelet_flags, kubelet_settings
+from clusterwright.spec.label_checks import group_labels, pool_taints
+from clusterwright.spec.mount_checks import mount_problems
+from clusterwright.spec.node_defaults import where_written, with_node_defaults
 from clusterwright.spec.pod_room import addresses_for_pods, node_ranges, room_for_our_pods
 from clusterwright.spec.problems import Problem
 
-_OF_THE_CLUSTER = (flag_problems, api_server_flags, controller_manager_flags, scheduler_flags, node_ranges)
+_OF_THE_CLUSTER = (
+    *(api_server_flags, controller_manager_flags, scheduler_flags, etcd_flags),
+    *(flag_problems, mount_problems, node_ranges),
+)
 _OF_A_GROUP = (
-    *(kubelet_flags, room_for_our_pods, addresses_for_pods),
-    *(files_in_files, files_in_our_way, pool_labels, pool_taints),
+    *(kubelet_flags, kubelet_settings, room_for_our_pods, addresses_for_pods),
+    *(files_in_files, files_in_our_way, group_labels, pool_taints),
 )
 
 
@@ -34,6 +41,14 @@ def node_warnings(spec: AnySpec) -> list[str]:
 
 
 def _findings(spec: AnySpec) -> Findings:
+    merged = spec
+    with suppress(Unreadable):
+        merged = with_node_defaults(spec)
+    found = (replace(one, field=where_written(spec, one.field)) if merged is not spec else one for one in _run(merged))
+    return iter({str(finding): finding for finding in found}.values())  # Groups repeat what they inherit.
+
+
+def _run(spec: AnySpec) -> Findings:
     checks: list[Callable[[], Findings]] = [partial(check, spec) for check in _OF_THE_CLUSTER]
     # Reading an invalid field raises Unreadable. That field's mistake has already been reported.
     with suppress(Unreadable):

@@ -93,7 +93,7 @@ def _problem(detail: "ErrorDetails") -> Problem:
         message = "must be {url: …, checksum: …}"
     if detail["type"] == "dict_type" and detail["input"] is not None and path and path[-1] in _EXAMPLES:
         message = f"must be a map, as in {_EXAMPLES[str(path[-1])]}"
-    may_hold_login = "mirrors" in path or (
+    may_hold_login = {"mirrors", "proxy"}.intersection(path) or (
         path and path[-1] in ("address", "url", "image", "ironic", "repository", "chart", "endpoint", "bucket")
     )
     show_value = not (

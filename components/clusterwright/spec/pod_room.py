@@ -4,8 +4,8 @@ import re
 
 from clusterwright.spec.cluster import Kubernetes
 from clusterwright.spec.findings import AnyGroup, AnySpec, Doubt, Findings, has_cloud_controller, has_vip
+from clusterwright.spec.flags import as_read
 from clusterwright.spec.groups import ControlPlane
-from clusterwright.spec.node import as_read
 from clusterwright.spec.problems import Problem
 
 _MASK_FLAGS = ("node-cidr-mask-size", "node-cidr-mask-size-ipv4")
@@ -47,7 +47,7 @@ def room_for_our_pods(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
         ours += _STATIC_PODS + has_cloud_controller(spec) + has_vip(spec)
     if most < ours:
         message = f"leaves no room for the cluster's own pods on each node, such as kube-proxy; use at least {ours}"
-        yield Problem(f"{field}.kubeletArgs.max-pods", message, str(most))
+        yield Problem(_max_pods_field(field, group), message, str(most))
 
 
 def addresses_for_pods(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
@@ -63,11 +63,15 @@ def addresses_for_pods(spec: AnySpec, field: str, group: AnyGroup) -> Findings:
             f"each node may run {most} pods, but its /{mask} of the pod range has {addresses} addresses, so the pods "
             f"beyond that {harm}; lower max-pods, or lower {_MASK_FLAGS[0]} in kubernetes.controllerManagerArgs"
         )
-        yield Doubt(f"{field}.kubeletArgs.max-pods", message)
+        yield Doubt(_max_pods_field(field, group), message)
 
 
 def _max_pods(group: AnyGroup) -> int | None:
-    return _number(as_read(group.kubelet_args).get("max-pods", ""))
+    return _number(as_read(group.kubelet_args).get("max-pods", str(group.kubelet.get("maxPods"))))
+
+
+def _max_pods_field(field: str, group: AnyGroup) -> str:
+    return f"{field}.kubelet.maxPods" if "maxPods" in group.kubelet else f"{field}.kubeletArgs.max-pods"
 
 
 def _number(text: str) -> int | None:

@@ -53,13 +53,13 @@ def whole_number(low: int, high: int) -> Callable[[Any], int]:
     return check
 
 
-def _flag(value: Any) -> bool:
+def flag(value: Any) -> bool:
     if value is True or value is False or value in ("true", "false"):
         return value in (True, "true")
     raise ValueError("must be true or false")
 
 
-def _cidr(value: Any) -> IPv4Network:
+def cidr(value: Any) -> IPv4Network:
     if isinstance(value, IPv4Network):
         return value
     try:
@@ -159,8 +159,8 @@ ShownAsDuration = PlainSerializer(duration_text)
 ShownIfKnown = PlainSerializer(shown)
 
 Text = Annotated[str, BeforeValidator(text)]
-Flag = Annotated[bool, PlainValidator(_flag)]
-Cidr = Annotated[IPv4Network, PlainValidator(_cidr), PlainSerializer(str)]
+Flag = Annotated[bool, PlainValidator(flag)]
+Cidr = Annotated[IPv4Network, PlainValidator(cidr), PlainSerializer(str)]
 Address = Annotated[IPv4Address, PlainValidator(_address), PlainSerializer(str)]
 KubernetesVersion = Annotated[Version, PlainValidator(_version), PlainSerializer(str)]
 Seconds = Annotated[int, PlainValidator(_seconds), PlainSerializer(lambda seconds: f"{seconds}s")]

@@ -18,7 +18,7 @@ _RETRY_SECONDS = 25
 # An agent that renews the Lease may be uploading a large snapshot. Without that, we give up sooner.
 _IDLE_SECONDS = 3 * 60
 _LEASE = f"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{BACKUPS}"
-_SEE_LOGS = f"See `kubectl -n kube-system logs -l {_LABEL}`."
+SEE_LOGS = f"See `kubectl -n kube-system logs -l {_LABEL}`."
 
 
 def read_report(api: Kubernetes) -> Report:
@@ -58,10 +58,10 @@ def take_snapshot(api: Kubernetes, progress: Progress, reason: str, seconds: flo
             return ask()
         except NotYet as awaited:
             if time.monotonic() - last_sign > _IDLE_SECONDS:
-                raise Failure(f"No agent has been at work while we waited for {awaited}. {_SEE_LOGS}") from None
+                raise Failure(f"No agent has been at work while we waited for {awaited}. {SEE_LOGS}") from None
             raise
 
-    return poll_until(attempt, Wait(progress, seconds, _SEE_LOGS), 1)
+    return poll_until(attempt, Wait(progress, seconds, SEE_LOGS), 1)
 
 
 def _new_request(reason: str, settings: str) -> Request:

@@ -11,6 +11,8 @@ from clusterwright_provider.base.resource import Call
 from clusterwright_provider.interface.machine_operations import Machine
 from clusterwright_provider.kubernetes import configuration
 from clusterwright_provider.kubernetes.backup_agent import take_snapshot
+from clusterwright_provider.kubernetes.key_rotation import rotate_key
+from clusterwright_provider.kubernetes.labels import label_nodes
 from clusterwright_provider.kubernetes.membership import Membership
 from clusterwright_provider.kubernetes.restoring import Restoring, tighten_webhooks
 
@@ -30,7 +32,7 @@ class _Runner:
     def __init__(self, call: Call[Tasks], earlier_nodes: Mapping[str, str]) -> None:
         self._cluster = Membership(call.work["access"], call.progress, call.timeout)
         self._restoring = Restoring(self._cluster, call.work["access"], call.progress)
-        self._earlier_nodes, self._progress = earlier_nodes, call.progress
+        self._earlier_nodes, self._progress, self._access = earlier_nodes, call.progress, call.work["access"]
         self.pod_ranges: dict[str, str] = {}
         self._arrivals = [
             Machine.arriving(machine)
@@ -52,6 +54,10 @@ class _Runner:
                 machines = [Machine.arriving(machine) for machine in task["machines"]]
                 cluster.await_joined(machines, self._leaving(task["replaced"]))
                 cluster.await_serving([machine for machine in machines if machine.control_plane])
+            case "labelNodes":
+                cluster.retry(label_nodes, task)
+            case "rotateKey":
+                rotate_key(cluster.api, self._progress, task, self._access)
             case "retire":
                 cluster.retire(self._leaving(task["machines"]), self._leaving(task["expendable"]))
             case "requireHealthyEtcd":

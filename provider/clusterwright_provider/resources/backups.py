@@ -6,6 +6,7 @@ The modules that do the work are imported only when they are needed, because the
 from collections.abc import Mapping
 from contextlib import suppress
 
+from clusterwright.boot.pki import encryption_keys
 from clusterwright.contract.backups import (
     FIND_SNAPSHOT,
     KEYS,
@@ -88,6 +89,7 @@ def _find_snapshot(asked: SnapshotQuestion) -> FoundSnapshot:
     if "passphrase" in asked:
         keys = read_keys(bucket, cluster_id, asked["passphrase"])
         found["origin"] = Origin(scope=keys["scope"], server=keys["server"], fixed=keys["fixed"], addons=keys["addons"])
+        found["keyRevisions"] = list(encryption_keys(keys["files"]))
         found["running"], found["warnings"] = what_still_runs(keys)
     return found
 

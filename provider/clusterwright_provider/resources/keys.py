@@ -25,7 +25,7 @@ from clusterwright_provider.ownership.strays import RecordedKeys
 
 
 class Pki(Resource[PkiInputs, PkiOutputs, PkiWork]):
-    """Makes the certificate authorities and the keys for Secrets and snapshots, once in a cluster's life."""
+    """Makes the certificate authorities and the keys for Secrets and snapshots. It never forgets one."""
 
     contract = PKI
     secrets = ("files",)
@@ -54,7 +54,8 @@ class Pki(Resource[PkiInputs, PkiOutputs, PkiWork]):
         else:
             files = pki.new_pki()
         # A key that exists is never replaced, because there may be Secrets and snapshots that only it can open.
-        new_keys = {pki.ENCRYPTION_KEY: pki.new_encryption_key()} if news.get("encrypts") else {}
+        revision = int(news.get("keyRevision", 0))
+        new_keys = {pki.encryption_key_name(revision): pki.new_encryption_key()} if revision else {}
         new_keys |= pki.new_backup_keys() if news.get("backsUp") else {}
         return {**news, "files": new_keys | files}
 

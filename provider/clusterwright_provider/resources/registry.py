@@ -4,6 +4,7 @@ import threading
 
 from clusterwright.contract.base import NoWork
 from clusterwright.contract.record import SETTINGS, StoredRecord
+from clusterwright.contract.steps import KEY_STAGE, NODE_LABELS
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.base.resource import AnyFunction, AnyResource, Resource
 from clusterwright_provider.base.run import Run
@@ -17,7 +18,7 @@ from clusterwright_provider.resources.founder import FirstBoot, Founder
 from clusterwright_provider.resources.guard import Guard
 from clusterwright_provider.resources.identity import Identity
 from clusterwright_provider.resources.keys import Kubeconfig, Pki
-from clusterwright_provider.resources.steps import Gate, Step
+from clusterwright_provider.resources.steps import Gate, Step, TaskRunner
 
 
 class Settings(Resource[StoredRecord, StoredRecord, NoWork]):
@@ -31,7 +32,7 @@ class Resources:
         self._run, self._lock = Run(engine=engine), threading.Lock()
         shared: list[AnyResource] = [Identity(), Guard(self._run), Settings(), Step(), Gate()]
         shared += [Pki(), Kubeconfig(), FirstBoot(), Founder(), Certificates(), Addon(), AddonRemoval()]
-        shared += [BackupStore(), BackupKeys(), BackupHealth()]
+        shared += [BackupStore(), BackupKeys(), BackupHealth(), TaskRunner(NODE_LABELS), TaskRunner(KEY_STAGE)]
         self._loaded = {resource.contract.name: resource for resource in shared}
 
     def __getitem__(self, name: str) -> AnyResource:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from clusterwright.contract.base import Inputs, ResourceType
 from clusterwright.contract.steps import GATE, STEP, GateOutputs, GateValues, StepInputs, StepOutputs, Tasks
 from clusterwright_provider.base.resource import Call, Resource, changed_keys, require
 
@@ -34,6 +35,17 @@ class Gate(Resource[GateValues, GateOutputs, Tasks]):
 
     def apply(self, call: Call[Tasks], olds: GateOutputs | None, news: GateValues) -> GateOutputs:
         return {**news, "podRanges": _run_tasks(call, olds["nodes"] if olds else {})}
+
+
+class TaskRunner(Resource[Inputs, Inputs, Tasks]):
+    """Does its tasks whenever its inputs change. Deleting it undoes nothing."""
+
+    def __init__(self, contract: ResourceType[Inputs, Inputs, Tasks]) -> None:
+        self.contract = contract
+
+    def apply(self, call: Call[Tasks], olds: Inputs | None, news: Inputs) -> Inputs:
+        _run_tasks(call, {})
+        return news
 
 
 def _run_tasks(call: Call[Tasks], earlier_nodes: Mapping[str, str]) -> dict[str, str]:

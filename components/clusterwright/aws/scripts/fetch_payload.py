@@ -23,7 +23,9 @@ METADATA = os.environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://169.254.1
 
 
 def call(url: str, method: str, headers: "dict[str, str]", body: "bytes | None" = None) -> str:
-    with urllib.request.urlopen(urllib.request.Request(url, body, headers, method=method), timeout=20) as reply:
+    # Only this machine can ask its metadata service, so those calls must never go to a proxy.
+    client = urllib.request.build_opener(urllib.request.ProxyHandler({} if url.startswith(f"{METADATA}/") else None))
+    with client.open(urllib.request.Request(url, body, headers, method=method), timeout=20) as reply:
         return str(reply.read().decode())
 
 

@@ -119,7 +119,8 @@ prepare_kernel() {
 
 # The kubelet refuses to start with swap, unless it is told otherwise. So swap must not come back at the next boot.
 turn_swap_off() {
-  if ! grep -A1 '"fail.swap.on"' /etc/clusterwright/kubeadm.yaml | grep -iE '"(f|false|0)"' >/dev/null; then
+  if ! grep -A1 '"fail.swap.on"' /etc/clusterwright/kubeadm.yaml | grep -iE '"(f|false|0)"' >/dev/null &&
+    ! grep -rqs 'failSwapOn": false' /etc/clusterwright/patches; then
     [[ ! -e /etc/fstab ]] || sed -i -E 's/^\s*[^#[:space:]]\S*\s+\S+\s+swap(\s|$)/#&/' /etc/fstab
     # Swap on zram, or on a partition that systemd finds by itself, is not in fstab.
     [[ -z $(swapon --show) ]] || systemctl mask swap.target

@@ -132,8 +132,9 @@ def point_kube_proxy_at(api: Api, server: str) -> None:
 
 def main(plan_file: str, *kubectl: str) -> None:
     api, plan = Api(list(kubectl)), json.loads(Path(plan_file).read_text())
-    # The agent would go by the settings of its time. kubeadm writes the other two again, and joins wait until it has.
+    # The agent would go by the settings and the key of its time. kubeadm writes the last two again, and joins wait.
     api.remove("daemonset", "clusterwright-agent")
+    api.remove("configmap", "clusterwright-encryption")
     api.remove("configmap", "kubeadm-config")
     api.remove("configmap", "cluster-info", "kube-public")
     # Their holders are gone, and each new controller would otherwise wait for its lease to run out.

@@ -1,0 +1,127 @@
+"""The fields of KubeletConfiguration, up to Kubernetes 1.37.
+
+A kubelet ignores a misspelt field, and does not start with a value of the wrong type, so both are found here.
+"""
+
+import difflib
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, PlainValidator, ValidationError
+
+from clusterwright.spec.values import flag, matching, text, whole_number
+
+_Check = Callable[[Any], Any]
+_REFUSED = {
+    "apiVersion": "remove it",
+    "kind": "remove it",
+    "providerID": "remove it",
+    "registerWithTaints": "use taints",
+}
+_DURATION = matching(r"([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+|0", "must be a duration with its unit, such as 30s or 2h")
+
+
+def _number(value: Any) -> float:
+    return float(matching(r"[0-9]+(\.[0-9]+)?", "must be a number, such as 0.9")(str(value)))
+
+
+def _integer(value: Any) -> int:
+    return -whole_number(0, 1000)(str(value)[1:]) if str(value).startswith("-") else whole_number(0, 2**31 - 1)(value)
+
+
+def _quantity(value: Any) -> str:
+    """Half a processor may be written as 0.5."""
+    return str(value) if isinstance(value, float) else text(value)
+
+
+def _data(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {text(key): _data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_data, value)]
+    if value is None:
+        raise ValueError("has a key with no value; give it one, or remove the key")
+    return value if isinstance(value, int | float) else text(value)
+
+
+def _map_of(check: _Check) -> _Check:
+    def validate(value: Any) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise ValueError("must be a map of keys and values")
+        return {key: check(item) for key, item in _data(value).items()}
+
+    return validate
+
+
+def _list_of(check: _Check) -> _Check:
+    def validate(value: Any) -> list[Any]:
+        if not isinstance(value, list | tuple):
+            raise ValueError("must be a list, as in [a, b]")
+        return [*map(check, value)]
+
+    return validate
+
+
+_BY_TYPE: dict[_Check, str] = {
+    flag: """cgroupsPerQOS cpuCFSQuota enableContentionProfiling enableControllerAttachDetach enableDebugFlagsHandler
+        enableDebuggingHandlers enableProfilingHandler enableServer enableSystemLogHandler enableSystemLogQuery
+        failCgroupV1 failSwapOn kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains
+        mergeDefaultEvictionSettings protectKernelDefaults registerNode rotateCertificates runOnce seccompDefault
+        serializeImagePulls serverTLSBootstrap singleProcessOOMKill""",
+    _integer: """containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod
+        healthzPort imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit
+        kubeAPIBurst kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods nodeLeaseDurationSeconds nodeStatusMaxImages
+        oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS""",
+    _number: "memoryThrottlingFactor",
+    _DURATION: """containerLogMonitorInterval cpuCFSQuotaPeriod cpuManagerReconcilePeriod
+        evictionPressureTransitionPeriod fileCheckFrequency httpCheckFrequency imageMaximumGCAge imageMinimumGCAge
+        nodeStatusReportFrequency nodeStatusUpdateFrequency runtimeRequestTimeout shutdownGracePeriod
+        shutdownGracePeriodCriticalPods streamingConnectionIdleTimeout syncFrequency volumeStatsAggPeriod""",
+    text: """address cgroupDriver cgroupRoot clusterDomain configMapAndSecretChangeDetectionStrategy containerLogMaxSize
+        containerRuntimeEndpoint contentType cpuManagerPolicy hairpinMode healthzBindAddress
+        imagePullCredentialsVerificationPolicy imageServiceEndpoint kubeReservedCgroup kubeletCgroups
+        memoryManagerPolicy memoryReservationPolicy podCIDR podLogsDir reservedSystemCPUs resolvConf
+        showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups systemReservedCgroup tlsCertFile
+        tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerScope volumePluginDir""",
+    _map_of(_quantity): """cpuManagerPolicyOptions defaultPodSysctls evictionHard evictionMinimumReclaim evictionSoft
+        evictionSoftGracePeriod kubeReserved qosReserved systemReserved topologyManagerPolicyOptions""",
+    _map_of(flag): "featureGates",
+    _map_of(_data): """authentication authorization crashLoopBackOff logging memorySwap staticPodURLHeader tracing
+        userNamespaces""",
+    _list_of(text): """allowedUnsafeSysctls clusterDNS enforceNodeAllocatable preloadedImagesVerificationAllowlist
+        tlsCipherSuites""",
+    _list_of(_data): "reservedMemory shutdownGracePeriodByPodPriority tlsCurvePreferences",
+}
+FIELDS = {name: check for check, names in _BY_TYPE.items() for name in names.split()}
+
+
+def _checked(name: str, value: Any) -> Any:
+    """A field that is like none that we know may belong to a newer Kubernetes, and is only warned of."""
+    if name in _REFUSED:
+        raise ValueError(f"Clusterwright sets this field; {_REFUSED[name]}")
+    known = {field.lower(): field for field in FIELDS}
+    if name not in FIELDS and (close := difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.85)):
+        raise ValueError(f"is not a field of KubeletConfiguration; did you mean {known[close[0]]}?")
+    return FIELDS.get(name, _data)(value)
+
+
+def _settings(fields: dict[str, Any]) -> dict[str, Any]:
+    checked, errors = {}, list[Any]()
+    for name, value in fields.items():
+        try:
+            checked[name] = _checked(name, value)
+        except ValueError as error:
+            errors.append({"type": "value_error", "loc": (name,), "input": value, "ctx": {"error": error}})
+    if errors:
+        raise ValidationError.from_exception_data("kubelet", errors)
+    return checked
+
+
+def as_flag_value(value: Any) -> str:
+    return (
+        ",".join(map(str, value)) if isinstance(value, list) else value if isinstance(value, str) else json.dumps(value)
+    )
+
+
+KubeletSettings = Annotated[dict[Annotated[str, PlainValidator(text)], Any], AfterValidator(_settings)]
