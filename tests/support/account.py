@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import boto3
 from botocore.config import Config
@@ -23,6 +24,15 @@ def tag_list(tags):
 
 def tagged(kind, tags):
     return {"TagSpecifications": [{"ResourceType": kind, "Tags": tag_list(tags)}]} if tags else {}
+
+
+def dns_record(name, kind, *values, **more):
+    return {"Name": name, "Type": kind, "TTL": 60, "ResourceRecords": [{"Value": value} for value in values], **more}
+
+
+def dns_alias(name, target, **more):
+    alias = {"HostedZoneId": "Z2P70J7EXAMPLE", "DNSName": target, "EvaluateTargetHealth": False}
+    return {"Name": name, "Type": "A", "AliasTarget": alias, **more}
 
 
 def counts(inventory):
@@ -54,6 +64,7 @@ class Account(Observed):
             self.client(service, "FOREIGN")
             for service in ("ec2", "elb", "elbv2", "iam", "kms", "s3", "secretsmanager", "ssm")
         )
+        self.route53 = self.client("route53", "FOREIGN")
 
     def client(self, service, key):
         login = {"aws_access_key_id": key, "aws_secret_access_key": "secret"}
@@ -137,6 +148,21 @@ class Account(Observed):
         )
         return made["OpenIDConnectProviderArn"]
 
+    def zone(self, domain="example.com", vpc=None):
+        private = {"VPC": {"VPCRegion": "us-west-2", "VPCId": vpc}, "HostedZoneConfig": {"PrivateZone": True}}
+        made = self.route53.create_hosted_zone(Name=domain, CallerReference=uuid4().hex, **(private if vpc else {}))
+        return made["HostedZone"]["Id"].rpartition("/")[2]
+
+    def change_records(self, zone, action, *records):
+        changes = [{"Action": action, "ResourceRecordSet": record} for record in records]
+        self.route53.change_resource_record_sets(HostedZoneId=zone, ChangeBatch={"Changes": changes})
+
+    def records(self, zone):
+        """Returns the zone's records, without the two that every zone has."""
+        listed = self.route53.list_resource_record_sets(HostedZoneId=zone)["ResourceRecordSets"]
+        apex = self.route53.get_hosted_zone(Id=zone)["HostedZone"]["Name"]
+        return [record for record in listed if record["Name"] != apex or record["Type"] not in ("NS", "SOA")]
+
     def volume(self, tags):
         return self.ec2.create_volume(AvailabilityZone=A, Size=10, **tagged("volume", tags))["VolumeId"]
 
@@ -193,5 +219,11 @@ class Account(Observed):
         self.iam.create_instance_profile(InstanceProfileName=f"cw-dev-other-{cluster_id}", **named)
         bucket = self.bucket(f"clusterwright-{cluster_id}-pod-issuer", tags("bucket/cluster-pod-issuer"))
         self.oidc_provider(f"https://{bucket}.s3.us-west-2.amazonaws.com", tags("oidc-provider/cluster-pod-issuer"))
+        host = f"cw-dev-other-{cluster_id}.elb.invalid"
+        copied = {"cluster-id": cluster_id, "region": "us-west-2", "record": "Z0:api.example.com", "target": host}
+        mark = dns_record(
+            "_clusterwright.api.example.com", "TXT", *(f'"clusterwright/{k}={v}"' for k, v in copied.items())
+        )
+        self.change_records(self.zone(), "CREATE", dns_alias("api.example.com", host), mark)
         self.secrets.create_secret(Name=f"clusterwright/{cluster_id}/i-0123", SecretString="theirs")
         self.ssm.put_parameter(Name=f"/clusterwright/{cluster_id}/receipts/notes", Value="theirs", Type="String")

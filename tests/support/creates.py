@@ -45,6 +45,9 @@ POD_ROLE_CREATE_CALLS = [
     "AttachRolePolicy",
 ]
 
+# The calls for `api.dns.zoneId` and for a machine's `policyArns`.
+RECORD_AND_POLICY_CALLS = ["AttachRolePolicy", "ChangeResourceRecordSets"]
+
 # What `spec()` comes to: one zone and one control plane.
 SMALLEST_CLUSTER = {
     "address": 1,

@@ -12,6 +12,12 @@ PREVIEW, APPLY, BORROWED_BUCKET = (
 DEPLOYER = (PREVIEW, APPLY)
 
 
+def dns_policy(zone, name):
+    """Fills in the published policy as its reader would."""
+    text = (REPOSITORY / "docs" / "policies" / "aws-dns.json").read_text()
+    return json.loads(text.replace("ZONE_ID", zone).replace("DNS_NAME", name))
+
+
 def policy(*statements):
     return {"Version": "2012-10-17", "Statement": list(statements)}
 

@@ -102,5 +102,6 @@ class ApiBalancer(pulumi.ComponentResource):
             return pulumi.Output.all(value, listener.urn, subnets.urn).apply(lambda known: known[0])
 
         self.host: pulumi.Output[str] = once_it_serves(output_of(balancer, "dnsName"))
+        self.hosted_zone_id: pulumi.Output[str] = output_of(balancer, "zoneId")  # what an alias to `host` needs
         self.target_group_arn: pulumi.Output[str] = once_it_serves(target_group.arn)
         self.register_outputs({})

@@ -6,12 +6,14 @@ from dataclasses import replace
 import pulumi
 
 from clusterwright.aws.backups import declare_backup_bucket
+from clusterwright.aws.dns_record import declare_record, record_problems
 from clusterwright.aws.existing import existing_cluster, groups_outside_new_vpc
 from clusterwright.aws.founder import founder_never_booted
 from clusterwright.aws.infrastructure import Infrastructure
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.aws.marks import INSTANCE
+from clusterwright.aws.node_roles import policy_problems
 from clusterwright.aws.nodes import Nodes
 from clusterwright.aws.pod_roles import PodRoles, account_problems
 from clusterwright.changes.existing import Existing
@@ -40,8 +42,12 @@ class AwsBuilder:
         )
 
     def existing(self) -> Existing:
-        problems = list(groups_outside_new_vpc(self._name, self._spec, self.ledger.recorded))
-        if problems := [*problems, *account_problems(self._name, self._spec, self.ledger, self._parent)]:
+        if problems := [
+            *groups_outside_new_vpc(self._name, self._spec, self.ledger.recorded),
+            *account_problems(self._name, self._spec, self.ledger, self._parent),
+            *policy_problems(self._name, self._spec, self.ledger.recorded, self._parent),
+            *record_problems(self._name, self._spec, self.ledger, self._parent),
+        ]:
             raise SpecError(problems)
         existing = existing_cluster(self._name, self.ledger.recorded, self.ledger.recorded_ids)
         never_booted = founder_never_booted(self._name, self.ledger.region, self.ledger.recorded)
@@ -54,6 +60,7 @@ class AwsBuilder:
         assert isinstance(layout, AwsLayout)
         infrastructure = Infrastructure(self._name, self.ledger, layout, plan, self._parent)
         nodes = Nodes(self._name, self.ledger, layout, infrastructure, holds, self._parent)
+        declare_record(self._name, self._spec, self.ledger, infrastructure.balancer, self._parent)
         endpoint = pulumi.Output.concat("https://", infrastructure.balancer.host, f":{self._spec.api.port}")
         boot, pods, members = None, None, layout.groups[CONTROL_PLANE].zones if self._spec.control_plane else {}
         if self._spec.control_plane:
@@ -75,6 +82,8 @@ class AwsBuilder:
             "privateSubnetIds": infrastructure.subnets.private_subnet_ids,
             "publicSubnetIds": infrastructure.subnets.public_subnet_ids,
             "securityGroupIds": {str(role): group for role, group in infrastructure.groups.ids.items()},
+            "apiHostedZoneId": infrastructure.balancer.hosted_zone_id,
+            "roleNames": nodes.role_names,
         }
         machines = {
             name: BuiltMachine(id=instance.id, address=instance.private_ip, node=nodes.node(name).name)

@@ -60,6 +60,11 @@ class NetworkLookupWork(TypedDict):
 NETWORK_LOOKUP = ResourceType("AwsNetworkLookup", NetworkLookupInputs, NetworkLookupOutputs, NetworkLookupWork)
 
 
+class DataDiskInputs(TypedDict):
+    device: str
+    kmsKeyId: str
+
+
 class LaunchLookupInputs(TypedDict):
     """Everything that the launch of a group's instances refers to. A text that the spec leaves out is empty."""
 
@@ -77,6 +82,7 @@ class LaunchLookupInputs(TypedDict):
     vpcId: str
     subnetIds: dict[str, str]  # by zone
     securityGroupIds: list[str]
+    dataDisks: NotRequired[list[DataDiskInputs]]  # left out if there is none
 
 
 class LaunchLookupOutputs(LaunchLookupInputs):
@@ -130,7 +136,7 @@ class MarkedValues(TypedDict):
     """An object that our plugin makes itself, because its name is no proof that it is the cluster's."""
 
     scope: Scope
-    key: str  # a bucket's name, or a provider's ARN
+    key: str  # a bucket's name, a provider's ARN, or ZONE:NAME for a record
     tags: Mapping[str, str]
 
 
@@ -158,6 +164,47 @@ class OidcProviderValues(MarkedValues):
 OIDC_PROVIDER = ResourceType("AwsOidcProvider", OidcProviderValues, OidcProviderValues, NoWork)
 
 
+class DnsRecordValues(MarkedValues):
+    target: str  # the balancer's host name. It is empty if a refresh has found the record deleted
+    targetZoneId: str
+
+
+DNS_RECORD = ResourceType("AwsDnsRecord", DnsRecordValues, DnsRecordValues, NoWork)
+
+
+class RolePoliciesValues(TypedDict):
+    scope: Scope
+    role: str  # its name
+    policyArns: list[str]
+
+
+ROLE_POLICIES = ResourceType("AwsRolePolicies", RolePoliciesValues, RolePoliciesValues, NoWork)
+
+
+class Findings(TypedDict):
+    problems: list[list[str]]  # each is a field, a message and perhaps a value
+    warnings: list[str]
+
+
+class DnsRecordArguments(TypedDict):
+    region: str
+    clusterId: str  # empty for a new cluster
+    key: str
+    isRecorded: bool  # the state has this very record
+    vpcId: NotRequired[str]  # empty if this run creates the VPC, and left out if the id is an Output
+
+
+CHECK_DNS_RECORD = FunctionType("checkAwsDnsRecord", DnsRecordArguments, Findings)
+
+
+class PoliciesArguments(TypedDict):
+    region: str
+    policyArns: dict[str, str]  # by field
+
+
+CHECK_POLICIES = FunctionType("checkAwsPolicies", PoliciesArguments, Findings)
+
+
 class PodRolesArguments(TypedDict):
     region: str
     clusterId: str  # empty for a new cluster
@@ -166,12 +213,7 @@ class PodRolesArguments(TypedDict):
     policyArns: dict[str, str]  # by field
 
 
-class PodRolesReply(TypedDict):
-    problems: list[list[str]]  # each is a field, a message and perhaps a value
-    warnings: list[str]
-
-
-CHECK_POD_ROLES = FunctionType("checkAwsPodRoles", PodRolesArguments, PodRolesReply)
+CHECK_POD_ROLES = FunctionType("checkAwsPodRoles", PodRolesArguments, Findings)
 
 
 class TagKeysArguments(TypedDict):
@@ -206,5 +248,13 @@ RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     BOOT_PAYLOAD,
     BUCKET,
     OIDC_PROVIDER,
+    DNS_RECORD,
+    ROLE_POLICIES,
 )
-FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (TAG_KEYS, PAYLOAD_STATUS, CHECK_POD_ROLES)
+FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (
+    TAG_KEYS,
+    PAYLOAD_STATUS,
+    CHECK_POD_ROLES,
+    CHECK_POLICIES,
+    CHECK_DNS_RECORD,
+)

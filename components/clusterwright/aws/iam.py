@@ -1,11 +1,15 @@
 """A role and instance profile for machines."""
 
+from collections.abc import Sequence
+
 import pulumi
 import pulumi_aws as aws
 
 from clusterwright.agent.settings import Location
-from clusterwright.aws import policies
+from clusterwright.aws import marks, policies
+from clusterwright.aws.contract import ROLE_POLICIES, RolePoliciesValues
 from clusterwright.aws.ledger import AwsLedger
+from clusterwright.engine.resources import PluginResource, later
 from clusterwright.layout.names import ROLE_NAME_LIMIT, iam_path
 
 
@@ -19,6 +23,7 @@ class NodeRole(pulumi.ComponentResource):
         manages_volumes: bool = False,
         backups: pulumi.Input[Location] | None = None,
         permissions_boundary: pulumi.Input[str] | None = None,
+        policy_arns: Sequence[pulumi.Input[str]] = (),
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         """`manages_volumes` adds what the EBS driver's controller needs, and `backups` what the agent needs there."""
@@ -47,6 +52,14 @@ class NodeRole(pulumi.ComponentResource):
                 )
             ),
         )
+        # The guards remember a role that has ever had such policies, because a killed run may have attached one that
+        # the state does not know of. The resource then stays, to detach it.
+        if policy_arns or marks.ROLE_POLICY.slot(name) in ledger.recorded_optional_kinds:
+            ledger.optional_kinds.append(marks.ROLE_POLICY.slot(name))
+            arns = [later(arn) for arn in policy_arns]
+            values = RolePoliciesValues(scope=later(ledger.scope), role=later(role.id), policyArns=arns)
+            after = pulumi.ResourceOptions(parent=self, depends_on=[ledger.guard_before(marks.ROLE_POLICY.layer)])
+            ledger.enter(marks.ROLE_POLICY.layer, PluginResource(ROLE_POLICIES, name, values, after))
         profile = ledger.own(
             aws.iam.InstanceProfile,
             name,
@@ -56,6 +69,7 @@ class NodeRole(pulumi.ComponentResource):
             role=role.name,
         )
         self.permissions_boundary = permissions_boundary
+        self.role_name: pulumi.Output[str] = role.id
         self.role_arn: pulumi.Output[str] = role.arn
         # A profile's id is its name. We use the id because it stays unknown until the profile exists.
         self.profile_name: pulumi.Output[str] = profile.id

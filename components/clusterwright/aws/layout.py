@@ -11,6 +11,8 @@ from clusterwright.layout.firewall import VPC, Rule, api_rules, cluster_rules
 from clusterwright.layout.pod_issuer import PodIssuerLayout, lay_out_issuer
 from clusterwright.spec import AwsCluster, Problem, SpecError
 from clusterwright.spec.aws import AwsMachine, OwnedNetwork, ZoneSubnets
+from clusterwright.spec.aws_machine_checks import field_of
+from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE
 
 _RESERVED_ADDRESSES = 5 + 8  # AWS reserves five addresses in each subnet, and a load balancer needs eight free ones.
@@ -37,6 +39,23 @@ class AwsLayout(Layout[AwsMachine]):
         return {str(cidr): zone for zone, pair in self.subnets.items() for cidr in (pair.private, pair.public)}
 
     def cautions(self) -> list[str]:
+        return [*self._no_way_out(), *self._open_metadata()]
+
+    def _open_metadata(self) -> Iterator[str]:
+        for name, group in self.spec.groups().items():
+            if (limit := self.groups[name].machine.metadata_hop_limit) > 1:
+                rights = "pull from ECR, describe instances, and use whatever else that role has been given"
+                if name == CONTROL_PLANE:
+                    rights = (
+                        "change or delete the cluster's load balancers, security groups, volumes and backups, and "
+                        "read the cluster's keys if the machine has not deleted its boot payload"
+                    )
+                yield (
+                    f"{field_of('metadataHopLimit', group_field(name), group)} is {limit}, so every pod on "
+                    f"{group_field(name)} can take its machine's role, and {rights}. Prefer aws.podRoles."
+                )
+
+    def _no_way_out(self) -> list[str]:
         network = self.spec.aws.network
         if self.machines and isinstance(network, OwnedNetwork) and network.nat == "none":
             if self.spec.kubernetes.proxy:

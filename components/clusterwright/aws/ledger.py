@@ -110,6 +110,10 @@ class AwsLedger(Ledger):
         return tagged | {key for guard in self.recorded_guards() for key in guard["members"].values()}
 
     @cached_property
+    def recorded_optional_kinds(self) -> set[str]:
+        return {kind for guard in self.recorded_guards() for kind in guard.get("optionalKinds", ())}
+
+    @cached_property
     def _earlier_keys(self) -> set[str]:
         return {key for guard in self.recorded_guards() for key in guard["tags"]}
 

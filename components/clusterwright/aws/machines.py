@@ -3,13 +3,15 @@
 import base64
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any, cast
 
 import pulumi
 import pulumi_aws as aws
 
 from clusterwright.aws import marks
 from clusterwright.aws import payload as aws_payload
-from clusterwright.aws.contract import LAUNCH_LOOKUP, LaunchLookupInputs, LaunchLookupWork
+from clusterwright.aws.contract import LAUNCH_LOOKUP, DataDiskInputs, LaunchLookupInputs, LaunchLookupWork
+from clusterwright.aws.data_disks import by_device
 from clusterwright.aws.foreign_tags import tag_path
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.launch_status import LaunchStatus
@@ -17,7 +19,7 @@ from clusterwright.aws.ledger import AwsLedger
 from clusterwright.engine.private import is_preview
 from clusterwright.engine.resources import PluginResource, later
 from clusterwright.engine.state import Recorded
-from clusterwright.spec.aws import AwsMachine
+from clusterwright.spec.aws import AwsMachine, Disk
 
 # Changes to these properties are ignored outside a roll. A newer image, a new release of Clusterwright, a KMS alias
 # that points to another key, or a public address that somebody added must not replace or reboot a machine.
@@ -26,8 +28,12 @@ _SET_AT_LAUNCH = [
     "userDataBase64",
     "userDataReplaceOnChange",
     "rootBlockDevice.kmsKeyId",
+    "rootBlockDevice.iops",
+    "rootBlockDevice.throughput",
     "associatePublicIpAddress",
 ]
+# pulumi-aws counts every attached volume among these, and would replace the instance once the EBS driver adds one.
+_DATA_DISKS = "ebsBlockDevices"
 
 
 class Machines(pulumi.ComponentResource):
@@ -65,6 +71,13 @@ class Machines(pulumi.ComponentResource):
             )
         if (role is None) == (machine.instance_profile is None):
             raise pulumi.RunError(f"{name}: give either a role or {field}.instanceProfile, to fetch the payload with.")
+        if machine.policy_arns and role is None:
+            raise pulumi.RunError(f"{name}: a borrowed role is never changed, so remove {field}.policyArns.")
+        disks = by_device(machine)
+        set_at_launch = [*_SET_AT_LAUNCH, *([_DATA_DISKS] if disks else [])]
+        disk_inputs = [
+            DataDiskInputs(device=device, kmsKeyId=later(_or_empty(disk.kms_key_id))) for device, disk in disks.items()
+        ]
         group_ids = [*security_group_ids, *machine.security_group_ids]
         work = _launches(zones, replacing or {}, ledger.recorded)
         work["boundary"] = later(_or_empty(role.permissions_boundary if role else None))
@@ -85,11 +98,13 @@ class Machines(pulumi.ComponentResource):
                 vpcId=later(vpc_id),
                 subnetIds={zone: later(subnet_ids[zone]) for zone in sorted(set(zones.values()))},
                 securityGroupIds=[later(group_id) for group_id in group_ids],
+                dataDisks=cast(Any, disk_inputs or None),  # The SDK does not send None.
             ),
             pulumi.ResourceOptions(parent=self, depends_on=[ledger.identity]),
             work=work,
         )
         self.role_arn: pulumi.Output[str] = role.role_arn if role else lookup.output(lambda out: out["borrowedRoleArn"])
+        self.role_name = role.role_name if role else self.role_arn.apply(lambda arn: arn.rpartition("/")[2])
         profile = role.profile_name if role else lookup.output(lambda out: out["borrowedProfile"])
         kms_key = None if machine.root_disk.kms_key_id is None else lookup.output(lambda out: out["kmsKeyArn"])
         user_data = ledger.cluster_id.apply(
@@ -118,27 +133,25 @@ class Machines(pulumi.ComponentResource):
                 associate_public_ip_address=False,
                 iam_instance_profile=profile,
                 key_name=machine.key_name,
-                # A limit of one hop keeps pods from getting the machine's credentials, which can read its payload.
+                # The default of one hop keeps pods from getting the machine's credentials, which can read its payload.
                 metadata_options={
                     "http_endpoint": "enabled",
                     "http_tokens": "required",
-                    "http_put_response_hop_limit": 1,
+                    "http_put_response_hop_limit": machine.metadata_hop_limit,
                     # An account can turn this on by default. EC2 then refuses our tags, whose keys hold a slash.
                     "instance_metadata_tags": "disabled",
                 },
-                root_block_device={
-                    "volume_type": "gp3",
-                    "volume_size": machine.root_disk.size_gib,
-                    "encrypted": True,
-                    "kms_key_id": kms_key,
-                    "delete_on_termination": True,
-                    "tags": ledger.marks(machine_name),
-                },
+                root_block_device=_volume(machine.root_disk, kms_key, ledger.marks(machine_name)),
+                ebs_block_devices=[
+                    {"device_name": device, **_volume(disk, disk.kms_key_id, ledger.marks(machine_name))}
+                    for device, disk in disks.items()
+                ]
+                or None,
                 user_data_base64=text.apply(lambda known: base64.b64encode(known.encode()).decode()),
                 user_data_replace_on_change=True if replaced else None,
                 for_controllers=True,
                 opts=pulumi.ResourceOptions(
-                    ignore_changes=[tag_path(marks.PAYLOAD_TAG), *([] if replaced else _SET_AT_LAUNCH)],
+                    ignore_changes=[tag_path(marks.PAYLOAD_TAG), *([] if replaced else set_at_launch)],
                     depends_on=(holds or {}).get(machine_name),
                     delete_before_replace=is_anchored or None,
                 ),
@@ -161,6 +174,19 @@ class Machines(pulumi.ComponentResource):
                     opts=pulumi.ResourceOptions(delete_before_replace=keeps_instance or None),
                 )
         self.register_outputs({})
+
+
+def _volume(disk: Disk, kms_key: pulumi.Input[str] | None, tags: pulumi.Output[dict[str, str]]) -> dict[str, Any]:
+    return {
+        "volume_type": "gp3",
+        "volume_size": disk.size_gib,
+        "iops": disk.iops,
+        "throughput": disk.throughput,
+        "encrypted": True,
+        "kms_key_id": kms_key,
+        "delete_on_termination": True,
+        "tags": tags,
+    }
 
 
 def _launches(zones: Mapping[str, str], replacing: Collection[str], recorded: Recorded) -> LaunchLookupWork:

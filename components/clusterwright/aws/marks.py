@@ -23,7 +23,7 @@ from clusterwright.layout.names import controller_name
 ID_TAG = "clusterwright/cluster-id"
 NAME_TAG = "clusterwright/cluster-name"
 SLOT_TAG = "clusterwright/slot"
-REGION_TAG = "clusterwright/region"  # on an OIDC provider, which is in no region and has no path
+REGION_TAG = "clusterwright/region"  # on an OIDC provider or a DNS record, which is in no region and has no path
 PAYLOAD_TAG = "clusterwright/payload-for"  # set on an instance once it is given its boot payload, to the instance's id
 
 # No object may block the deletion of another in its own layer. The engine deletes a layer's recorded objects first, and
@@ -94,9 +94,11 @@ NAT_GATEWAY = Kind("nat-gateway", "edge", replaced="delete-first")
 BALANCER = Kind("balancer", "edge", lingers=True, name_unique_in="account")
 LISTENER = Kind("listener", "edge", lingers=True, replaced="delete-first")
 INSTANCE = Kind("instance", "machines", replaced="create-first")
+DNS_RECORD = Kind("dns-record", "machines", tagged=False, key=("key",), is_optional=True)
 SECRET = Kind("secret", "machines")
 TARGET = Kind("target", "machines", tagged=False, key=None, replaced="create-first")
 
+PROFILE_TYPE = "aws:iam/instanceProfile:InstanceProfile"
 VPC_TYPE = "aws:ec2/vpc:Vpc"
 SUBNET_TYPE = "aws:ec2/subnet:Subnet"
 ADDRESS_TYPE = "aws:ec2/eip:Eip"
@@ -119,7 +121,7 @@ KINDS = {
     "aws:ec2/securityGroup:SecurityGroup": SECURITY_GROUP,
     ADDRESS_TYPE: ADDRESS,
     TARGET_GROUP_TYPE: TARGET_GROUP,
-    "aws:iam/instanceProfile:InstanceProfile": INSTANCE_PROFILE,
+    PROFILE_TYPE: INSTANCE_PROFILE,
     "aws:iam/rolePolicy:RolePolicy": ROLE_POLICY,
     "aws:iam/rolePolicyAttachmentsExclusive:RolePolicyAttachmentsExclusive": ROLE_POLICY,
     "aws:ec2/routeTableAssociation:RouteTableAssociation": ASSOCIATION,
@@ -133,6 +135,7 @@ KINDS = {
     SECRET_TYPE: SECRET,
     TARGET_TYPE: TARGET,
     contract.BUCKET.token: BUCKET,
+    contract.DNS_RECORD.token: DNS_RECORD,
     contract.OIDC_PROVIDER.token: OIDC_PROVIDER,
 }
 # A bucket is named after its cluster's id and one of these.

@@ -1,21 +1,23 @@
 """The machines of an AWS cluster's control plane and pools, with their roles and boot payloads."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import pulumi
 import pulumi_aws as aws
 
 from clusterwright.addons.addon import Addon, Facts
+from clusterwright.aws import marks
 from clusterwright.aws.boot_payload import BootPayload
 from clusterwright.aws.cloud_controller import aws_cloud_controller
+from clusterwright.aws.data_disks import with_data_disks
 from clusterwright.aws.ecr import with_ecr
 from clusterwright.aws.iam import NodeRole
 from clusterwright.aws.infrastructure import Infrastructure
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.aws.ledger import AwsLedger
 from clusterwright.aws.machines import Machines
+from clusterwright.aws.node_roles import SHARED_ROLE, role_of
 from clusterwright.aws.payload import fetch_environment
 from clusterwright.boot.cloud_config import ClusterBoot, node_config
 from clusterwright.boot.kubeadm import Node
@@ -49,17 +51,24 @@ class Nodes:
         uses_role = layout.spec.backups and not layout.spec.backups.access_key
         backups = ledger.cluster_id.apply(lambda id_: location_of(layout.spec, id_)) if uses_role else None
 
-        @cache
-        def role(control_plane: bool) -> NodeRole:
-            return NodeRole(
-                f"{name}-{CONTROL_PLANE if control_plane else 'worker'}",
+        role_keys = {group: key for group in layout.groups if (key := role_of(layout.spec, group))}
+        policy_arns = {key: layout.groups[group].machine.policy_arns for group, key in role_keys.items()}
+        # When the last pool moves to a role of its own, the shared one stays, with whatever the user has given it.
+        if set(policy_arns) - {CONTROL_PLANE} and ledger.recorded.get_raw(marks.PROFILE_TYPE, f"{name}-{SHARED_ROLE}"):
+            policy_arns.setdefault(SHARED_ROLE, layout.spec.machine_defaults.policy_arns)
+        node_roles = {
+            key: NodeRole(
+                f"{name}-{key}",
                 ledger,
-                control_plane=control_plane,
-                manages_volumes=control_plane and has_driver,
-                backups=backups if control_plane else None,
+                control_plane=key == CONTROL_PLANE,
+                manages_volumes=key == CONTROL_PLANE and has_driver,
+                backups=backups if key == CONTROL_PLANE else None,
                 permissions_boundary=layout.spec.aws.iam.permissions_boundary,
+                policy_arns=arns,
                 opts=opts,
             )
+            for key, arns in policy_arns.items()
+        }
 
         self._machines: dict[str, Machines] = {}
         self.instances: dict[str, aws.ec2.Instance] = {}  # by machine name
@@ -75,7 +84,7 @@ class Nodes:
                 vpc_id=infrastructure.vpc.vpc_id,
                 subnet_ids=infrastructure.subnets.private_subnet_ids,
                 security_group_ids=[infrastructure.groups.ids[role] for role in roles],
-                role=None if group.machine.instance_profile else role(group.is_control_plane),
+                role=node_roles[role_keys[group.name]] if group.name in role_keys else None,
                 target_group_arn=infrastructure.balancer.target_group_arn if group.is_control_plane else None,
                 field=f"{group_field(group.name)}.machine",
                 environment=fetch_environment(layout.spec),
@@ -84,6 +93,7 @@ class Nodes:
                 opts=opts,
             )
             self.instances |= {machine: machines.instances[f"{name}-{machine}"] for machine in group.zones}
+        self.role_names = {group: machines.role_name for group, machines in self._machines.items()}
 
     def node(self, machine: str) -> pulumi.Output[Node]:
         instance = self.instances[machine]
@@ -123,7 +133,7 @@ class Nodes:
         def cloud_config(group: Group[Any], machine: str) -> pulumi.Output[str]:
             is_founder = pulumi.Output.all(founder_id, self.instances[machine].id).apply(lambda ids: ids[0] == ids[1])
             return pulumi.Output.all(cluster, self.node(machine), is_founder).apply(
-                lambda known: node_config(known[0], with_ecr(group), known[1], founder=known[2])
+                lambda known: node_config(known[0], with_data_disks(with_ecr(group)), known[1], founder=known[2])
             )
 
         for group in self._layout.groups.values():

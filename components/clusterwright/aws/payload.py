@@ -10,6 +10,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from clusterwright.addons.addon import Manifest
+from clusterwright.aws.data_disks import with_data_disks
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.boot.cloud_config import render, script_file, users_texts
 from clusterwright.boot.restore import room_for_restore
@@ -50,7 +51,7 @@ def size_problems(layout: AwsLayout, manifests: Sequence[Manifest], secrets: Map
     for name, group in layout.groups.items():
         room = SECRET_LIMIT - (_OUR_SHARE_OF_CONTROL_PLANE if group.is_control_plane else _OUR_SHARE_OF_WORKER)
         room -= room_for_restore(layout.spec) if group.is_control_plane else 0
-        if (size := len(pack(json.dumps(users_texts(layout.spec, group, manifests, secrets))))) > room:
+        if (size := len(pack(json.dumps(users_texts(layout.spec, with_data_disks(group), manifests, secrets))))) > room:
             yield Problem(
                 group_field(name),
                 f"its files, commands and manifests pack into {size} bytes, and a boot payload has room for {room}; "

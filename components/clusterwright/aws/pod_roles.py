@@ -16,6 +16,7 @@ from clusterwright.aws.contract import (
     OidcProviderValues,
     PodRolesArguments,
 )
+from clusterwright.aws.findings import reported
 from clusterwright.aws.ledger import AwsLedger, output_of
 from clusterwright.boot.pod_issuer import DISCOVERY, KEY_SET, issuer_documents
 from clusterwright.engine.resources import call_plugin, later
@@ -44,10 +45,7 @@ def account_problems(name: str, spec: AwsCluster, ledger: AwsLedger, parent: pul
             if not is_computed(arn)
         },
     )
-    reply = call_plugin(CHECK_POD_ROLES, arguments)
-    for warning in reply["warnings"]:
-        pulumi.warn(warning, parent)
-    yield from (Problem(*problem) for problem in reply["problems"])
+    yield from reported(call_plugin(CHECK_POD_ROLES, arguments), parent)
 
 
 class PodRoles(pulumi.ComponentResource):

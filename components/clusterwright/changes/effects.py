@@ -142,7 +142,9 @@ TABLE: dict[str, Row] = {
     "MACHINE.rootDisk.iops": Row(Effect.ROLLS, SAFE),
     "MACHINE.rootDisk.throughput": Row(Effect.ROLLS, SAFE),
     "MACHINE.dataDisks": Row(Effect.ROLLS, SAFE, parts=("sizeGiB", "mount", "kmsKeyId", "iops", "throughput")),
-    "MACHINE.policyArns": Row(Effect.IN_PLACE, SAFE),
+    "MACHINE.policyArns": Row(
+        Effect.IN_PLACE, SAFE, note="Changes in place. Adding or removing a pool's own list also changes its role"
+    ),
     "MACHINE.metadataHopLimit": Row(Effect.IN_PLACE, SAFE),
     "MACHINE.securityGroupIds": Row(Effect.ROLLS, SAFE),
     "MACHINE.instanceProfile": Row(Effect.ROLLS, SAFE, parts=("name",)),

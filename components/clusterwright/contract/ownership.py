@@ -50,7 +50,8 @@ class GuardValues(TypedDict):
     timeoutSeconds: int
     volumes: Literal["keep", "delete"]
     # The kinds that are listed only because this cluster has declared one. The guard before a layer is recorded before
-    # anything in the layer is created, so it knows of every kind that it may have to remove.
+    # anything in the layer is created, so it knows of every kind that it may have to remove. An entry of the form
+    # KIND/PLACE says where such an object may be.
     optionalKinds: NotRequired[list[str]]
 
 

@@ -14,6 +14,10 @@ MOST_TAGS = 42
 _RESERVED_TAG_PREFIXES = ("aws:", "clusterwright/", "kubernetes.io/cluster/", "elbv2.k8s.aws/")
 # A tag must suit every service that a cluster uses, so only what IAM, ELB and Systems Manager all accept is allowed.
 _TAG_CHARACTERS = "letters, digits, spaces and _ . : / = + - @"
+BASE_IOPS = 3000  # what every gp3 volume has, whatever its size
+# Images take names from sdb and sdf upwards for their own disks, and the EBS driver takes those from xvdaa.
+DATA_DEVICES = tuple(f"/dev/sd{letter}" for letter in "ijklmnop")
+DNS_MARK_PREFIX = "_clusterwright."  # before the API's name, it names the TXT record that marks that name as ours
 
 
 def _tag_text(shortest: int, longest: int) -> PlainValidator:
@@ -150,10 +154,10 @@ class Disk(Model):
     """The size of the disk in GiB, up to 16384."""
     kms_key_id: BorrowedName = None
     """The id, ARN or alias of the KMS key that encrypts the disk. Defaults to the account's default key."""
-    iops: Annotated[int | None, PlainValidator(whole_number(3000, 80_000))] = None
-    """Operations a second. Defaults to 3000."""
+    iops: Annotated[int | None, PlainValidator(whole_number(BASE_IOPS, 80_000))] = None
+    """Operations a second, from 3000, which is the default, to 80000. More than 3000 needs a GiB for each 500."""
     throughput: Annotated[int | None, PlainValidator(whole_number(125, 2000))] = None
-    """MiB a second. Defaults to 125."""
+    """MiB a second, from 125, which is the default, to 2000. It can be at most a quarter of `iops`."""
 
 
 class RootDisk(Disk):
@@ -161,9 +165,19 @@ class RootDisk(Disk):
     """The size of the root disk in GiB, from 8 to 16384."""
 
 
+_FOLDER = r"(?=.{1,200}$)(/(?!\.\.?(/|$))[A-Za-z0-9_.-]+)+"
+_FOLDER_REMEDY = "must be a folder such as /var/lib/containerd, of letters, digits and _ . - with no .. or final slash"
+
+
 class DataDisk(Disk):
-    mount: Annotated[str, PlainValidator(matching(r"(/[\w.-]+)+", "must be a folder such as /var/lib/containerd"))]
-    """The folder at which the disk is mounted."""
+    mount: Annotated[str, PlainValidator(matching(_FOLDER, _FOLDER_REMEDY))]
+    """The folder at which the disk is mounted. What the image has there is copied to the disk."""
+
+
+def _disks_fit(disks: tuple[DataDisk, ...]) -> tuple[DataDisk, ...]:
+    if len(disks) > len(DATA_DEVICES):
+        raise ValueError(f"a machine takes at most {len(DATA_DEVICES)} data disks; list fewer, and larger ones")
+    return disks
 
 
 class AwsMachine(Machine):
@@ -180,12 +194,12 @@ class AwsMachine(Machine):
     """Security groups to attach besides the cluster's own: up to 2 on a control plane and 3 on a worker."""
     instance_profile: InstanceProfile | None = None
     """An instance profile to borrow, which must grant the machines' permissions. By default the cluster creates one."""
-    data_disks: tuple[DataDisk, ...] = ()
-    """More gp3 volumes, which are formatted and mounted at boot. They are encrypted, and deleted with the machine."""
+    data_disks: Annotated[tuple[DataDisk, ...], AfterValidator(_disks_fit)] = ()
+    """Up to 8 more gp3 volumes, formatted and mounted at boot. They are encrypted, and deleted with the machine."""
     policy_arns: Annotated[tuple[PolicyArn, ...], Distinct] = ()
-    """Managed policies to attach to the role that the cluster creates for these machines."""
+    """Managed policies for the role that the cluster creates. A pool that states this key gets a role of its own."""
     metadata_hop_limit: Annotated[int, PlainValidator(whole_number(1, 64))] = 1
-    """With 2 or more, every pod can use the machine's role."""
+    """How many network hops the instance metadata answers across. With 2 or more, every pod has the machine's role."""
 
     def over(self, defaults: Self) -> Self:
         return overlay(defaults, self).model_copy(update={"root_disk": overlay(defaults.root_disk, self.root_disk)})

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from ipaddress import IPv4Network
 
-from clusterwright.spec.aws import AwsMachine, BorrowedNetwork, OwnedNetwork
+from clusterwright.spec.aws import DNS_MARK_PREFIX, AwsMachine, BorrowedNetwork, OwnedNetwork
+from clusterwright.spec.aws_machine_checks import disk_speeds, mounts, policies_need_own_role
 from clusterwright.spec.checks import Problems, allowed_cidrs_fit, overlap, run_checks, usable
-from clusterwright.spec.cluster import AwsCluster
+from clusterwright.spec.cluster import AwsCluster, AwsDns
 from clusterwright.spec.groups import ControlPlane, Pool
 from clusterwright.spec.pod_role_checks import POD_ROLE_CHECKS
 from clusterwright.spec.problems import Problem
@@ -18,6 +19,7 @@ SMALLEST_SLOTTED_VPC = 21  # In a /21 VPC the default public subnets are /27, th
 # A network interface takes five security groups, and a control plane already has three of the cluster's.
 _MOST_EXTRA_GROUPS = 2
 _MOST_ALLOWED_CIDRS = 50  # AWS allows 60 rules in a security group.
+_LONGEST_DNS_NAME = 253
 
 
 def problems_of(spec: AwsCluster) -> list[Problem]:
@@ -28,9 +30,13 @@ def problems_of(spec: AwsCluster) -> list[Problem]:
         _subnet_ranges,
         _borrowed_subnets,
         partial(allowed_cidrs_fit, most=_MOST_ALLOWED_CIDRS),
+        _room_for_dns_mark,
         *POD_ROLE_CHECKS,
     )
-    return run_checks(spec, _own_ranges, checks, (_machine_type, _extra_groups_fit, _pool_zones))
+    of_groups = (_machine_type, _extra_groups_fit, _pool_zones, disk_speeds, mounts, policies_need_own_role)
+    problems = run_checks(spec, _own_ranges, checks, of_groups)
+    # Every group finds a mistake in `machineDefaults`.
+    return list({str(problem): problem for problem in problems}.values())
 
 
 def _own_ranges(spec: AwsCluster) -> Iterator[tuple[str, IPv4Network]]:
@@ -85,6 +91,13 @@ def _borrowed_subnets(spec: AwsCluster) -> Problems:
     if not spec.api.internal and not network.public_subnet_ids:
         message = "a public API needs public subnets; give one for each zone, or set api.internal: true"
         yield Problem("aws.network.publicSubnetIds", message, [])
+
+
+def _room_for_dns_mark(spec: AwsCluster) -> Problems:
+    dns, most = spec.api.dns, _LONGEST_DNS_NAME - len(DNS_MARK_PREFIX)
+    if isinstance(dns, AwsDns) and dns.zone_id is not None and len(dns.name) > most:
+        message = f"leaves no room for the record that marks it as the cluster's; use at most {most} characters"
+        yield Problem("api.dns.name", message, dns.name)
 
 
 def _machine_type(spec: AwsCluster, field: str, group: _Group) -> Problems:

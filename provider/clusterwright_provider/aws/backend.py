@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from clusterwright.aws.contract import CHECK_POD_ROLES, PAYLOAD_STATUS, TAG_KEYS
+from clusterwright.aws.contract import CHECK_DNS_RECORD, CHECK_POD_ROLES, CHECK_POLICIES, PAYLOAD_STATUS, TAG_KEYS
 from clusterwright.contract.ownership import GuardValues, QuotaSite, Scope
 from clusterwright.contract.steps import ApiBackends
 from clusterwright_provider.aws.anchor import Anchor
@@ -10,6 +10,8 @@ from clusterwright_provider.aws.api import aws_api, check_account
 from clusterwright_provider.aws.balancer_subnets import BalancerSubnets
 from clusterwright_provider.aws.boot_payload import BootPayload, payload_status
 from clusterwright_provider.aws.cloud import AwsCloud
+from clusterwright_provider.aws.dns_checks import check_dns_record
+from clusterwright_provider.aws.dns_record import DnsRecord
 from clusterwright_provider.aws.launch_lookup import LaunchLookup
 from clusterwright_provider.aws.machine_operations import AwsMachineOperations
 from clusterwright_provider.aws.network_lookup import NetworkLookup
@@ -18,6 +20,7 @@ from clusterwright_provider.aws.owned_bucket import OwnedBucket
 from clusterwright_provider.aws.pod_roles import check_pod_roles
 from clusterwright_provider.aws.probes import aws_probes
 from clusterwright_provider.aws.quotas import aws_quotas
+from clusterwright_provider.aws.role_policies import RolePolicies, check_policies
 from clusterwright_provider.aws.tags import tag_keys
 from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import AnyFunction, AnyResource, Function
@@ -39,6 +42,8 @@ class AwsBackend(Backend):
             BootPayload(),
             OwnedBucket(),
             OidcProvider(),
+            DnsRecord(),
+            RolePolicies(),
         ]
 
     def functions(self) -> Iterable[AnyFunction]:
@@ -46,6 +51,8 @@ class AwsBackend(Backend):
             Function(TAG_KEYS, tag_keys),
             Function(PAYLOAD_STATUS, payload_status),
             Function(CHECK_POD_ROLES, check_pod_roles),
+            Function(CHECK_POLICIES, check_policies),
+            Function(CHECK_DNS_RECORD, check_dns_record),
         ]
 
     def account(self, region: str) -> str:

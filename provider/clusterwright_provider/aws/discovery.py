@@ -10,6 +10,7 @@ from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import aws_api
 from clusterwright_provider.aws.buckets import bucket_names
 from clusterwright_provider.aws.cloud import AwsCloud
+from clusterwright_provider.aws.dns_names import marks_in
 from clusterwright_provider.aws.oidc_providers import providers
 from clusterwright_provider.aws.receipts import clusters_with_receipts
 from clusterwright_provider.aws.surroundings import LOAD_BALANCER_CONTROLLER_TAG
@@ -28,9 +29,10 @@ def find_on_aws(regions: list[str], cluster_id: str | None) -> tuple[list[Found]
     def search(region: str) -> list[Found]:
         try:
             usual, having = cluster_ids_in(region), optional.cluster_ids_in(region)
+            records = optional.records_in(region)
             clouds = [
-                AwsCloud(region, found, _OPTIONAL if found in having else ())
-                for found in sorted(usual | having)
+                AwsCloud(region, found, [*(_OPTIONAL if found in having else ()), *records.get(found, ())])
+                for found in sorted(usual | having | records.keys())
                 if cluster_id in (None, found)
             ]
             return [Found("aws", cloud, cloud.survey(), sorted(cloud.receipts.pages())) for cloud in clouds]
@@ -45,7 +47,7 @@ def find_on_aws(regions: list[str], cluster_id: str | None) -> tuple[list[Found]
 
 
 class _OptionalKinds:
-    """Finds the clusters that may have a bucket or an OIDC provider.
+    """Finds the clusters that may have a bucket, an OIDC provider or a DNS record.
 
     A login whose policy is older than those kinds can still audit the rest, and is told what it has not seen.
     """
@@ -53,6 +55,18 @@ class _OptionalKinds:
     def __init__(self, home: str) -> None:
         self.unread: Unread = {}
         self._providers = self._unless_denied(lambda: providers(aws_api(home)))
+        api, self._dns_marks = aws_api(home), dict[str, dict[str, str]]()
+        zones = self._unless_denied(lambda: api.items("route53", "list_hosted_zones", "HostedZones"), "Route 53")
+        for zone in (item["Id"].rpartition("/")[2] for item in zones or ()):
+            self._dns_marks |= self._unless_denied(partial(marks_in, api, zone), f"the hosted zone {zone}") or {}
+
+    def records_in(self, region: str) -> dict[str, list[str]]:
+        """Returns where each of the region's clusters has a record, in the form in which its guards record that."""
+        places: dict[str, list[str]] = {}
+        for key, mark in self._dns_marks.items():
+            if mark.get(marks.REGION_TAG) == region and CLUSTER_ID.fullmatch(mark[marks.ID_TAG]):
+                places.setdefault(mark[marks.ID_TAG], []).append(marks.DNS_RECORD.slot(key))
+        return places
 
     def cluster_ids_in(self, region: str) -> set[str]:
         if self._providers is None:  # No bucket may be deleted unless we can see whether a provider trusts it.
@@ -62,13 +76,15 @@ class _OptionalKinds:
         mentioned = {*(name.split("-")[1] for name in names or ()), *(tags.get(marks.ID_TAG, "") for tags in tagged)}
         return set() if names is None else set(filter(CLUSTER_ID.fullmatch, mentioned))
 
-    def _unless_denied(self, listing: Callable[[], _T]) -> _T | None:
+    def _unless_denied(
+        self, listing: Callable[[], _T], place: str = "the list of buckets and OIDC providers"
+    ) -> _T | None:
         try:
             return listing()
         except Failure as failure:
             if not failure.denied:
                 raise
-            self.unread["the list of buckets and OIDC providers"] = str(failure)
+            self.unread[place] = str(failure)
             return None
 
 

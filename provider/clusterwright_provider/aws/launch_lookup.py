@@ -20,6 +20,7 @@ _IMAGE_INPUTS = ("image", "type", "rootDiskGiB")
 _INPUTS_OF = {
     "type": ("type",),
     "image": _IMAGE_INPUTS,
+    "dataDisks": ("dataDisks",),
     "rootDisk.sizeGiB": _IMAGE_INPUTS,
     "rootDisk.kmsKeyId": ("kmsKeyId",),
     "keyName": ("keyName",),
@@ -56,9 +57,12 @@ class _Launch:
         found: LaunchLookupOutputs = {
             **self._wanted,
             "imageId": self._image(),
-            "kmsKeyArn": self._kms_key() or self._earlier("kmsKeyArn", "kmsKeyId"),
+            "kmsKeyArn": self._kms_key("rootDisk.kmsKeyId", self._wanted["kmsKeyId"])
+            or self._earlier("kmsKeyArn", "kmsKeyId"),
             "borrowedRoleArn": self._borrowed_role() or self._earlier("borrowedRoleArn", "borrowedProfile"),
         }
+        for index, disk in enumerate(self._wanted.get("dataDisks", ())):
+            self._kms_key(f"dataDisks[{index}].kmsKeyId", disk["kmsKeyId"])
         if self._launch_zones and not self._problems:
             self._check_boundary(found["borrowedRoleArn"])
         refuse(self._problems)
@@ -74,6 +78,7 @@ class _Launch:
         return str(self._before.get(output, "")) if self._before and not self._has_changed(*inputs) else ""
 
     def _matters(self, key: str) -> bool:
+        key = key.partition("[")[0]
         return key not in _INPUTS_OF or bool(self._launch_zones) or self._has_changed(*_INPUTS_OF[key])
 
     def _refuse(self, key: str, message: str, value: object) -> None:
@@ -212,6 +217,11 @@ class _Launch:
             message = f"is for {image['Architecture']}, which {self._wanted['type']} cannot run; change one of them"
             self._refuse("image", message, image["ImageId"])
         for mapping in image.get("BlockDeviceMappings", ()):
+            # EC2 would fill our disk from the image's snapshot, or attach instance store in its place.
+            device = "/dev/" + mapping["DeviceName"].removeprefix("/dev/").replace("xvd", "sd").rstrip("0123456789")
+            if "NoDevice" not in mapping and device in [disk["device"] for disk in self._wanted.get("dataDisks", ())]:
+                message = f"needs the device {device}, where the image has a disk of its own; give another image"
+                self._refuse("dataDisks", message, image["ImageId"])
             size = mapping.get("Ebs", {}).get("VolumeSize", 0)
             if mapping["DeviceName"] == image.get("RootDeviceName") and size > self._wanted["rootDiskGiB"]:
                 self._refuse(
@@ -220,9 +230,8 @@ class _Launch:
                     self._wanted["rootDiskGiB"],
                 )
 
-    def _kms_key(self) -> str:
+    def _kms_key(self, field: str, key: str) -> str:
         """Returns the key's ARN. EC2 reports that, so launching with an alias would look like a change on every run."""
-        key = self._wanted["kmsKeyId"]
         if not key or not is_known(key):
             return key
         try:
@@ -230,12 +239,12 @@ class _Launch:
         except AwsError as error:
             is_missing = error.not_found or error.code in ("InvalidArnException", "ValidationException")
             # A key that another account has stopped sharing is denied, and not missing.
-            if is_missing or (error.code.startswith("AccessDenied") and not self._matters("rootDisk.kmsKeyId")):
-                return self._missing("rootDisk.kmsKeyId", key)
+            if is_missing or (error.code.startswith("AccessDenied") and not self._matters(field)):
+                return self._missing(field, key)
             raise
         if found["KeyState"] not in ("Enabled", "Updating"):
             message = f"is {found['KeyState']}, so EC2 would terminate a new machine; enable it, or give another key"
-            self._refuse("rootDisk.kmsKeyId", message, key)
+            self._refuse(field, message, key)
         return str(found["Arn"])
 
     def _borrowed_role(self) -> str:

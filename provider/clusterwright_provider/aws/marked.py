@@ -15,6 +15,7 @@ from clusterwright_provider.aws import listings
 from clusterwright_provider.aws.api import AwsApi, Item, tags_of, unless_gone
 from clusterwright_provider.aws.buckets import Bucket, buckets_of
 from clusterwright_provider.aws.denials import Denials
+from clusterwright_provider.aws.dns_names import DnsName
 from clusterwright_provider.aws.oidc_providers import providers
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.ownership.objects import CloudObject, Owner
@@ -33,6 +34,7 @@ class MarkedLister:
         others = [tolerate(self._iam, "base"), tolerate(self._machines, "machines")]
         optional = {marks.BUCKET.name: self._buckets, marks.OIDC_PROVIDER.name: self._oidc_providers}
         others += [tolerate(listing, "base") for kind, listing in optional.items() if kind in self._optional]
+        others.append(tolerate(self._dns_records, None))
         return side_by_side([*(tolerate(listing, "network") for listing in in_network), *others])
 
     def _ec2(self, operation: str, key: str) -> list[tuple[Item, dict[str, str]]]:
@@ -113,6 +115,14 @@ class MarkedLister:
             elif uses and bucket in dict(buckets_of(self._api, self._id)):
                 note = "lacks the cluster's tags"
                 yield CloudObject(marks.OIDC_PROVIDER.name, found.arn, Owner.FOREIGN, uses=frozenset(uses), note=note)
+
+    def _dns_records(self) -> Objects:
+        """Lists a name for as long as it has the cluster's mark, even if the mark is all that is still ours."""
+        start = marks.DNS_RECORD.slot("")
+        for key in (place.removeprefix(start) for place in self._optional if place.startswith(start)):
+            if (found := DnsName.read(self._api, key)).own(self._id):
+                note = "" if found.target(self._id) else "only its TXT mark"
+                yield _ours(marks.DNS_RECORD, key, found.mark, parent=self._id, adoptable=True, note=note)
 
     def _balancers(self) -> Objects:
         api = self._api

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 
 from clusterwright.aws import marks
-from clusterwright.aws.contract import PodRolesArguments, PodRolesReply
+from clusterwright.aws.contract import Findings, PodRolesArguments
 from clusterwright.layout.pod_issuer import ISSUER_KEY
 from clusterwright_provider.aws.api import AwsApi, aws_api, unless_gone
 from clusterwright_provider.aws.oidc_providers import provider_at
+from clusterwright_provider.aws.role_policies import missing_policies
 
 _CLOSES_A_BUCKET = "RestrictPublicBuckets"
 _REFUSES_A_POLICY = "BlockPublicPolicy"
 
 
-def check_pod_roles(asked: PodRolesArguments) -> PodRolesReply:
+def check_pod_roles(asked: PodRolesArguments) -> Findings:
     api = aws_api(asked["region"])
-    reply = PodRolesReply(problems=list(_missing_policies(api, asked["policyArns"])), warnings=[])
+    reply = Findings(problems=list(missing_policies(api, asked["policyArns"])), warnings=[])
     if asked["url"]:
         reply["problems"] += _foreign_provider(api, asked["url"], asked["clusterId"])
     elif blocks := _blocks(api):
@@ -38,13 +39,3 @@ def _foreign_provider(api: AwsApi, url: str, cluster_id: str) -> Iterator[list[s
         owner = f"cluster {other}" if (other := found.tags.get(marks.ID_TAG)) else "someone else"
         message = f"has the OIDC provider {found.arn} of {owner}, which is never changed"
         yield [f"{ISSUER_KEY}.url", f"{message}; add a path for this cluster to the URL, or delete that provider", url]
-
-
-def _missing_policies(api: AwsApi, arns: dict[str, str]) -> Iterator[list[str]]:
-    def exists(arn: str) -> bool:
-        is_in_reach = arn.split(":")[4] in ("aws", api.account)
-        return is_in_reach and bool(unless_gone(lambda: [api.call("iam", "get_policy", PolicyArn=arn)]))
-
-    missing = {arn for arn in set(arns.values()) if not exists(arn)}
-    message = f"is no policy of AWS or of account {api.account}; correct it, or create it first"
-    yield from ([field, message, arn] for field, arn in sorted(arns.items()) if arn in missing)

@@ -6,6 +6,7 @@ from clusterwright.aws import marks
 from clusterwright_provider.aws.api import AwsApi, AwsError
 from clusterwright_provider.aws.buckets import Bucket
 from clusterwright_provider.aws.denials import CLASSIC_BALANCER, VOLUME
+from clusterwright_provider.aws.dns_names import DnsName, Overtaken
 from clusterwright_provider.aws.surroundings import INTERFACE
 from clusterwright_provider.ownership.objects import CloudObject, Refused
 
@@ -86,12 +87,20 @@ def _delete_role(api: AwsApi, target: CloudObject) -> None:
     api.call("iam", "delete_role", RoleName=target.key)
 
 
+def _release_name(api: AwsApi, target: CloudObject) -> None:
+    try:
+        DnsName.read(api, target.key).release(target.parent)
+    except Overtaken as refusal:
+        raise Refused(str(refusal), may_pass=True) from None
+
+
 _SPECIAL: dict[str, Callable[[AwsApi, CloudObject], object]] = {
     marks.GATEWAY_ATTACHMENT.name: _detach_gateway,
     marks.ROUTE.name: _delete_route,
     marks.RULE.name: _revoke_rule,
     marks.INSTANCE_PROFILE.name: _delete_profile,
     marks.ROLE.name: _delete_role,
+    marks.DNS_RECORD.name: _release_name,
     marks.BUCKET.name: lambda api, target: Bucket(api, target.key).delete(),
     marks.ASSOCIATION.name: lambda api, target: api.call(
         "ec2", "disassociate_route_table", AssociationId=target.parent

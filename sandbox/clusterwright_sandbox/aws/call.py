@@ -13,10 +13,23 @@ from moto.core.models import DEFAULT_ACCOUNT_ID
 from werkzeug.wrappers import Request, Response
 
 from clusterwright_sandbox.aws.credentials import instance_of, session_of
+from clusterwright_sandbox.aws.route53 import parse_route53
 from clusterwright_sandbox.aws.s3_requests import parse_s3
 
 S3_SERVICES = ("s3", "s3control")
-SERVICES = ("ec2", "elb", "elbv2", "iam", "kms", *S3_SERVICES, "secretsmanager", "service-quotas", "ssm", "sts")
+SERVICES = (
+    "ec2",
+    "elb",
+    "elbv2",
+    "iam",
+    "kms",
+    "route53",
+    *S3_SERVICES,
+    "secretsmanager",
+    "service-quotas",
+    "ssm",
+    "sts",
+)
 _ACTION_PREFIXES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "service-quotas": "servicequotas"}
 _CLASSIC_ELB_VERSION = "2012-06-01"
 
@@ -39,6 +52,8 @@ class Call:
         signature = request.headers.get("Authorization") or f"Credential={request.args.get('X-Amz-Credential')}"
         scope = re.search(r"Credential=([^/]*)/\d+/([^/]+)/([^/]+)/", signature)
         key, region, service = scope.groups() if scope else ("", "", "")
+        if service == "route53":
+            return cls(service, *parse_route53(request), region, key)
         # Every other service is called at the root, and only S3 lets an unsigned call do more than assume a role.
         if service == "s3" or (not scope and request.path != "/" and request.method != "CONNECT"):
             return cls(*parse_s3(request), region or "us-east-1", key)
@@ -83,7 +98,7 @@ class Call:
 
     def backend(self, service: str) -> Any:
         backends: Any = get_backend(service)  # type: ignore[call-overload]
-        return backends[self.account]["aws" if service in ("iam", *S3_SERVICES) else self.region]
+        return backends[self.account]["aws" if service in ("iam", "route53", *S3_SERVICES) else self.region]
 
     @property
     def ec2(self) -> Any:
@@ -111,5 +126,5 @@ class Call:
             return self.answer(Refusal("RequestLimitExceeded", "Request limit exceeded (sandbox fault)", 503))
         if self.service in S3_SERVICES:
             return self.answer(Refusal("SlowDown", "Please reduce your request rate (sandbox fault)", 503))
-        code = "Throttling" if self.service in ("elb", "elbv2", "iam", "sts") else "ThrottlingException"
+        code = "Throttling" if self.service in ("elb", "elbv2", "iam", "route53", "sts") else "ThrottlingException"
         return self.answer(Refusal(code, "Rate exceeded (sandbox fault)"))

@@ -19,7 +19,7 @@ from werkzeug.exceptions import ClientDisconnected
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 from werkzeug.wrappers import Request, Response
 
-from clusterwright_sandbox.aws import audiences, corrections, rules, target_health
+from clusterwright_sandbox.aws import audiences, corrections, disks, route53, rules, target_health
 from clusterwright_sandbox.aws.call import S3_SERVICES, SERVICES, Call, Refusal
 from clusterwright_sandbox.aws.credentials import session_of
 from clusterwright_sandbox.aws.enforcement import authorize
@@ -47,6 +47,7 @@ class Front:
         target_health.patch_moto()
         s3_rules.patch_moto()
         audiences.patch_moto()
+        route53.patch_moto()
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._lock = threading.Lock()  # moto's models are not thread-safe
         self._faults = Faults(_operations, _LASTING)
@@ -113,6 +114,8 @@ class Front:
         if response.status_code < 300:
             self._interfaces.follow(call, late.seconds if late else None)
             self._repeats.remember(call, response)
+            if call.operation == "RunInstances":
+                disks.set_speeds(call, response)
             if makes_bucket:
                 s3_rules.complete_new_bucket(call)
             if call.operation.startswith("AssumeRole"):

@@ -75,6 +75,14 @@ def _iam(iam: Any) -> Entries:
     yield from (("oidc-provider", arn) for arn in iam.open_id_providers)
 
 
+def _route53(route53: Any) -> Entries:
+    for zone_id, zone in route53.zones.items():
+        yield "hosted-zone", zone_id
+        for record in zone.rrsets:
+            if record.type not in ("NS", "SOA") or record.name.rstrip(".") != zone.name.rstrip("."):
+                yield "dns-record", " ".join(filter(None, (zone_id, record.name, record.type, record.set_identifier)))
+
+
 def _s3(s3: Any) -> Entries:
     for bucket in s3.buckets.values():
         yield "bucket", bucket.name
@@ -93,4 +101,13 @@ def _ssm(ssm: Any) -> Entries:
     )
 
 
-_READERS = {"ec2": _ec2, "elb": _elb, "elbv2": _elbv2, "iam": _iam, "s3": _s3, "secretsmanager": _secrets, "ssm": _ssm}
+_READERS = {
+    "ec2": _ec2,
+    "elb": _elb,
+    "elbv2": _elbv2,
+    "iam": _iam,
+    "route53": _route53,
+    "s3": _s3,
+    "secretsmanager": _secrets,
+    "ssm": _ssm,
+}

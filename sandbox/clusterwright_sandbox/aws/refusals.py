@@ -3,7 +3,7 @@
 from clusterwright_sandbox.aws.call import S3_SERVICES, Call, Refusal
 from clusterwright_sandbox.faults import Mode
 
-_QUERY_SERVICES = ("elb", "elbv2", "iam", "sts")
+_QUERY_SERVICES = ("elb", "elbv2", "iam", "route53", "sts")
 _QUOTA_ERRORS = {
     "CreateVpc": ("VpcLimitExceeded", 400),
     "CreateInternetGateway": ("InternetGatewayLimitExceeded", 400),

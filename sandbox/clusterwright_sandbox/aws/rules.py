@@ -8,6 +8,7 @@ from typing import Any
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 
 from clusterwright_sandbox.aws.call import Call, Refusal
+from clusterwright_sandbox.aws.disks import check_speeds
 from clusterwright_sandbox.aws.managed_policies import load_named_policy
 from clusterwright_sandbox.aws.metadata_tags import check_tag_keys
 from clusterwright_sandbox.aws.web_identity import check_token
@@ -55,6 +56,7 @@ def _run_instances(call: Call) -> None:
         raise Refusal("MissingParameter", "The sandbox does not choose a subnet: name one.")
     _subnet(call, subnets[0])
     _same_network(call, subnets, call.every(r"(NetworkInterface\.\d+\.)?SecurityGroupId\.\d+"))
+    check_speeds(call)
     if len(base64.b64decode(call.get("UserData"))) > _USER_DATA_LIMIT:
         raise Refusal("InvalidParameterValue", f"User data is limited to {_USER_DATA_LIMIT} bytes")
     if call.get("ImageId") not in call.ec2.amis:

@@ -9,7 +9,7 @@ from typing import Any
 from moto.backends import get_backend
 
 from clusterwright_sandbox.aws.call import Call
-from clusterwright_sandbox.aws.iam.language import Document, listed
+from clusterwright_sandbox.aws.iam.language import Context, Document, listed
 
 Tags = Mapping[str, str]
 
@@ -21,7 +21,7 @@ class Resource:
     tags: Tags = field(default_factory=dict)
     policy: Document | None = None
     is_new: bool = False
-    context: Mapping[str, str] = field(default_factory=dict)  # the context keys that only this type has
+    context: Context = field(default_factory=dict)  # the context keys that only this type has
 
 
 def resources_of(call: Call) -> list[Resource]:
@@ -160,6 +160,17 @@ def _keys(call: Call) -> Iterator[Resource]:
         yield Resource("key", key if key.startswith("arn:") else _arn(call, "kms", f"key/{key}"))
 
 
+def _zones(call: Call) -> Iterator[Resource]:
+    changes, prefix = call.parameters.get("Changes", ()), "route53:ChangeResourceRecordSets"
+    context = {
+        f"{prefix}Actions": [change["Action"] for change in changes],
+        f"{prefix}RecordTypes": [change["Type"] for change in changes],
+        f"{prefix}NormalizedRecordNames": [change["Name"].lower().removesuffix(".") for change in changes],
+    }
+    for zone in call.every("HostedZoneId"):
+        yield Resource("hostedzone", f"arn:aws:route53:::hostedzone/{zone}", context=context if changes else {})
+
+
 def _quotas(call: Call) -> Iterator[Resource]:
     for code in call.every("QuotaCode"):
         yield Resource("quota", _arn(call, "servicequotas", f"{call.get('ServiceCode')}/{code}"))
@@ -175,6 +186,7 @@ _FINDERS: dict[str, Callable[[Call], Iterator[Resource]]] = {
     "elbv2": _balancers,
     "iam": _iam,
     "kms": _keys,
+    "route53": _zones,
     "secretsmanager": _secrets,
     "service-quotas": _quotas,
     "ssm": _parameters,
