@@ -20,7 +20,8 @@ def with_data_disks(group: Group[AwsMachine]) -> Group[AwsMachine]:
     """Returns the group with the script as its first command. Like `with_ecr`, it is only for writing a payload."""
     if not (disks := by_device(group.machine)):
         return group
-    script = File(path=f"{BOOT_FOLDER}/{_SCRIPT}", content=script_text(_SCRIPT, "clusterwright.aws"))
+    # `File` would refuse this folder, which is closed to users.
+    script = File.model_construct(path=f"{BOOT_FOLDER}/{_SCRIPT}", content=script_text(_SCRIPT, "clusterwright.aws"))
     arguments = [f"{device}:{disk.size_gib}:{disk.mount}" for device, disk in disks.items()]
     changes = {
         "files": (script, *group.settings.files),

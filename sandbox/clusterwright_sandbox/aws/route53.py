@@ -42,8 +42,8 @@ def patch_moto() -> None:
     """Makes a batch atomic, and judges each change by the records that exist, where moto looks at earlier calls."""
     patched: Any = models
     patched.Route53Backend.change_resource_record_sets = _change
-    new_id = patched.create_route53_zone_id
-    patched.create_route53_zone_id = lambda *arguments: f"Z{new_id(*arguments)[:20]}"  # Each of AWS's begins with Z.
+    new_id = patched.create_route53_zone_id  # Each of AWS's begins with Z.
+    patched.create_route53_zone_id = lambda *given, **named: f"Z{new_id(*given, **named)[:20]}"
 
 
 def _change(backend: Any, zone_id: str, changes: list[dict[str, Any]]) -> None:
