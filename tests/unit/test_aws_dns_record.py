@@ -186,7 +186,9 @@ def test_a_deleted_alias_comes_back_after_a_refresh_and_follows_its_balancer(acc
     assert DnsRecord().diff(record.call, refreshed, record.values) == ["target"]
     longest = ".".join(["b" * 60] * 4)
     record.make(record.make(refreshed), target=longest)
-    assert [one["AliasTarget"]["DNSName"] for one in account.records(record.zone) if "TTL" not in one] == [f"{longest}."]
+    assert [one["AliasTarget"]["DNSName"] for one in account.records(record.zone) if "TTL" not in one] == [
+        f"{longest}."
+    ]
     record.delete()
     assert account.records(record.zone) == []
 

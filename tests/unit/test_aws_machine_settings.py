@@ -105,8 +105,14 @@ def test_a_launch_needs_each_disks_key_and_a_device_that_the_image_leaves_free(a
     monkeypatch.setattr(launch_lookup, "matching_images", with_own_disk)
     wanted = {
         **dict.fromkeys(("kmsKeyId", "keyName", "ownProfile", "borrowedProfile"), ""),
-        **{"region": "us-west-2", "field": "machine", "type": "t3.large", "image": {}, "controlPlane": False},
-        **{"rootDiskGiB": 40, "vpcId": vpc, "subnetIds": {A: account.subnet(vpc, A, "10.50.0.0/24")}},
+        "region": "us-west-2",
+        "field": "machine",
+        "type": "t3.large",
+        "image": {},
+        "controlPlane": False,
+        "rootDiskGiB": 40,
+        "vpcId": vpc,
+        "subnetIds": {A: account.subnet(vpc, A, "10.50.0.0/24")},
         "securityGroupIds": [],
         "dataDisks": [{"device": "/dev/sdi", "kmsKeyId": ""}],
     }
@@ -118,7 +124,9 @@ def test_a_launch_needs_each_disks_key_and_a_device_that_the_image_leaves_free(a
 
 def test_only_a_policy_that_we_attached_is_detached_even_if_no_state_has_it(account):
     def attached():
-        return {one["PolicyArn"] for one in account.iam.list_attached_role_policies(RoleName="cw-a")["AttachedPolicies"]}
+        return {
+            one["PolicyArn"] for one in account.iam.list_attached_role_policies(RoleName="cw-a")["AttachedPolicies"]
+        }
 
     text = json.dumps(policy(statement("s3:GetObject")))
     kept, lost, by_hand = (account.iam.create_policy(PolicyName=n, PolicyDocument=text)["Policy"]["Arn"] for n in "abc")

@@ -19,7 +19,8 @@ main.__globals__.update(BLOCKS=Path("sys"), DEVICES=Path("dev").absolute(), FSTA
 sys.exit(main(sys.argv[2:]))
 """
 _SYSTEMCTL = """#!/bin/sh
-if [ "$1" != is-active ]; then echo "$*" >>systemctl.log; elif [ "$2" = containerd.service ]; then echo active; else exit 3; fi
+if [ "$1" != is-active ]; then echo "$*" >>systemctl.log
+elif [ "$2" = containerd.service ]; then echo active; else exit 3; fi
 """
 
 

@@ -8,6 +8,7 @@ from moto.core.responses import ActionResult
 from moto.ec2 import utils
 from moto.ec2.models.amis import AmiBackend
 from moto.ec2.models.elastic_network_interfaces import NetworkInterface
+from moto.ec2.models.iam_instance_profile import IamInstanceProfileAssociationBackend
 from moto.ec2.models.instances import Instance, InstanceBackend
 from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ec2.models.subnets import SubnetBackend
@@ -30,6 +31,7 @@ def patch_moto() -> None:
     _hide_disabled_images()
     metadata_tags.add_account_default()
     _after(Instance, "prep_nics", _groups_of_primary_interface)
+    _after(IamInstanceProfileAssociationBackend, "replace_iam_instance_profile_association", _show_new_profile)
     _after(SubnetBackend, "delete_subnet", _drop_associations)
     _after(ELBv2Backend, "create_load_balancer", _unreachable_name)
     _after(ELBv2Backend, "create_load_balancer", _arn_of_its_own_type)
@@ -120,6 +122,11 @@ def _hide_disabled_images() -> None:
 
 def _groups_of_primary_interface(instance: Any, _: Any) -> None:
     instance.security_groups = list(instance.nics[0].group_set)
+
+
+def _show_new_profile(_: Any, association: Any) -> None:
+    """moto changes the association, but leaves the instance with its old profile."""
+    association.instance.iam_instance_profile["Arn"] = association.iam_instance_profile.arn
 
 
 def _drop_associations(ec2: Any, subnet: Any) -> None:
