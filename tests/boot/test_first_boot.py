@@ -22,6 +22,7 @@ from tests.support.volumes import HOSTNAME, claimed_volume, needs
 
 pytestmark = BOOTS
 slow = pytest.mark.slow
+ROLE = "node-role.kubernetes.io/worker"
 KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 
 
@@ -64,6 +65,7 @@ def test_nodes_serve_a_pod_are_rolled_and_restored_and_destroy_stops_them(accoun
         assert (sorted(deleters), account.inventory().get("secret")) == (machines, None)
 
     # Booting is slow, so the roll and the restore share this cluster.
+    change_labels_and_taints(cluster, worker)
     assert not api_server_is_bound(cluster)
     roll_past_a_local_volume(project, cluster, worker)
     assert api_server_is_bound(cluster)
@@ -102,6 +104,19 @@ def assert_hardened(project, cluster):
     assert "NotFound" in cluster.refusal("get", "--raw=/debug/pprof/heap")
 
 
+def change_labels_and_taints(cluster, worker):
+    def marks():
+        node = cluster.get(f"node/{worker}")
+        labels = {key: value for key, value in node["metadata"]["labels"].items() if key in ("workload", "mine", ROLE)}
+        return labels, sorted(taint["key"] for taint in node["spec"]["taints"])
+
+    machines = cluster.running()
+    assert cluster.kubectl("label", f"node/{worker}", "mine=kept")
+    assert cluster.kubectl("taint", f"node/{worker}", "mine:PreferNoSchedule")
+    cluster.edit(pools={"general": {"labels": {"workload": None, ROLE: ""}, "taints": ["ours:PreferNoSchedule"]}}).up()
+    assert (marks(), cluster.running()) == (({"mine": "kept", ROLE: ""}, ["mine", "ours"]), machines)
+
+
 def api_server_is_bound(cluster):
     """Asks for the user alone, as the certificate of a newer API server has no group."""
     return cluster.kubectl("auth", "can-i", "create", "nodes", "--subresource=proxy", f"--as={KUBELET_CLIENT}") != ""
@@ -131,6 +146,7 @@ def roll_past_a_local_volume(project, cluster, worker):
     text = cluster.edit(pools={"general": {"rollout": {"localVolumes": "ignore"}}}).up()
     assert "leaves the cluster with volume orders (claim default/orders-claim)" in text
     cluster.assert_whole()
+    assert len(cluster.get("nodes", f"--selector={ROLE},clusterwright/pool=general")["items"]) == 1
     assert node not in {item["metadata"]["uid"] for item in cluster.get("nodes")["items"]}
 
 

@@ -19,8 +19,8 @@ from tests.support.backups import (
     without_objects,
     write_orders,
 )
-from tests.support.booted import BOOTS, Booted
-from tests.support.project import REPOSITORY, wait_until
+from tests.support.booted import BOOTS, Booted, as_first_release
+from tests.support.project import wait_until
 from tests.support.site import Site
 from tests.support.specs import merged
 from tests.support.volumes import claimed_volume
@@ -240,15 +240,8 @@ def age_the_control_plane(project, machine):
 @pytest.mark.parametrize("cloud", ["aws"])
 def test_an_older_cluster_gets_backups_rolls_before_expiry_and_is_restored(account, project, cloud, tmp_path):
     cluster = Booted(project, cloud, as_flannel=False)
-    (release := tmp_path / "release").mkdir()
-    subprocess.run(f"git archive 3dba884 | tar -xC {release}", shell=True, cwd=REPOSITORY, check=True)
-    current, main = project.environment, project.folder / "__main__.py"
-    program = main.read_text()
-    main.write_text((release / "__main__.py").read_text())
-    project.environment = current | {"PYTHONPATH": f"{release}/components:{release}/provider:{release}/sandbox"}
-    cluster.edit(backup=None).up()
-    project.environment = current
-    main.write_text(program)
+    with as_first_release(project, tmp_path):
+        cluster.edit(backup=None).up()
     project.up()
     machines, running = project.outputs()["machines"], cluster.running()
     assert backup_condition(project) == ("False", "NotSetUp")

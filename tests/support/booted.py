@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from clusterwright_sandbox.control import MACHINES_VARIABLE
-from tests.support.project import wait_until
+from tests.support.project import REPOSITORY, wait_until
 from tests.support.specs import merged
 
 CAN_BOOT = (platform.system(), platform.machine(), os.geteuid()) == ("Linux", "x86_64", 0)
@@ -151,6 +151,20 @@ class Booted:
             stop.set()
             thread.join()
             print(f"{len(seen['gaps'])} probes, the longest gap {max(seen['gaps']):.1f} s, {seen['machines']} machines")
+
+
+@contextmanager
+def as_first_release(project, folder):
+    """Inside, the project runs the program and the plugin of release 0.1.0."""
+    (release := folder / "release").mkdir()
+    subprocess.run(f"git archive 3dba884 | tar -xC {release}", shell=True, cwd=REPOSITORY, check=True)
+    current, main = project.environment, project.folder / "__main__.py"
+    program = main.read_text()
+    main.write_text((release / "__main__.py").read_text())
+    project.environment = current | {"PYTHONPATH": f"{release}/components:{release}/provider:{release}/sandbox"}
+    yield
+    project.environment = current
+    main.write_text(program)
 
 
 def guarded_app(name, pool_label):

@@ -61,7 +61,7 @@ class FakeApi:
         if path not in stored:
             return 404, {"message": "not found"}
         if (method, folder) == ("PATCH", NODES):
-            self.node_specs.setdefault(name, {}).update(body["spec"])
+            self.node_specs.setdefault(name, {}).update(body.get("spec", {}))
         elif (method, folder) == ("DELETE", NODES):
             del self.nodes[name]
         return 200, stored[path]

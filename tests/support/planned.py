@@ -9,7 +9,7 @@ from clusterwright.changes.record import MachineInstance
 from clusterwright.changes.stored import write_record
 from clusterwright.changes.tasks import FinishRestore
 from clusterwright.clouds.plan import make_plan
-from clusterwright.common.history import step_name, with_history
+from clusterwright.common.history import key_stage_names, step_name, with_history
 from clusterwright.contract.base import type_token
 from clusterwright.engine.state import Recorded
 from clusterwright.spec import parse_spec
@@ -35,7 +35,7 @@ class Stack:
         self.project = project
         self.spec, self.records, self.machines, self._ids = merged(first, WAITING), {}, {}, count()
         self.zones, self.secrets = {}, dict(secrets or {})
-        self.latest, self.expiring = "20270101T000000Z-scheduled", {}
+        self.latest, self.expiring, self.snapshot_keys = "20270101T000000Z-scheduled", {}, ()
         self.up()
 
     def plan(self, edit=None):
@@ -45,9 +45,11 @@ class Stack:
         bare = Existing(zones, dict(self.machines), groups, initialised=bool(self.records))
         existing = replace(with_history(bare, Recorded(self.records), "c"), expiring=self.expiring)
         keys = {"sa.key": "the cluster's own key"}
-        return make_plan(parse_spec(self.spec), self.project, existing, self.secrets, keys, self.latest)
+        return make_plan(
+            parse_spec(self.spec), self.project, existing, self.secrets, keys, self.latest, self.snapshot_keys
+        )
 
-    def up(self, edit=None, fails_at=None):
+    def up(self, edit=None, fails_at=None, key_stages=2):
         plan = self.plan(edit)
         roll = plan.roll
         self._record("Settings", "c", write_record(plan.record()))
@@ -69,6 +71,8 @@ class Stack:
         self._record(
             "Gate", "c", {"change": roll.change.number, "nodes": {n: m.node for n, m in self.machines.items()}}
         )
+        for stage in key_stage_names("c")[:key_stages] if len(plan.keys.rotation.in_use) > 1 else ():
+            self._record("KeyRotation", stage, {"serial": plan.keys.rotation.serial})
         return plan
 
     def _record(self, kind, name, outputs):
@@ -81,4 +85,4 @@ class Stack:
     def is_settled(self):
         plan = self.plan()
         same = write_record(plan.record()) == self.stored
-        return same and not (plan.roll.steps or plan.changes.rolled or plan.addons.edited)
+        return same and not (plan.roll.steps or plan.changes.rolled or plan.addons.edited or plan.keys.rotates)

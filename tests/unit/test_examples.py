@@ -1,12 +1,16 @@
 """The examples for real accounts use versions that are in support, and that work together."""
 
+import re
+
 import pytest
 import yaml
 
+from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import parse_spec
 from clusterwright_cli.init import write_project
 from clusterwright_sandbox.control import MACHINES_VARIABLE
 from tests.support.boot import addons_in
+from tests.support.project import REPOSITORY
 from tests.support.specs import EXAMPLES, example, spec
 
 OLDEST_IN_SUPPORT = 35  # until February 2027
@@ -37,6 +41,14 @@ def test_an_example_is_in_support_and_its_cni_and_image_fit(name, tmp_path):
     assert parsed.kubernetes.version.minor >= OLDEST_IN_SUPPORT
     assert parsed.kubernetes.cni != "calico" or calico_supports(parsed)
     assert image_fits(document)
+
+
+@pytest.mark.parametrize("cloud", ["aws", "powervs", "metal"])
+def test_a_production_example_is_valid_with_all_of_its_commented_keys_too(cloud):
+    text = (REPOSITORY / "stacks" / f"Pulumi.{cloud}-production.yaml").read_text()
+    document = yaml.safe_load(re.sub(r"#(?=\w)", "", text))["config"]["clusterwright:cluster"]
+    assert {"proxy", "dns"} <= {*document["kubernetes"], *document["api"]}
+    assert make_plan(parse_spec(document), REPOSITORY).warnings == []
 
 
 @pytest.mark.parametrize("minor", range(32, 37))

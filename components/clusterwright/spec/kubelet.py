@@ -5,7 +5,8 @@ A kubelet ignores a misspelt field, and does not start with a value of the wrong
 
 import difflib
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, PlainValidator, ValidationError
@@ -19,6 +20,11 @@ _REFUSED = {
     "providerID": "remove it",
     "registerWithTaints": "use taints",
 }
+_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_SIGNALS = (
+    *("memory.available", "allocatableMemory.available", "pid.available"),
+    *(f"{disk}fs.{what}" for disk in ("node", "image", "container") for what in ("available", "inodesFree")),
+)
 _DURATION = matching(r"([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+|0", "must be a duration with its unit, such as 30s or 2h")
 
 
@@ -33,6 +39,22 @@ def _integer(value: Any) -> int:
 def _quantity(value: Any) -> str:
     """Half a processor may be written as 0.5."""
     return str(value) if isinstance(value, float) else text(value)
+
+
+def _amounts(names: Sequence[str]) -> _Check:
+    amount = matching(r"[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i|%)?", "must hold amounts such as 500m, 1Gi or 10%")
+
+    def validate(value: Any) -> dict[str, Any]:
+        amounts: dict[str, Any] = _map_of(lambda item: amount(_quantity(item)))(value)
+        if unknown := amounts.keys() - set(names):
+            raise ValueError(f"cannot hold {min(unknown)}; use {', '.join(names)}")
+        return amounts
+
+    return validate
+
+
+def seconds_in(duration: str) -> float:
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall("([0-9.]+)([a-z]+)", duration))
 
 
 def _data(value: Any) -> Any:
@@ -84,8 +106,10 @@ _BY_TYPE: dict[_Check, str] = {
         memoryManagerPolicy memoryReservationPolicy podCIDR podLogsDir reservedSystemCPUs resolvConf
         showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups systemReservedCgroup tlsCertFile
         tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerScope volumePluginDir""",
-    _map_of(_quantity): """cpuManagerPolicyOptions defaultPodSysctls evictionHard evictionMinimumReclaim evictionSoft
-        evictionSoftGracePeriod kubeReserved qosReserved systemReserved topologyManagerPolicyOptions""",
+    _amounts(("cpu", "memory", "ephemeral-storage", "pid")): "kubeReserved systemReserved",
+    _amounts(_SIGNALS): "evictionHard evictionMinimumReclaim evictionSoft",
+    _map_of(_DURATION): "evictionSoftGracePeriod",
+    _map_of(_quantity): "cpuManagerPolicyOptions defaultPodSysctls qosReserved topologyManagerPolicyOptions",
     _map_of(flag): "featureGates",
     _map_of(_data): """authentication authorization crashLoopBackOff logging memorySwap staticPodURLHeader tracing
         userNamespaces""",

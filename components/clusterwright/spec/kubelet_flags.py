@@ -20,7 +20,7 @@ from clusterwright.spec.flag_rules import (
 )
 from clusterwright.spec.flags import as_read
 from clusterwright.spec.groups import ControlPlane
-from clusterwright.spec.kubelet import FIELDS, as_flag_value
+from clusterwright.spec.kubelet import FIELDS, as_flag_value, seconds_in
 from clusterwright.spec.node import RESERVED_KUBELET_FLAGS
 from clusterwright.spec.problems import Problem
 from clusterwright.spec.reserved_paths import PKI, STATIC_PODS
@@ -114,8 +114,10 @@ def _fatal_pairs(field: str, settings: Mapping[str, Any], flags: Mapping[str, st
     if not (0 <= low < high <= 100 or any(flag.startswith("image-gc-") for flag in flags)):
         message = f"must be above imageGCLowThresholdPercent ({low}), and at most 100; change one of the two"
         yield Problem(f"{field}.imageGCHighThresholdPercent", message, high)
-    if "shutdownGracePeriodCriticalPods" in settings and "shutdownGracePeriod" not in settings:
-        yield Problem(f"{field}.shutdownGracePeriodCriticalPods", "is a part of shutdownGracePeriod; set that too")
+    whole, part = (settings.get(f"shutdownGracePeriod{ending}", "0s") for ending in ("", "CriticalPods"))
+    if seconds_in(part) > seconds_in(whole):
+        message = f"is longer than shutdownGracePeriod ({whole}), of which it is a part; raise that"
+        yield Problem(f"{field}.shutdownGracePeriodCriticalPods", message, part)
     if settings.get("maxParallelImagePulls", 1) > 1 and settings.get("serializeImagePulls"):
         yield Problem(f"{field}.maxParallelImagePulls", "contradicts serializeImagePulls; remove one of the two")
 
