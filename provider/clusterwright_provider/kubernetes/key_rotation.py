@@ -50,7 +50,8 @@ def rotate_key(api: Kubernetes, progress: Progress, task: RotateKey, access: Clu
         if busy := {node: one for node, one in sorted(reports.items()) if not is_done(request, one["revisions"])}:
             # The others wait for the machine that is furthest behind.
             node = min(busy, key=lambda node: busy[node]["waitsFor"].startswith("every API server"))
-            raise NotYet(f"{node}: {busy[node]['trouble'] or busy[node]['waitsFor']}")
+            trouble, awaited = busy[node]["trouble"], busy[node]["waitsFor"]
+            raise NotYet(f"the agent on {node} ({trouble})" if trouble else f"{node}, which waits for {awaited}")
 
     poll_until(attempt, Wait(progress, access["readySeconds"], _REMEDY))
     if task["switches"]:
