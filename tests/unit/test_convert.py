@@ -39,7 +39,7 @@ def convert(tmp_path, capsys, monkeypatch):
 
 
 def test_aws(convert):
-    machine = {"type": "m6i.large", "rootDisk": {"sizeGiB": 60}}
+    machine = {"type": "m6i.large", "rootDisk": {"sizeGiB": 60, "iops": 9000}}
     assert convert("aws")[0] == {
         "name": "shop",
         "kubernetes": {"version": "1.34.3", "podCidr": "100.64.0.0/16", "apiServerArgs": {"audit-log-maxage": "030"}},
@@ -79,7 +79,6 @@ def test_all_that_is_dropped_is_listed_and_nothing_else(convert):
         f"{kubeadm}.apiServer.extraArgs.cloud-provider",
         "spec.strategy.rollingUpdate.maxUnavailable",
         *(f"spec.template.spec.{key}" for key in ("files[0].owner", "iamInstanceProfile", "preKubeadmCommands[1]")),
-        "spec.template.spec.rootVolume.iops",
     ]
 
 
@@ -195,7 +194,7 @@ def test_a_host_that_is_in_use_in_other_words_is_left_out_too(convert):
     assert "busy" not in convert("metal", hosts)[0]["metal"]["hosts"]
 
 
-def test_a_flag_goes_with_the_volume_that_it_needs(convert):
+def test_a_flag_goes_if_nothing_writes_its_file_into_the_volume(convert):
     audited = "extraVolumes: [{mountPath: /etc/audit}], extraArgs: {audit-policy-file: /etc/audit/policy, "
     converted, remarks = convert(AWS.replace("extraArgs: {", audited))
     assert "apiServerArgs" not in converted["kubernetes"]

@@ -17,7 +17,9 @@ SAMPLES = [
     ("powervs", "powervs-v1beta2"),
     ("powervs", "powervs-v1beta3"),
     ("powervs", "powervs-vip"),
+    ("aws-tuned",),
     ("metal", "metal-hosts"),
+    ("metal-bonded",),
     ("powervs", "powervs-vip", "addons"),
 ]
 QUIET_VALUES = [{}, [], False, None, "", "0", [{}], {"enabled": False}, [None]]

@@ -132,7 +132,7 @@ def test_a_keepalived_for_another_address_stays(plane):
     assert (result.cluster["api"]["host"], len(paths(result.cluster["controlPlane"]))) == ("192.0.2.10", 1)
 
 
-def test_a_flag_follows_its_file_to_the_path_on_the_machine_or_goes_with_it(plane):
+def test_a_flag_goes_with_the_file_that_it_sees_through_a_mount(plane):
     def flags(content):
         server = {
             "extraVolumes": [{"hostPath": "/etc/site", "mountPath": "/in"}],
@@ -141,12 +141,13 @@ def test_a_flag_follows_its_file_to_the_path_on_the_machine_or_goes_with_it(plan
         result = plane(clusterConfiguration={"apiServer": server}, files=[file("/etc/site/audit", content)])
         return result.cluster["kubernetes"]["apiServerArgs"]
 
-    assert flags("rules: []") == {"audit-policy-file": "/etc/site/audit", "audit-log-path": "-", "etcd-prefix": "/site"}
+    assert flags("rules: []") == {"audit-policy-file": "/in/audit", "audit-log-path": "-", "etcd-prefix": "/site"}
     assert flags(TEMPLATE) == {"etcd-prefix": "/site"}
 
 
 def test_a_file_that_names_something_in_a_dropped_volume_is_named(plane):
-    server = {"extraVolumes": [{"mountPath": "/run/kms"}], "extraArgs": {"encryption-provider-config": "/etc/keys"}}
+    volume = {"mountPath": "/run/kms/socket", "pathType": "Socket"}
+    server = {"extraVolumes": [volume], "extraArgs": {"encryption-provider-config": "/etc/keys"}}
     result = plane(clusterConfiguration={"apiServer": server}, files=[file("/etc/keys", "endpoint: /run/kms/socket")])
     assert (
         "to do: kubernetes.apiServerArgs.encryption-provider-config: its file names /run/kms/socket" in result.remarks
@@ -191,10 +192,8 @@ def test_labels_and_taints_are_converted_one_by_one(tmp_path):
     assert gone == ["id", "node.cluster.x-k8s.io/uninitialized", "d"]
 
 
-def test_a_control_planes_label_and_taint_get_a_remedy_that_exists(plane):
-    registration = {"kubeletExtraArgs": {"node-labels": "a=1"}, "taints": [{"key": "b", "effect": "NoSchedule"}]}
-    remarks = plane(joinConfiguration={"nodeRegistration": registration}).remarks
-    assert "(a: only a pool has labels; once the cluster runs, use `kubectl label node`)" in remarks
+def test_a_control_planes_taint_gets_a_remedy_that_exists(plane):
+    remarks = plane(joinConfiguration={"nodeRegistration": {"taints": [{"key": "b", "effect": "NoSchedule"}]}}).remarks
     assert "(b: only a pool has taints; once the cluster runs, use `kubectl taint node`)" in remarks
 
 

@@ -10,6 +10,9 @@ from clusterwright.spec.spelling import parse_as_written
 from clusterwright_cli.convert.draft import Draft, pruned
 from clusterwright_cli.convert.entries import Entry, kept, place
 
+# A flag may need a file or a mount. And where a kubelet's flag and its field clash, the flag has always won.
+_TURNS = {"files": -2, "mounts": -1, "kubelet": 1}
+
 
 def checked(draft: Draft) -> tuple[Spec, Plan]:
     spec = parse_as_written(pruned(draft.spec))
@@ -48,7 +51,7 @@ def drop_what_is_refused(draft: Draft) -> None:
     known = set(map(str, problems_with([])))
     admitted: list[Entry] = []
     refused: dict[Entry, str] = {}
-    admit(sorted(kept(draft.entries), key=lambda entry: entry.key != "files"))  # A flag may need a file.
+    admit(sorted(kept(draft.entries), key=lambda entry: _TURNS.get(entry.key, 0)))
     if refused:  # An entry may also need one that comes after it, so each gets a second try.
         again = list(refused)
         refused.clear()

@@ -2,7 +2,9 @@
 
 from clusterwright.spec.cluster import group_field
 from clusterwright_cli.convert import lacks
+from clusterwright_cli.convert.aws_disks import offer_data_disks, offer_speed, size_and_key
 from clusterwright_cli.convert.draft import Draft, Group
+from clusterwright_cli.convert.endpoint import offer_own_name
 from clusterwright_cli.convert.entries import Block
 from clusterwright_cli.convert.fields import Fields
 
@@ -18,6 +20,9 @@ def convert(draft: Draft, manifest: Fields) -> None:
     is_borrowed = _is_borrowed(network.at("vpc"))
     for name, group in draft.groups.items():
         group.block["machine"] |= _machine(draft, name, group, cluster)
+        offer_speed(draft, group.block["machine"]["rootDisk"], group.machine.at("rootVolume"))
+        offer_data_disks(draft, name, group)
+        _metadata(draft, group)
         _security_groups(draft, group, in_borrowed_vpc=is_borrowed)
         _note_what_machines_lack(draft, group)
         zones = [zone.take() for zone in (*group.failure_domains, *group.template.at("spec.availabilityZones").each())]
@@ -33,6 +38,7 @@ def convert(draft: Draft, manifest: Fields) -> None:
     for key, value in cluster.at("additionalTags").entries().items():
         draft.offer(draft.spec["aws"], "tags", key, value.take(), value)
     _api(draft, cluster.at("controlPlaneLoadBalancer"))
+    offer_own_name(draft, cluster)
 
 
 def _zones(draft: Draft, region: str, network: Fields) -> list[str]:
@@ -127,16 +133,24 @@ def _machine(draft: Draft, name: str, group: Group, cluster: Fields) -> Block:
     elif profile:
         field = f"{group_field(name)}.machine.instanceProfile"
         draft.tasks.append(f"{field}: give its role the permissions in docs/security.md, or remove the key")
-    volume.at("type").take_if("gp3")
-    volume.at("encrypted").take_if("true")
     given.at("spotMarketOptions").drop("the machines are on demand, which costs more")
     return {
         "type": given.at("instanceType").take(),
         "image": {"id": given.at("ami.id").take()},
         "keyName": (cluster.at("sshKeyName") if key.value is None else key).take(),  # An empty name means no key.
-        "rootDisk": {"sizeGiB": volume.at("size").take_number(), "kmsKeyId": volume.at("encryptionKey").take()},
+        "rootDisk": size_and_key(volume),
         "instanceProfile": None if is_stock else {"name": profile.take()},
     }
+
+
+def _metadata(draft: Draft, group: Group) -> None:
+    options = group.machine.at("instanceMetadataOptions")
+    options.at("httpEndpoint").take_if("enabled")
+    options.at("httpTokens").take_if("required")
+    for key in ("httpProtocolIpv6", "instanceMetadataTags"):
+        options.at(key).take_if("disabled")
+    if hops := options.at("httpPutResponseHopLimit"):
+        draft.offer(group.block["machine"], "metadataHopLimit", "", hops.take_number(), hops)
 
 
 def _security_groups(draft: Draft, group: Group, *, in_borrowed_vpc: bool) -> None:

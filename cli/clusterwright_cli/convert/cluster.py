@@ -15,6 +15,7 @@ from clusterwright_cli.convert.flags import files_that_need_a_volume
 from clusterwright_cli.convert.groups import read_control_plane, read_pools
 from clusterwright_cli.convert.manifests import Manifests, full_name_of, name_of
 from clusterwright_cli.convert.needs import Needs
+from clusterwright_cli.convert.proxy import read_proxy
 from clusterwright_cli.errors import UsageError
 
 _CONVERTERS = {"AWSCluster": aws.convert, "IBMPowerVSCluster": powervs.convert, "Metal3Cluster": metal.convert}
@@ -47,6 +48,7 @@ def convert_cluster(
     infrastructure = manifests.follow(cluster.at("spec.infrastructureRef"), cluster)
     read_control_plane(draft)
     read_pools(draft)
+    read_proxy(draft)
     _CONVERTERS[infrastructure.at("kind").peek()](draft, infrastructure)
     _fit_nodes_in_pod_range(draft)
     addons = read_addons(draft, infrastructure)  # This comes first, because the CNI decides which flags can stay.
@@ -68,9 +70,10 @@ def _settle_entries(draft: Draft) -> None:
     for entry in draft.entries:
         entry.report()
     draft.tasks += [task for group in needs for task in group.doubts()]
-    plane = draft.groups[CONTROL_PLANE]
-    files = draft.offered(plane.block, "files")
-    draft.tasks += files_that_need_a_volume(draft, plane.kubeadm.at("clusterConfiguration"), files)
+    draft.tasks += files_that_need_a_volume(draft, draft.offered(draft.groups[CONTROL_PLANE].block, "files"))
+    if draft.spec["api"].get("dns"):
+        otherwise = ", or have `up` make one with api.dns.zoneId" if draft.cloud == "aws" else ""
+        draft.tasks.append(f"api.dns.name: its record leads to the old cluster; point it at the new one{otherwise}")
 
 
 def _state_our_defaults(draft: Draft) -> None:
@@ -78,6 +81,9 @@ def _state_our_defaults(draft: Draft) -> None:
         draft.assume("name", f"{draft.spec['name']}, as it must be a DNS label")
     if any(entry.key.endswith("Kubeadm") for entry in kept(draft.entries)):
         draft.assume("preKubeadm, postKubeadm", "each command succeeds; here one that fails stops the boot")
+    kubelets = [group.block.get("kubelet") or {} for group in draft.groups.values()]
+    if any(one.get("evictionHard") and "mergeDefaultEvictionSettings" not in one for one in kubelets):
+        draft.assume("kubelet.evictionHard", "the thresholds that it leaves out keep their defaults; they were off")
     if "cni" not in draft.spec["kubernetes"]:
         draft.assume("kubernetes.cni", "calico, as no other was found; a running cluster can change only its version")
     if draft.cloud == "powervs" and "controllerApiKey" not in draft.spec["powervs"]:

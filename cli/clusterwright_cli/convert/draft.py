@@ -29,6 +29,13 @@ class Group:
     def machine(self) -> Fields:
         return self.template.at("spec.template.spec", "spec.awsLaunchTemplate")
 
+    def may_touch(self, path: str) -> bool:
+        """Whether a command, or a script among the files, names this path."""
+        keys = ("bootCommands", "preKubeadmCommands", "postKubeadmCommands")
+        texts = [command.peek() for key in keys for command in self.kubeadm.at(key).each()]
+        texts += [file.at("content").peek() for file in self.kubeadm.at("files").each()]
+        return any(path in line and not re.fullmatch(r"mkdir -p [^;&|>]*", line) for line in texts)
+
 
 @dataclass
 class Draft:
@@ -60,6 +67,12 @@ class Draft:
         siblings.append(entry := Entry(owner, key, name, value, source, is_part))
         self.entries.append(entry)
         return entry
+
+    def withdraw(self, file: Entry) -> None:
+        """Takes back a file whose content has become keys of the spec. It is neither written nor reported."""
+        self.entries.remove(file)
+        self._by_place[id(file.owner), file.key].remove(file)
+        file.source.at("permissions").drop("the file became keys of the spec")
 
     def offered(self, owner: Block, *keys: str) -> list[Entry]:
         return [entry for key in keys for entry in self._by_place[id(owner), key]]

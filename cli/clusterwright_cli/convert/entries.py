@@ -3,13 +3,14 @@
 Each is converted on its own, and remembers where it came from. So one that cannot work is dropped alone, and reported.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from clusterwright_cli.convert.fields import Fields
 
 Block = dict[str, Any]
-_MAPS = ("Args", "labels", "tags")  # how the keys end whose entries form a map, and not a list
+_MAPS = ("Args", "labels", "tags", "kubelet")  # how the keys end whose entries form a map, and not a list
+_SINGLE = ("iops", "throughput", "metadataHopLimit", "bond", "dns")  # the keys whose whole value is one entry
 
 
 class Verbatim(dict[str, Any]):
@@ -29,6 +30,7 @@ class Entry:
     source: Fields
     is_part: bool = False  # true if `source` holds other entries too, as a flag with several labels does
     reason: str = ""  # why it is dropped, or an empty string while it is kept
+    more_sources: list[Fields] = field(default_factory=list)  # such as the repeats of a flag
 
     def drop(self, reason: str) -> None:
         self.reason = self.reason or reason
@@ -36,7 +38,8 @@ class Entry:
     def report(self) -> None:
         if self.reason:
             text = f"{self.name}: {self.reason}" if self.name else self.reason
-            (self.source.drop_part if self.is_part else self.source.drop)(text)
+            for source in (self.source, *self.more_sources):
+                (source.drop_part if self.is_part else source.drop)(text)
 
 
 def kept(entries: list[Entry]) -> list[Entry]:
@@ -46,9 +49,14 @@ def kept(entries: list[Entry]) -> list[Entry]:
 def place(offered: list[Entry], chosen: list[Entry]) -> None:
     """Writes the chosen entries into the spec, in their original order, and takes the other offered ones out of it."""
     for entry in offered:
-        entry.owner[entry.key] = Verbatim() if entry.key.endswith(_MAPS) else []
+        if entry.key in _SINGLE:
+            entry.owner.pop(entry.key, None)
+        else:
+            entry.owner[entry.key] = Verbatim() if entry.key.endswith(_MAPS) else []
     for entry in filter(set(chosen).__contains__, offered):
-        if isinstance(container := entry.owner[entry.key], dict):
+        if entry.key in _SINGLE:
+            entry.owner[entry.key] = entry.value
+        elif isinstance(container := entry.owner[entry.key], dict):
             container[entry.name] = entry.value
         elif entry.key.endswith("Kubeadm") or entry.value not in container:  # Only a command may be worth repeating.
             container.append(entry.value)

@@ -10,14 +10,23 @@ from clusterwright_cli.convert.draft import Draft, Group
 from clusterwright_cli.convert.entries import Entry
 from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.flags import TEMPLATED, is_template, offer_component_flags
+from clusterwright_cli.convert.kubelet_patches import read_patches
+from clusterwright_cli.convert.mounts import offer_mounts
 from clusterwright_cli.convert.registration import Registration
 
 _ENCODINGS = ("base64", "gzip+base64")
+_ETCDS_FOLDER = "/var/lib/etcd"
 
 
 def read_cluster_settings(draft: Draft, kubeadm: Fields) -> None:
     configuration = kubeadm.at("clusterConfiguration")
     offer_component_flags(draft, configuration)
+    offer_mounts(draft, configuration)
+    for mount in draft.offered(draft.spec["kubernetes"], "mounts"):
+        if is_template(mount.name + mount.value.get("hostPath", "")):
+            mount.drop(TEMPLATED)
+    if (folder := configuration.at("etcd.local.dataDir")).take().rstrip("/") != _ETCDS_FOLDER:
+        folder.drop(f"etcd's data is in {_ETCDS_FOLDER}; to give it a disk, mount that there")
     for name in configuration.at("apiServer.certSANs").each():
         entry = draft.offer(draft.spec["api"], "extraNames", "", name.take().lower(), name)
         if is_template(entry.value):
@@ -38,6 +47,7 @@ def read_node_settings(draft: Draft, group: Group, machine_template: Fields, *, 
         if entry.name in files and not file.at("append").is_true:
             files[entry.name].drop("a later file has the same path")
         files[entry.name] = files.get(entry.name, entry) if file.at("append").is_true else entry
+    read_patches(draft, group, is_pool=is_pool)
     for key in ("preKubeadm", "postKubeadm"):
         for command in kubeadm.at(f"{key}Commands").each():
             entry = draft.offer(group.block, key, "", command.take(), command)

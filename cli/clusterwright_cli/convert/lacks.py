@@ -71,7 +71,10 @@ METADATA_WITHOUT_A_TOKEN = Lack(
     "instance metadata without a token, and the machines require IMDSv2",
     r"(?im)^(?!.*x-aws-ec2-metadata-token|.*\\$)(?=.*\b(?:curl|wget)\b).*169\.254\.169\.254",
 )
-EXTRA_DISKS = Lack("a disk from nonRootVolumes, which is not attached", r"/dev/(?:nvme[1-9]|(?:xvd|sd)[b-z])")
+EXTRA_DISKS = Lack(
+    "the device of a disk from nonRootVolumes; dataDisks are formatted and mounted for you",
+    r"/dev/(?:nvme[1-9]|(?:xvd|sd)[b-z])",
+)
 
 _LATER = "which Ubuntu's image gets only after preKubeadm; use postKubeadm"
 _CONTAINERD = program("containerd", _LATER, only_before_kubeadm=True)

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from ipaddress import IPv4Address
 
 from clusterwright.spec import placeholders
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE, MOST_MACHINES
 from clusterwright.spec.metal import RootDevice
 from clusterwright_cli.convert import lacks
+from clusterwright_cli.convert.bonds import offer_bonds
 from clusterwright_cli.convert.draft import Draft, Group, as_name
+from clusterwright_cli.convert.endpoint import is_address
 from clusterwright_cli.convert.entries import Block
 from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.manifests import name_of, refuse_repeats
@@ -48,6 +48,7 @@ def convert(draft: Draft, manifest: Fields) -> None:
         missing = [as_name(f"{name[:50]}-host-{number}", hosts) for number in range(len(chosen), count)]
         hosts |= {host: {"bootMac": ""} for host in missing}
         _set_hosts_and_image(draft, name, group, [*(names[name_of(host)] for host in chosen), *missing])
+        offer_bonds(draft, group, [(host, hosts[names[name_of(host)]]) for host in chosen])
     for number, host in enumerate(hosts.values()):
         host["bootMac"] = host["bootMac"] or placeholders.mac(number)
     draft.spec["metal"] = {"cleaning": "none" if "disabled" in modes else "metadata", "hosts": hosts}
@@ -71,7 +72,7 @@ def _api(draft: Draft, endpoint: Fields) -> None:
     if not keepalived and not any("kube-vip" in (entry.name or entry.value) for entry in boot):
         api["host"] = host
         draft.assume("api.host", "your own balancer; to have the control planes hold that address, use api.vip")
-    elif _is_address(host):
+    elif is_address(host):
         api["vip"] = {"address": host}
         draft.assume("api.vip", "the control planes hold this address with kube-vip; the old cluster must give it up")
         if keepalived:
@@ -81,13 +82,7 @@ def _api(draft: Draft, endpoint: Fields) -> None:
                 file.drop("api.vip takes over the API's address")
     else:
         api["host"] = host
-        draft.tasks.append("api.host: the control planes held this name's address; move it to extraNames, set api.vip")
-
-
-def _is_address(host: str) -> bool:
-    with suppress(ValueError):
-        return bool(IPv4Address(host))
-    return False
+        draft.tasks.append("api.host: the control planes held this name's address; move it to api.dns, and set api.vip")
 
 
 def _is_free(host: Fields) -> bool:

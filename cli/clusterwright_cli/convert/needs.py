@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE
-from clusterwright_cli.convert import lacks, shell
+from clusterwright_cli.convert import lacks, mounts, shell
 from clusterwright_cli.convert.draft import Draft, Group
 from clusterwright_cli.convert.entries import Entry, kept
 from clusterwright_cli.convert.flags import COMPONENT_KEYS, drop_flags_without_their_files
@@ -39,12 +39,16 @@ class Needs:
                 self._drop_what_needs(lack)
             self._drop_commands_on_nothing()
             self._drop_half_statements()
-        keys = COMPONENT_KEYS if self._name == CONTROL_PLANE else ()
-        flags = [*self._draft.offered(self._group.block, "kubeletArgs")]
-        flags += self._draft.offered(self._draft.spec["kubernetes"], *keys)
+        flags, volumes = self._draft.offered(self._group.block, "kubeletArgs", "kubelet"), []
+        written = {file.name for file in kept(self._files)}
+        if self._name == CONTROL_PLANE:
+            flags += self._draft.offered(self._draft.spec["kubernetes"], *COMPONENT_KEYS)
+            volumes = self._draft.offered(self._draft.spec["kubernetes"], "mounts")
+            mounts.drop_those_without_their_files(volumes, written, self._lost_paths())
         drop_flags_without_their_files(
             flags,
-            {file.name for file in kept(self._files)},
+            volumes,
+            written,
             self._lost_paths(),
             self._code(),
             has_stock_image=self._group.has_stock_image,
@@ -52,8 +56,11 @@ class Needs:
 
     def doubts(self) -> Iterator[str]:
         """Yields a task for each kept command that may need something dropped, though it does not name it outright."""
-        mounts = [mount.each()[1].peek() for mount in self._group.kubeadm.at("mounts").each() if len(mount.each()) > 1]
-        hints = {lacks.word(mount): f"the mount {mount}" for mount in mounts if mount.startswith("/")}
+        points = [mount.each()[1].peek() for mount in self._group.kubeadm.at("mounts").each() if len(mount.each()) > 1]
+        disks = [disk.name for disk in kept(self._draft.offered(self._group.block["machine"], "dataDisks"))]
+        hints = {
+            lacks.word(at): f"the mount {at}" for at in points if at.startswith("/") and at.rstrip("/") not in disks
+        }
         for path in sorted(self._lost_paths()):
             folder = PurePosixPath(path).parent
             # A folder's name is often that of the program which reads it, as with /etc/netplan.

@@ -5,6 +5,7 @@ v1beta3 states whether a resource is borrowed. In v1beta2, only an id shows that
 
 from clusterwright.spec.groups import CONTROL_PLANE
 from clusterwright_cli.convert.draft import Draft, Group
+from clusterwright_cli.convert.endpoint import is_address, offer_own_name
 from clusterwright_cli.convert.entries import Block
 from clusterwright_cli.convert.fields import Fields
 from clusterwright_cli.convert.manifests import name_of
@@ -27,6 +28,8 @@ def convert(draft: Draft, manifest: Fields) -> None:
         "network": network or {"dhcp": _dhcp(cluster.at("network.provision.dhcpServer", "dhcpServer"))},
     }
     (_balancer if has_balancer else _virtual_ip)(draft, cluster)
+    if draft.groups[CONTROL_PLANE].block["count"] > 1:
+        draft.assume("controlPlane.spread", "true, so each needs a host of its own; Cluster API let them share one")
     for group in draft.groups.values():
         group.block["machine"] |= _machine(draft, group)
         _keep_if_same(group.machine.at("network"), network)
@@ -84,6 +87,7 @@ def _balancer(draft: Draft, cluster: Fields) -> None:
         "vpc": (vpc or {}) | {"region": cluster.at("vpc.region").take()},
         "transitGateway": _borrowed(cluster.at("transitGateway")),
     }
+    offer_own_name(draft, cluster)
     balancers = cluster.at("loadBalancers").each()
     private = [balancer for balancer in balancers if _is_private(balancer)]
     draft.spec["api"]["internal"] = 0 < len(private) == len(balancers) or None
@@ -113,7 +117,10 @@ def _virtual_ip(draft: Draft, cluster: Fields) -> None:
     draft.use_port(endpoint.at("port"))
     if inner_port not in ("", str(api["port"] or 6443)):
         stated.drop_part("its port: the API has one port, which is that of the IBMPowerVSCluster")
-    api["vip"] = {"address": inner, "publicAddress": None if outer == inner else outer}
+    api["vip"] = {"address": inner, "publicAddress": outer if outer != inner and is_address(outer) else None}
+    if outer not in ("", inner) and not is_address(outer):
+        draft.offer(api, "dns", "", {"name": outer}, endpoint.at("host"))
+        draft.assume("api.vip.publicAddress", "none, as the manifests give only a name; add it if the API has one")
     for name in draft.offered(api, "extraNames"):
         if name.value in (inner, outer):  # The certificate has these anyway.
             draft.entries.remove(name)
