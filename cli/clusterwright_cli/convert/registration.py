@@ -92,7 +92,9 @@ class Registration:
             key, value, effect = (taint.at(part).take() for part in ("key", "value", "effect"))
             taint.at("propagation").take_if("OnInitialization", "Always")
             if self._is_pool and taint.at("propagation").peek() == "Always":
-                self._draft.assume("taints", "no controller watches them, so one that you remove by hand stays off")
+                self._draft.assume(
+                    "taints", "no controller watches them, so one that you remove does not return by itself"
+                )
             self._taint(f"{key}={value}:{effect}" if value else f"{key}:{effect}", taint)
 
     def _taint(self, taint: str, source: Fields, *, is_part: bool = False) -> None:
