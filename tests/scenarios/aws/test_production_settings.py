@@ -61,7 +61,7 @@ def test_disks_are_made_as_asked_bear_an_attached_volume_and_go_back_to_the_defa
     account.ec2.detach_volume(VolumeId=claimed, InstanceId=worker, Device="/dev/xvdaa")
 
     follow_the_cloud(account, project, api, lambda: True)
-    project.configure(merged(plain, {"kubernetes": {"waitForReady": True}})).up()
+    project.configure(merged(plain, {"kubernetes": {"waitForReady": True, "readyTimeout": "60s"}})).up()
     (root,) = volumes_of(account, project.outputs()["machines"]["general-0"]["id"]).values()
     assert (root["Iops"], root["Throughput"], len(account.inventory()["volume"])) == (3000, 125, 3)
     assert {one["MetadataOptions"]["HttpPutResponseHopLimit"] for one in account.instances().values()} == {1}
