@@ -147,3 +147,19 @@ def test_a_killed_run_leaks_no_record_and_no_right(account, project, then):
             assert found == ((2, {SSM}) if then == "goes on" else (0, set()))
         project.destroy()
     assert account.inventory() == before
+
+
+def test_a_zone_and_a_policy_may_be_outputs_and_audit_removes_the_record(account, project):
+    zone = account.zone()
+    project.use_program("tests/programs/computed_zone.py")
+    project.pulumi("config", "set-all", "--plaintext", f"zone={zone}", "--plaintext", f"policy={SSM}")
+    with limited_to(account, *DEPLOYER, dns_policy(zone, NAME)):
+        project.preview_and_up()
+        (instance,) = account.instances()
+        assert (len(account.records(zone)), rights_of(account, instance)) == (2, {SSM})
+        project.expect_no_changes()
+        audit = ("clusterwright", "audit", "--region", "us-west-2")
+        (cluster,) = project.json(*audit, "--json")["clusters"]
+        assert f"{zone}:{NAME}" in [item["id"] for item in cluster["objects"]]
+        project.run(*audit, "--id", cluster["id"], "--delete", typed=f"{cluster['id']}\n")
+    assert account.inventory().keys() == {"hosted-zone", "vpc"}
