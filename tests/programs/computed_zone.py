@@ -6,10 +6,9 @@ import pulumi_aws as aws
 from clusterwright.cluster import Cluster
 
 config = pulumi.Config()
-mine = aws.ec2.Vpc(
-    "mine", cidr_block="10.60.0.0/16", opts=pulumi.ResourceOptions(provider=aws.Provider("mine", region="us-west-2"))
-)
-zone, policy = mine.id.apply(lambda _: config.require("zone")), mine.id.apply(lambda _: config.require("policy"))
+opts = pulumi.ResourceOptions(provider=aws.Provider("other", region="us-west-2"))
+other = aws.ec2.Vpc("other", cidr_block="10.60.0.0/16", opts=opts)
+zone, policy = other.id.apply(lambda _: config.require("zone")), other.id.apply(lambda _: config.require("policy"))
 cluster = Cluster(
     "mine",
     {
