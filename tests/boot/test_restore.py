@@ -21,6 +21,7 @@ from tests.support.backups import (
 )
 from tests.support.booted import BOOTS, Booted, as_first_release
 from tests.support.project import wait_until
+from tests.support.secret_keys import keys_on_machines, stored_forms
 from tests.support.site import Site
 from tests.support.specs import merged
 from tests.support.volumes import claimed_volume
@@ -189,6 +190,8 @@ def test_a_new_stack_takes_the_data_of_a_lost_one_and_leaves_its_objects_alone(a
     assert cluster.kubectl("create", "quota", "full", "--hard=services.loadbalancers=1")
     cluster.apply(DEAD_WEBHOOK)
     (old_balancer,) = added(empty, account, "classic-balancer")
+    cluster.edit(kubernetes={"encryption": {"revision": 2}}).up()  # The new stack's spec does not say so.
+    assert (list(stored_forms(cluster)), keys_on_machines(project)) == (["key2"], [[2]])
     back_up(project)
     stored = snapshots(project)
 

@@ -45,9 +45,9 @@ def plan_keys(old: Existing, spec: AnySpec, in_snapshot: Sequence[int] = ()) -> 
     recorded, before, wanted = old.record.rotation, _in_use(old), key_revision(spec.kubernetes.encryption)
     if not (wanted and spec.control_plane):
         return KeyPlan(Rotation(recorded.serial), (PLAIN,))
-    if not (old.initialised or recorded.revision):
-        recorded, before = Rotation(recorded.serial, wanted, (wanted,)), (wanted,)
     revision = max(wanted, recorded.revision, *in_snapshot)  # Lowering the number changes nothing.
+    if not (old.initialised or recorded.revision):
+        recorded, before = Rotation(recorded.serial, revision, (revision,)), (revision,)
     in_use = tuple(dict.fromkeys([*before, *in_snapshot, revision]))
     if (revision, in_use) != (recorded.revision, before):
         return KeyPlan(Rotation(recorded.serial + 1, revision, in_use), in_use)

@@ -148,4 +148,5 @@ def as_flag_value(value: Any) -> str:
     )
 
 
-KubeletSettings = Annotated[dict[Annotated[str, PlainValidator(text)], Any], AfterValidator(_settings)]
+_FieldName = Annotated[str, PlainValidator(matching(r"[A-Za-z][\w-]*", "must be a field's name, such as maxPods"))]
+KubeletSettings = Annotated[dict[_FieldName, Any], AfterValidator(_settings)]
