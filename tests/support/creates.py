@@ -82,6 +82,7 @@ POWERVS_CREATE_CALLS = [
     "CreateSecurityGroup",
     "CreateRule",  # only with a cloud controller
     "CreateSshKey",
+    "CreatePlacementGroup",
     "CreateDhcpServer",
     "ImportImage",
     "CreateGateway",
@@ -102,11 +103,12 @@ SMALLEST_POWERVS_CLUSTER = {
     "machine": 1,
     "member": 2,
     "network": 1,
+    "placement-group": 1,
     "rule": 6,  # two of them are those of the VPC's default group
     "security-group": 3,
     "ssh-key": 1,
     "subnet": 3,
-    "tagged": 13,
+    "tagged": 14,
     "transit-gateway": 1,
     "volume": 1,
     "vpc": 1,

@@ -102,6 +102,17 @@ class IbmAccount(Observed):
         self.power("DELETE", workspace, f"~/pvm-instances/{key}")
         self.gone(key)
 
+    def placement_group(self, workspace, name="theirs"):
+        return self.power("POST", workspace, "~/placement-groups", {"name": name, "policy": "anti-affinity"})["id"]
+
+    def placed(self, workspace, group):
+        """Returns the host of each member of a placement group, by the machine's id."""
+        members = self.power("GET", workspace, f"~/placement-groups/{group}")["members"]
+        return {key: self.power("GET", workspace, f"~/pvm-instances/{key}")["hostID"] for key in members}
+
+    def set_hosts(self, count):
+        self.ask("PUT", "/power/wdc/sandbox/hosts", {"count": count})
+
     def image(self, workspace, name="node-1-34-7"):
         wanted = {"imageName": name, "bucketName": "power-oss-bucket", "region": "us-south", "bucketAccess": "public"}
         job = self.power("POST", workspace, "~/cos-images", wanted | {"imageFilename": "node.ova.gz"})["id"]
@@ -172,6 +183,7 @@ class IbmAccount(Observed):
         for name in ("dev", "cw-0123456789ab-dev-0000000aa"):
             workspace = self.workspace(name)
             self.machine(workspace, self.dhcp(workspace, name)["network"]["id"], name.replace("dev", "control-plane-0"))
+            self.placement_group(workspace, name.replace("dev", "control-plane"))
             self.connect(self.gateway(name), workspace)
             service = "kube-dev-0a1b" if name == "dev" else "kube-clusterwright-0123456789ab-0a1b"
             self.balancer(service, self.vpc(name)["subnetIds"][0])

@@ -73,6 +73,7 @@ class Plugin:
             "Subnet": (REGION, vpc | {"zone": f"{REGION}-1", "cidr": "10.240.0.0/24"}),
             "SecurityGroup": (REGION, vpc | {"rules": []}),
             "SshKey": (inside, {"publicKey": RSA_KEY}),
+            "PlacementGroup": (inside, {"policy": "anti-affinity"}),
             "DhcpServer": (inside, {"cidr": "172.20.0.0/24", "dnsServer": "9.9.9.9", "snat": True}),
             "Image": (inside, source),
             "TransitGateway": ("global", group | {"location": REGION, "global": False}),
@@ -113,6 +114,6 @@ class Plugin:
 
 
 EVERY_KIND = (
-    *("Workspace", "Vpc", "Subnet", "SecurityGroup", "SshKey", "DhcpServer"),
+    *("Workspace", "Vpc", "Subnet", "SecurityGroup", "SshKey", "PlacementGroup", "DhcpServer"),
     *("Image", "TransitGateway", "Connection", "Balancer", "Machine"),
 )

@@ -1,6 +1,6 @@
 from .balancer import ApiBalancer, SecurityGroup
 from .ledger import PowerVsLedger
-from .machines import Image, Machines, SshKey
+from .machines import Image, Machines, PlacementGroup, SshKey
 from .vpc import BorrowedVpc, TransitGateway, Vpc
 from .workspace import DhcpNetwork, Workspace
 
@@ -10,6 +10,7 @@ __all__ = [
     "DhcpNetwork",
     "Image",
     "Machines",
+    "PlacementGroup",
     "PowerVsLedger",
     "SecurityGroup",
     "SshKey",

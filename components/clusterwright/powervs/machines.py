@@ -1,4 +1,4 @@
-"""Machines, and the image and SSH key that they are made from."""
+"""Machines, with their image, SSH key and placement group."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ from clusterwright.powervs.contract.workspace import (
     ImageInputs,
     ImageWork,
     MachineInputs,
+    MachinePlacement,
     MachineWork,
+    PlacementGroupInputs,
+    PlacementWork,
     SshKeyInputs,
 )
 from clusterwright.powervs.image_changes import unplanned_image_change
@@ -73,6 +76,28 @@ class SshKey(pulumi.ComponentResource):
         self.register_outputs({})
 
 
+class PlacementGroup(pulumi.ComponentResource):
+    """Keeps its machines on separate hosts. It is never deleted while it has a member."""
+
+    def __init__(
+        self,
+        name: str,
+        ledger: PowerVsLedger,
+        *,
+        workspace_id: pulumi.Input[str],
+        field: str = "",
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        """`field` is the part of a cluster's spec whose `spread` asks for the group. Errors then name its keys."""
+        super().__init__("clusterwright:powervs:PlacementGroup", name, None, opts)
+        common = ledger.common_inputs(marks.PLACEMENT_GROUP, name, ledger.inside(workspace_id))
+        inputs: PlacementGroupInputs = {**common, "policy": "anti-affinity"}
+        self.field = field
+        group = ledger.own(marks.PLACEMENT_GROUP, name, self, inputs, work=PlacementWork(spreadField=field))
+        self.group_id: pulumi.Output[str] = group.output(lambda out: out["key"])
+        self.register_outputs({})
+
+
 @dataclass(frozen=True)
 class Instance:
     """One machine of `Machines`."""
@@ -97,6 +122,7 @@ class Machines(pulumi.ComponentResource):
         network_id: pulumi.Input[str],
         image: Image | None = None,
         ssh_key: SshKey | None = None,
+        placement_group: PlacementGroup | None = None,
         settings: str = "",
         field: str = "machine",
         replacing: Mapping[str, str] | None = None,
@@ -108,6 +134,8 @@ class Machines(pulumi.ComponentResource):
 
         `settings` is a digest of what the user data was made from. A machine that a lost create left behind is adopted
         only if it has the same digest. `field` is how errors refer to `machine`.
+
+        Machines in a `placement_group` are built one after another. One that exists joins or leaves it in place.
 
         `replacing` gives the id of each machine to replace, and `holds` what its replacement must wait for. Both are by
         resource name. If `replacing` is given, a change of image that would replace any other machine is refused. With
@@ -142,6 +170,7 @@ class Machines(pulumi.ComponentResource):
         for member, cloud_config in user_data.items():
             inputs: MachineInputs = {
                 **ledger.common_inputs(marks.MACHINE, member, ledger.inside(workspace_id)),
+                **_placement(ledger, member, placement_group),
                 "image": image.source if image else image_id,
                 "networkId": later(network_id),
                 "settings": settings,
@@ -157,6 +186,7 @@ class Machines(pulumi.ComponentResource):
                 keyName=later(ssh_key.key_name) if ssh_key else wanted["keyName"],
                 borrowedNetwork=borrowed_network,
                 replacing=replacing.get(member, ""),
+                spreadField=placement_group.field if placement_group else "",
             )
             peers = {peer: key for peer, key in kept_ids.items() if peer != member} if control_planes else None
             hold = (holds or {}).get(member)
@@ -168,6 +198,13 @@ class Machines(pulumi.ComponentResource):
                 resource=resource,
             )
         self.register_outputs({})
+
+
+def _placement(ledger: PowerVsLedger, name: str, group: PlacementGroup | None) -> MachinePlacement:
+    if group:
+        return {"placementGroupId": later(group.group_id)}
+    recorded = ledger.recorded.get(MACHINE, name)
+    return {"placementGroupId": ""} if recorded and recorded.get("placementGroupId") else {}
 
 
 def _secret(text: pulumi.Input[str]) -> str:

@@ -50,6 +50,8 @@ VPC = Kind("vpc", vpc.VPC, "base", 63)
 SUBNET = Kind("subnet", vpc.SUBNET, "network", 63)
 SECURITY_GROUP = Kind("security-group", vpc.SECURITY_GROUP, "network", 63)
 SSH_KEY = Kind("ssh-key", workspace.SSH_KEY, "network", 63, takes_receipt=False)
+# It comes before the costly layer, so that a foreign member cannot keep that running after a destroy.
+PLACEMENT_GROUP = Kind("placement-group", workspace.PLACEMENT_GROUP, "network", 47)
 DHCP_SERVER = Kind("dhcp-server", workspace.DHCP_SERVER, "edge", 37)  # its VM may be named `DHCPSERVER<name>`
 IMAGE = Kind("image", workspace.IMAGE, "edge", 63)
 GATEWAY = Kind("transit-gateway", vpc.GATEWAY, "edge", 60)
@@ -62,6 +64,7 @@ KINDS: tuple[Kind[Any, Any, Any], ...] = (
     SUBNET,
     SECURITY_GROUP,
     SSH_KEY,
+    PLACEMENT_GROUP,
     DHCP_SERVER,
     IMAGE,
     GATEWAY,

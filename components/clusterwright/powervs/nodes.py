@@ -22,7 +22,7 @@ from clusterwright.powervs.cloud_controller import powervs_cloud_controller
 from clusterwright.powervs.infrastructure import Infrastructure
 from clusterwright.powervs.layout import PowerVsLayout
 from clusterwright.powervs.ledger import PowerVsLedger
-from clusterwright.powervs.machines import Image, Instance, Machines, SshKey
+from clusterwright.powervs.machines import Image, Instance, Machines, PlacementGroup, SshKey
 from clusterwright.powervs.marks import MACHINE, name_placeholder
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.powervs import BucketImage, PowerVsMachine
@@ -67,6 +67,7 @@ class Nodes:
                 network_id=self._infrastructure.network_id,
                 image=self._image(group.machine),
                 ssh_key=self._ssh_key(group.machine),
+                placement_group=self._placement_group(group),
                 settings=boot_digest(plan.settings, group.name),
                 field=f"{group_field(group.name)}.machine",
                 replacing=replacing,
@@ -76,6 +77,19 @@ class Nodes:
             )
             instances |= {machine: machines.instances[f"{self._name}-{machine}"] for machine in group.zones}
         return instances
+
+    def _placement_group(self, group: Group[PowerVsMachine]) -> PlacementGroup | None:
+        """A single control plane gets one too, so that those that are added later avoid its host."""
+        control_plane = self._layout.spec.control_plane
+        if not (group.is_control_plane and control_plane and control_plane.spread):
+            return None
+        return PlacementGroup(
+            f"{self._name}-{group.name}",
+            self._ledger,
+            workspace_id=self._infrastructure.workspace_id,
+            field=group_field(group.name),
+            opts=self._opts,
+        )
 
     def _image(self, machine: PowerVsMachine) -> Image | None:
         if not isinstance(image := machine.image, BucketImage):

@@ -10,7 +10,6 @@ from clusterwright_provider.base.progress import Failure, NotYet, Progress, Wait
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 from clusterwright_provider.ownership.strays import outsiders_holding
 from clusterwright_provider.ownership.sweep import Goal, sweep
-from clusterwright_provider.powervs import remedies
 from clusterwright_provider.powervs.copies import Copies
 from clusterwright_provider.powervs.errors import ForeignReply, IbmError, NoAnswer
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
@@ -91,8 +90,8 @@ class CreateOrAdopt(Generic[KindInputs, KindWork]):
                     watch_until += SETTLE_SECONDS
 
     def _explained(self, error: IbmError) -> Failure:
-        if remedies.is_lack_of_capacity(error.detail):
-            return Failure(f"IBM refused to {error.cause.rstrip('.')}. {self._kind.capacity_remedy(self._inputs)}")
+        if remedy := self._kind.refusal_remedy(error, self._inputs, self._work):
+            return Failure(f"IBM refused to {error.cause.rstrip('.')}. {remedy}")
         return error
 
     def _earlier(self) -> list[IbmObject]:

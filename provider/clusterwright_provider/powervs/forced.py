@@ -22,6 +22,10 @@ _RECONNECT = "To get a new one, delete {} by hand, then run `pulumi up --refresh
 _NEVER_REPLACED = {
     marks.WORKSPACE.name: ("every machine is in it", _NEW_CLUSTER),
     marks.DHCP_SERVER.name: ("every machine is on its network", _NEW_CLUSTER),
+    marks.PLACEMENT_GROUP.name: (
+        "its machines would have to leave it",
+        "To get a new one, delete it by hand, then run `pulumi up --refresh`.",
+    ),
     marks.VPC.name: (f"the balancers are in it, and {_NEW_ADDRESS}", _NEW_CLUSTER),
     marks.SUBNET.name: (f"the balancers are in it, and {_NEW_ADDRESS}", _NEW_CLUSTER),
     marks.SECURITY_GROUP.name: (

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import cast
 
@@ -115,18 +116,22 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
     def preview(self, call: Call[KindWork], olds: KindOutputs | None, news: KindInputs) -> Mapping[str, object]:
         if not olds:
             self._review_if_forced(call)
+            for warning in self._kind.create_warnings(news, call.work):
+                call.progress.warn(warning)
         return {**olds, **news} if olds and olds["ready"] else news
 
     def apply(self, call: Call[KindWork], olds: KindOutputs | None, news: KindInputs) -> KindOutputs:
-        wait = Wait(call.progress, call.timeout or self._kind.create_seconds)
-        obj = _from_state(self._kind, olds) if olds else self._create(call, news, wait)
+        with nullcontext() if olds else self._kind.turn(news, call.progress):
+            wait = Wait(call.progress, call.timeout or self._kind.create_seconds)
+            obj = _from_state(self._kind, olds) if olds else self._create(call, news, wait)
         self._kind.api.memory.touched[obj.key] = obj
         Copies(self._kind.api, news["clusterId"]).note_recorded(obj)
         was_ready = olds is not None and olds["ready"]
         state: dict[str, object] = {**(olds or {}), **news, **self._outputs(obj, news, ready=was_ready), **obj.outputs}
         try:
             self._kind.update(obj, news)  # This runs after a create too, because an adopted object may differ.
-            current = (self._current(obj) if was_ready else self._await_ready(obj, news, wait)) or obj
+            current = (self._current(obj) if was_ready else self._await_ready(obj, news, call.work, wait)) or obj
+            self._kind.once_ready(current, news, call.work, call.progress)
             outputs = self._outputs(current, news, ready=True)
             return cast(KindOutputs, {**state, **outputs, **current.outputs, "failed": False})
         except Failure as failure:
@@ -141,7 +146,7 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
         obj = creation.run()
         return replace(obj, name=obj.name or creation.name)
 
-    def _await_ready(self, obj: IbmObject, inputs: KindInputs, wait: Wait) -> IbmObject:
+    def _await_ready(self, obj: IbmObject, inputs: KindInputs, work: KindWork, wait: Wait) -> IbmObject:
         visible_by = time.monotonic() + SETTLE_SECONDS
         while True:
             current = self._current(obj)
@@ -151,15 +156,15 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
                 raise _NeverReady(
                     f"IBM reports that {obj} failed ({current.status}). It is recorded: "
                     "`pulumi up` deletes it and tries again, and `pulumi destroy` removes it."
-                    + self._remedy_for(current, inputs)
+                    + self._remedy_for(current, inputs, work)
                 )
             if current is None and time.monotonic() >= visible_by:
                 raise _NeverReady(f"{obj} was deleted before it got ready. Run `pulumi up` again to make a new one.")
             wait.pause(f"{obj} ({current.status if current else 'not shown yet'})")
 
-    def _remedy_for(self, failed: IbmObject, inputs: KindInputs) -> str:
+    def _remedy_for(self, failed: IbmObject, inputs: KindInputs, work: KindWork) -> str:
         if remedies.is_lack_of_capacity(failed.status):
-            return f" {self._kind.capacity_remedy(inputs)}"
+            return f" {self._kind.capacity_remedy(inputs, work)}"
         return f" {remedies.QUOTA}" if remedies.is_quota(failed.status) else ""
 
     def _current(self, obj: IbmObject) -> IbmObject | None:

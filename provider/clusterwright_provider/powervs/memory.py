@@ -1,5 +1,6 @@
 """What one run has learnt about IBM's objects, and could not learn again by listing them."""
 
+import threading
 from dataclasses import dataclass, field
 
 from clusterwright_provider.powervs.ibm_object import IbmObject
@@ -29,6 +30,14 @@ class TagMemory:
 
 
 @dataclass
+class Turns:
+    """Lets machines enter one placement group one at a time."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    created: set[str] = field(default_factory=set)  # this run's machines in it, which IBM may not show as members yet
+
+
+@dataclass
 class RunMemory:
     # By key, each object that this run has created, updated or begun to delete. A listing may not show a new object
     # yet, and may show one that is being deleted without its mark.
@@ -36,3 +45,4 @@ class RunMemory:
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by cluster id
     deleted: set[str] = field(default_factory=set)  # IBM has accepted the delete of each, or of what it is a part of
     tags: TagMemory = field(default_factory=TagMemory)
+    turns: dict[str, Turns] = field(default_factory=dict)  # by the placement group's id

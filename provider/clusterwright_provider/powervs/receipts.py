@@ -11,7 +11,7 @@ from clusterwright_provider.powervs.ibm_object import IbmObject
 from clusterwright_provider.powervs.tag_index import TagIndex
 
 # IBM does not promise that these can be tagged.
-_MAY_TAKE_NO_TAG = (marks.IMAGE.name, marks.NETWORK.name, marks.DHCP_SERVER.name)
+_MAY_TAKE_NO_TAG = (marks.IMAGE.name, marks.NETWORK.name, marks.DHCP_SERVER.name, marks.PLACEMENT_GROUP.name)
 
 
 class TagReceipts:

@@ -2,6 +2,8 @@
 
 import re
 
+from clusterwright.powervs.contract.workspace import PlacementWork
+
 _QUOTA = re.compile(r"quota|\blimit\b.*\b(reached|exceeded)|(exceed|reach)\w* .*\b(limit|maximum number)\b", re.I)
 _NO_CAPACITY = re.compile(
     r"no valid host|no hosts? (is |are )?available|(no|out of) capacity"
@@ -21,6 +23,20 @@ def is_quota(words: str) -> bool:
 
 def is_lack_of_capacity(words: str) -> bool:
     return bool(_NO_CAPACITY.search(words))
+
+
+def without_spread(work: PlacementWork) -> str:
+    return f"set `{field}.spread: false`" if (field := work.get("spreadField")) else "do without the placement group"
+
+
+def for_no_free_host(work: PlacementWork) -> str:
+    if not (field := work.get("spreadField")):
+        return f"Each machine of its placement group needs a host of its own. If none is free, {without_spread(work)}."
+    return (
+        f"With {field}.spread, each control plane needs a host of its own, and a roll needs one more. "
+        f"If none is free in a roll of several, set `{field}.rollout.surge: 0`, so that the old machine leaves first. "
+        f"Otherwise {without_spread(work)}."
+    )
 
 
 def for_refusal(status: int, words: str, *, is_login: bool, service: str) -> str:

@@ -37,6 +37,7 @@ _DHCP_SERVER = _ID | {"status": str, "network?": {"id?": str, "name?": str}}
 _IMAGE = {"imageID": str, "name": str, "state": str, "specifications?": dict}
 _JOB = _ID | {"status": {"state": str}, "operation": _ID}
 _SSH_KEY = _ID | {"name": str}
+_PLACEMENT_GROUP = _ID | {"name": str, "members": [str], "crn?": str}
 
 # The shape of each successful reply, by the name of the SDK's method, or for PowerVS by HTTP method and path.
 _SUCCESSES: dict[str, Shape] = {
@@ -96,7 +97,10 @@ _SUCCESSES: dict[str, Shape] = {
     "GET /pcloud/v1/tenants/{}/sshkeys": {"sshKeys": [{"name": str}]},
     "GET ~/volumes": {"volumes": [{"volumeID": str}]},
     "GET ~/snapshots": {"snapshots": [{"snapshotID": str}]},
-    "GET ~/placement-groups": {"placementGroups": [_ID]},
+    "GET ~/placement-groups": {"placementGroups": [_PLACEMENT_GROUP]},
+    "GET ~/placement-groups/{}": _PLACEMENT_GROUP,
+    "POST ~/placement-groups": _PLACEMENT_GROUP,
+    "POST ~/placement-groups/{}/members": _PLACEMENT_GROUP,
     "GET ~/shared-processor-pools": {"sharedProcessorPools": [_ID]},
 }
 

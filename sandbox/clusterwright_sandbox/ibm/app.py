@@ -25,6 +25,7 @@ from clusterwright_sandbox.ibm import (
     images,
     machines,
     networks,
+    placement,
     security_groups,
     tags,
     vpc,
@@ -38,7 +39,20 @@ from clusterwright_sandbox.serving import answer_control
 from clusterwright_sandbox.wanted import Wanted
 
 # Importing these modules registers their routes.
-SERVICES = (balancers, dhcp, gateways, iam, images, machines, networks, security_groups, tags, vpc, workspaces)
+SERVICES = (
+    balancers,
+    dhcp,
+    gateways,
+    iam,
+    images,
+    machines,
+    networks,
+    placement,
+    security_groups,
+    tags,
+    vpc,
+    workspaces,
+)
 _UNLOGGED = ("apikey", "accessKey", "secretKey")
 
 

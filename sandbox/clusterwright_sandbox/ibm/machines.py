@@ -8,6 +8,7 @@ from clusterwright_sandbox.faults import Mode
 from clusterwright_sandbox.ibm.hindrances import NO_HOST
 from clusterwright_sandbox.ibm.images import STOCK_IMAGE, key_names
 from clusterwright_sandbox.ibm.networks import add_interface, interfaces_of
+from clusterwright_sandbox.ibm.placement import placed
 from clusterwright_sandbox.ibm.routing import Call, check_name, routes
 from clusterwright_sandbox.ibm.switches import Switch
 from clusterwright_sandbox.ibm.workspaces import ZONES, crn_in, entered
@@ -24,7 +25,8 @@ _USER_DATA_LIMIT = 63 * 1024
 def create_machine(call: Call, workspace: str) -> list[Body]:
     world, place, key = call.world, entered(call, workspace), new_id()
     body = call.fields(
-        "serverName imageID memory processors procType networks", "sysType keyPairName userData storageType"
+        "serverName imageID memory processors procType networks",
+        "sysType keyPairName userData storageType placementGroup",
     )
     name = _free_name(call, place, body["serverName"])
     _check_size(call, body, ZONES[place.body["region_id"]][1])
@@ -37,13 +39,14 @@ def create_machine(call: Call, workspace: str) -> list[Body]:
     if "keyPairName" in body and body["keyPairName"] not in key_names(call, workspace):
         raise Refusal(400, f"ssh key {body['keyPairName']} does not exist")
     networks = [world.need("network", network["networkID"], workspace) for network in body["networks"]]
+    where = placed(call, workspace, body.get("placementGroup"))
     interfaces = [add_interface(world, network, key) for network in networks]
 
     shown = {
         field: body.get(field) for field in ("imageID", "memory", "processors", "procType", "sysType", "storageType")
     }
     shown |= {"pvmInstanceID": key, "serverName": name, "status": "BUILD", "creationDate": timestamp()}
-    machine = world.add("machine", key, workspace, shown | {"crn": crn_in(place, "pvm-instance", key)})
+    machine = world.add("machine", key, workspace, shown | where | {"crn": crn_in(place, "pvm-instance", key)})
     machine.notes["user data"] = base64.b64decode(body.get("userData", "")).decode(errors="replace")
     boot = new_id()
     volume = {"volumeID": boot, "name": f"{name}-boot", "state": "in-use", "bootable": True, "pvmInstanceIDs": [key]}
@@ -169,7 +172,7 @@ def delete_volume(call: Call, workspace: str, key: str) -> Body:
     return {}
 
 
-@route("GET ~/<any(snapshots, 'placement-groups', 'shared-processor-pools'):what>")
+@route("GET ~/<any(snapshots, 'shared-processor-pools'):what>")
 def list_other_contents(call: Call, workspace: str, what: str) -> Body:
     """Returns an empty list, because the simulator cannot create objects of these kinds."""
     entered(call, workspace)

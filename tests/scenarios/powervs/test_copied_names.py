@@ -36,6 +36,7 @@ def copy_everything(account, names, cluster_id):
     network = account.dhcp(workspace, names["DhcpServer"])["network"]["id"]
     account.machine(workspace, network, names["Machine"])
     account.image(workspace, names["Image"])
+    account.placement_group(workspace, names["PlacementGroup"])
 
     account.ask("POST", "/vpc/eu-de/v1/vpcs", {"name": names["Vpc"]})
     vpc = account.vpc("theirs", subnet_name=names["Subnet"])

@@ -119,6 +119,19 @@ def test_machines_are_as_specified_and_have_their_leased_addresses(shared, creat
     }
 
 
+def hosts_of_control_planes(account, outputs):
+    """Checks that the control planes, and no other machine, are in the cluster's one placement group."""
+    workspace = outputs["network"]["workspaceId"]
+    (group,) = account.power("GET", workspace, "~/placement-groups")["placementGroups"]
+    hosts = account.placed(workspace, group["id"])
+    assert hosts.keys() == {m["id"] for m in outputs["machines"].values() if m["pool"] == "control-plane"}
+    return set(hosts.values())
+
+
+def test_each_control_plane_has_a_host_of_its_own(shared, created):
+    assert len(hosts_of_control_planes(shared[0], created.outputs)) == 3
+
+
 def test_each_balancer_gets_every_control_plane_in_one_write(shared, created):
     addresses = [m["address"] for m in created.outputs["machines"].values() if m["pool"] == "control-plane"]
     assert shared[0].members() == sorted(addresses * 2)
@@ -215,7 +228,8 @@ def test_refresh_notices_a_deleted_founder_and_its_successor_joins(shared, creat
     account.delete_machine(created.outputs["network"]["workspaceId"], first["id"])
     project.refresh()
     project.up()
-    machines = project.outputs()["machines"]
+    machines = (outputs := project.outputs())["machines"]
+    assert len(hosts_of_control_planes(account, outputs)) == 3
     assert [name for name in machines if machines[name] != created.outputs["machines"][name]] == ["control-plane-0"]
     assert action_of(account.user_data()[machines["control-plane-0"]["node"]]) == "join"
     assert account.members() == sorted([m["address"] for m in machines.values() if m["pool"] == "control-plane"] * 2)

@@ -69,7 +69,7 @@ def test_a_machine_that_fails_is_recorded_with_ibms_words_and_made_again(account
 @pytest.mark.slow
 def test_a_founder_that_is_lost_before_the_first_up_has_finished_has_no_successor_that_inits(account, project):
     account.fault("CreateMachine", "hold", times=3)
-    running = project.configure(powervs_spec(control_planes=3)).begin("up")
+    running = project.configure(powervs_spec(control_planes=3, controlPlane={"spread": False})).begin("up")
     wait_until(lambda: len(account.met("hold")) == 3)
     (workspace,) = account.inventory()["workspace"]
     keys = {

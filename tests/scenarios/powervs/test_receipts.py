@@ -44,7 +44,7 @@ def test_receipts_are_read_by_search_and_not_one_by_one(quick):
     plugin.restart()
     start, cloud = len(quick.calls()), plugin.cloud()
     assert cloud.receipts.read() == {receipt_for(item.key) for item in cloud.marked() if item.takes_receipt}
-    assert len(cloud.receipts.read()) == 10
+    assert len(cloud.receipts.read()) == 11
     assert "ListTags" not in {call["operation"] for call in quick.calls()[start:]}
 
 

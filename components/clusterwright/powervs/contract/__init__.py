@@ -10,6 +10,7 @@ RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     workspace.SSH_KEY,
     workspace.DHCP_SERVER,
     workspace.IMAGE,
+    workspace.PLACEMENT_GROUP,
     workspace.MACHINE,
     vpc.VPC,
     vpc.SUBNET,

@@ -68,7 +68,28 @@ class ImageWork(ObjectWork):
 IMAGE = ResourceType("PowerVsImage", ImageInputs, ImageOutputs, ImageWork, importable=True)
 
 
-class MachineInputs(ObjectInputs):
+class PlacementGroupInputs(ObjectInputs):
+    policy: str
+
+
+class PlacementGroupOutputs(ObjectOutputs, total=False):
+    policy: str
+
+
+class PlacementWork(ObjectWork, total=False):
+    spreadField: str  # the part of a cluster's spec whose `spread` asks for the placement group, for errors to name
+
+
+PLACEMENT_GROUP = ResourceType(
+    "PowerVsPlacementGroup", PlacementGroupInputs, PlacementGroupOutputs, PlacementWork, importable=True
+)
+
+
+class MachinePlacement(TypedDict, total=False):
+    placementGroupId: str  # empty if the machine is to leave its group, and missing if it has none
+
+
+class MachineInputs(ObjectInputs, MachinePlacement):
     # An imported image's source, or a borrowed image's id. Importing an image again gives it a new id, and that must
     # not replace machines.
     image: str
@@ -85,7 +106,7 @@ class MachineDetails(TypedDict, total=False):
     address: str  # missing until the machine is ready
 
 
-class MachineOutputs(ObjectOutputs, MachineDetails, total=False):
+class MachineOutputs(ObjectOutputs, MachineDetails, MachinePlacement, total=False):
     image: str
     networkId: str
     type: str
@@ -96,7 +117,7 @@ class MachineOutputs(ObjectOutputs, MachineDetails, total=False):
     settings: str
 
 
-class MachineWork(ObjectWork):
+class MachineWork(PlacementWork):
     userData: str
     imageId: str
     keyName: str  # the name of an SSH key that is registered with IBM, or empty

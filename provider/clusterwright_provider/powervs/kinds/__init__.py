@@ -9,6 +9,7 @@ from clusterwright_provider.powervs.kinds.dhcp import DhcpServer, Network
 from clusterwright_provider.powervs.kinds.gateway import Connection, Gateway
 from clusterwright_provider.powervs.kinds.image import Image, ImportJob
 from clusterwright_provider.powervs.kinds.machine import DhcpVm, Machine, SshKey
+from clusterwright_provider.powervs.kinds.placement_group import PlacementGroup
 from clusterwright_provider.powervs.kinds.vpc import Balancer, SecurityGroup, Subnet, Vpc
 from clusterwright_provider.powervs.kinds.workspace import Workspace
 
@@ -18,6 +19,7 @@ _RESOURCES: tuple[type[AnyKind], ...] = (
     Subnet,
     SecurityGroup,
     SshKey,
+    PlacementGroup,
     DhcpServer,
     Image,
     Gateway,

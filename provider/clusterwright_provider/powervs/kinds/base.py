@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar, Generic
 
 from clusterwright.contract.base import ResourceType
 from clusterwright.powervs.contract.objects import KindInputs, KindOutputs, KindWork
 from clusterwright.powervs.marks import fingerprint
-from clusterwright_provider.base.progress import Wait
+from clusterwright_provider.base.progress import Progress, Wait
 from clusterwright_provider.powervs import remedies
 from clusterwright_provider.powervs.api import IbmApi, IbmError, unless_gone
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
@@ -86,7 +87,7 @@ class Kind(Listed, Generic[KindInputs, KindOutputs, KindWork]):
     # These three name keys of the inputs. The fingerprint is made from the first two, so their order must never change.
     fixed: ClassVar[tuple[str, ...]]  # a change replaces the object
     born_with: ClassVar[tuple[str, ...]] = ()  # a change replaces nothing, but rules out adopting an earlier object
-    mutable: ClassVar[tuple[str, ...]] = ()  # a change is made in place, by `update`
+    mutable: ClassVar[tuple[str, ...]] = ()  # a change is made in place, by `update` or `once_ready`
     create_seconds: ClassVar[int] = 30 * 60
     names_are_unique: ClassVar[bool] = True  # IBM refuses a second object with the same name in the same place
 
@@ -113,9 +114,21 @@ class Kind(Listed, Generic[KindInputs, KindOutputs, KindWork]):
     def check(self, inputs: KindInputs, work: KindWork) -> None:
         """Raises Failure if the create is already known to fail."""
 
-    def capacity_remedy(self, inputs: KindInputs) -> str:
+    def create_warnings(self, inputs: KindInputs, work: KindWork) -> list[str]:
+        """Returns what a preview of the create should tell the user. The inputs may not all be known."""
+        return []
+
+    def capacity_remedy(self, inputs: KindInputs, work: KindWork) -> str:
         """Returns what to tell the user if IBM has no room for the object."""
         return remedies.NO_CAPACITY
+
+    def refusal_remedy(self, error: IbmError, inputs: KindInputs, work: KindWork) -> str:
+        """Returns a better remedy for a refused create than the error's own, or an empty string."""
+        return self.capacity_remedy(inputs, work) if remedies.is_lack_of_capacity(error.detail) else ""
+
+    def turn(self, inputs: KindInputs, progress: Progress) -> AbstractContextManager[None]:
+        """Surrounds the create. The wait for a turn does not count against the object's deadline."""
+        return nullcontext()
 
     def busy(self, place: str, inputs: KindInputs) -> str:
         """Returns what to wait for before looking for the object or creating it, or an empty string."""
@@ -135,6 +148,9 @@ class Kind(Listed, Generic[KindInputs, KindOutputs, KindWork]):
 
     def update(self, obj: IbmObject, inputs: KindInputs) -> None:
         """Applies the mutable inputs."""
+
+    def once_ready(self, obj: IbmObject, inputs: KindInputs, work: KindWork, progress: Progress) -> None:
+        """Applies the mutable inputs that IBM takes only for an object that is ready."""
 
     def delete_warnings(self, obj: IbmObject) -> list[str]:
         """Returns what the user should be told when the object is deleted."""

@@ -1,6 +1,7 @@
 """Machines, and SSH keys."""
 
 import base64
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from clusterwright.powervs import marks
@@ -15,11 +16,14 @@ from clusterwright.powervs.contract.workspace import (
     SshKeyOutputs,
 )
 from clusterwright.powervs.payload import USER_DATA_LIMIT
-from clusterwright_provider.base.progress import Failure, Wait
+from clusterwright_provider.base.progress import Failure, Progress, Wait
 from clusterwright_provider.base.resource import require
 from clusterwright_provider.base.unknown import is_known
+from clusterwright_provider.powervs import remedies
+from clusterwright_provider.powervs.errors import IbmError
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase, phase_of
 from clusterwright_provider.powervs.kinds.base import Kind, Listed
+from clusterwright_provider.powervs.kinds.placement import Placement
 from clusterwright_provider.powervs.replies import Item
 
 _DHCP_VM_PREFIX = "DHCPSERVER"
@@ -30,6 +34,7 @@ class Machine(Kind[MachineInputs, MachineOutputs, MachineWork]):
     contract = MACHINE
     fixed = ("image", "networkId", "type", "processors", "processorType", "memoryGiB", "storageTier")
     born_with = ("settings",)
+    mutable = ("placementGroupId",)  # A group that is made again has a new id, and that must not replace machines.
     create_seconds = 150 * 60
 
     def from_item(self, place: str, item: Item) -> IbmObject:
@@ -62,6 +67,12 @@ class Machine(Kind[MachineInputs, MachineOutputs, MachineWork]):
                 f"Its user data has {size} bytes, and IBM takes at most {USER_DATA_LIMIT}. Shorten its files."
             )
 
+    def _placement(self, inputs: MachineInputs) -> Placement:
+        return Placement(self, inputs, self.create_seconds)
+
+    def turn(self, inputs: MachineInputs, progress: Progress) -> AbstractContextManager[None]:
+        return self._placement(inputs).turn(progress) if inputs.get("placementGroupId") else nullcontext()
+
     def create(self, place: str, name: str, inputs: MachineInputs, work: MachineWork, wait: Wait) -> IbmObject:
         user_data = work["userData"].replace(marks.name_placeholder(inputs["clusterId"]), name)
         body = {
@@ -73,17 +84,31 @@ class Machine(Kind[MachineInputs, MachineOutputs, MachineWork]):
             "memory": inputs["memoryGiB"],
             "storageType": inputs["storageTier"],
             "keyPairName": work.get("keyName") or None,
+            "placementGroup": inputs.get("placementGroupId") or None,
             "networks": [{"networkID": inputs["networkId"]}],
             "userData": base64.b64encode(user_data.encode()).decode(),
         }
-        return self.from_item(place, self.api.power("POST", place, "~/pvm-instances", body=body)[0])
+        machine = self.from_item(place, self.api.power("POST", place, "~/pvm-instances", body=body)[0])
+        if inputs.get("placementGroupId"):
+            self._placement(inputs).note_created(machine)
+        return machine
 
-    def capacity_remedy(self, inputs: MachineInputs) -> str:
+    def once_ready(self, obj: IbmObject, inputs: MachineInputs, work: MachineWork, progress: Progress) -> None:
+        if "placementGroupId" in inputs:
+            how = f", with {field}.replace" if (field := work.get("spreadField")) else ""
+            self._placement(inputs).move(obj, progress, f"Replace it{how}, or {remedies.without_spread(work)}.")
+
+    def refusal_remedy(self, error: IbmError, inputs: MachineInputs, work: MachineWork) -> str:
+        """IBM answers 409 if a group's policy cannot be met, in words that it does not document."""
+        breaks_policy = inputs.get("placementGroupId") and error.is_conflict
+        return super().refusal_remedy(error, inputs, work) or (remedies.for_no_free_host(work) if breaks_policy else "")
+
+    def capacity_remedy(self, inputs: MachineInputs, work: MachineWork) -> str:
         size = f"{inputs['processors']:g} {inputs['processorType']} processors and {inputs['memoryGiB']:g} GiB"
         return (
             f"Zone {inputs['place'].partition('/')[0]} has no capacity for the type {inputs['type']} with {size}. "
             "Give the machine another `type` or a smaller size, or try again later."
-        )
+        ) + (f" {remedies.for_no_free_host(work)}" if inputs.get("placementGroupId") else "")
 
     def inspect(self, obj: IbmObject) -> IbmObject:
         if obj.phase is not Phase.READY:

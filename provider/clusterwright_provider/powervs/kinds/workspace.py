@@ -16,6 +16,7 @@ from clusterwright_provider.powervs.kinds.dhcp import DhcpServer, Network
 from clusterwright_provider.powervs.kinds.gateway import Connection
 from clusterwright_provider.powervs.kinds.image import Image, ImportJob
 from clusterwright_provider.powervs.kinds.machine import Machine, SshKey
+from clusterwright_provider.powervs.kinds.placement_group import PlacementGroup
 from clusterwright_provider.powervs.replies import Item
 from clusterwright_provider.powervs.router import router_state
 
@@ -27,7 +28,6 @@ _LISTED_STATES = ("active", "provisioning", "pre_provisioning", "inactive", "fai
 _OTHER_CONTENTS = (
     ("volume", "~/volumes", "volumes", "volumeID"),
     ("snapshot", "~/snapshots", "snapshots", "snapshotID"),
-    ("placement-group", "~/placement-groups", "placementGroups", "id"),
     ("processor-pool", "~/shared-processor-pools", "sharedProcessorPools", "id"),
 )
 
@@ -101,7 +101,7 @@ def inside(workspace: IbmObject) -> str:
 
 def contents(api: IbmApi, place: str) -> list[IbmObject]:
     """Lists a workspace's objects of every kind that a cluster creates, whoever owns them."""
-    kinds = (Machine, DhcpServer, Network, Image, ImportJob, SshKey)
+    kinds = (Machine, DhcpServer, Network, Image, ImportJob, SshKey, PlacementGroup)
     return side_by_side(partial(kind(api).find, place) for kind in kinds)
 
 
