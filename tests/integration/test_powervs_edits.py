@@ -7,11 +7,13 @@ import pulumi
 import pytest
 
 from clusterwright.cluster import Cluster
-from clusterwright.powervs import dns
+from clusterwright.powervs import Machines, PlacementGroup, PowerVsLedger, dns
+from clusterwright.spec.machine import Reference
+from clusterwright.spec.powervs import PowerVsMachine
 from clusterwright_sandbox.session import running
 from tests.integration.rig.engine import Engine, Failed, kind_of
 from tests.integration.rig.environment import with_less_overhead
-from tests.support.ibm_account import IbmAccount
+from tests.support.ibm_account import STOCK_IMAGE, IbmAccount
 from tests.support.ibm_plugin import TIME_SCALE
 from tests.support.specs import merged, powervs_spec
 
@@ -38,12 +40,12 @@ class Stack:
             cluster = Cluster("cluster", spec() if callable(spec) else spec, secrets={"key": "for-the-controller"})
             pulumi.Output.from_input(cluster.network).apply(self.network.update)
 
-        self._run(lambda engine: engine.up(program))
+        self.run(lambda engine: engine.up(program))
 
     def destroy(self):
-        self._run(Engine.destroy)
+        self.run(Engine.destroy)
 
-    def _run(self, command):
+    def run(self, command):
         engine = Engine(self.state, lambda _: None, lambda *_: False)
         try:
             command(engine)
@@ -138,3 +140,30 @@ def test_an_image_that_has_gone_or_changed_stops_only_the_edits_that_need_it(acc
     assert len(account.called("CreateMachine")) == 2
     stack.up(spec(first, api={"allowedCidrs": ["203.0.113.0/24"]}))
     assert account.inventory()["machine"] == machines
+
+
+def test_machines_of_ones_own_program_follow_their_placement_group(account):
+    workspace, stack = account.workspace(), Stack()
+    network = account.network(workspace)
+
+    def up(*, spread):
+        def program():
+            site = {"zone": "wdc06", "resource_group": "default", "vpc_region": ""}
+            with PowerVsLedger("lab", **site, workspace=Reference(id=workspace)) as ledger:
+                Machines(
+                    "lab",
+                    ledger,
+                    machine=PowerVsMachine.model_validate({"image": {"id": STOCK_IMAGE}}),
+                    user_data=dict.fromkeys(("lab-0", "lab-1"), "#cloud-config\n"),
+                    workspace_id=workspace,
+                    network_id=network,
+                    placement_group=PlacementGroup("lab", ledger, workspace_id=workspace) if spread else None,
+                )
+
+        stack.run(lambda engine: engine.up(program))
+        return [account.placed(workspace, group) for group in account.inventory().get("placement-group", ())]
+
+    (hosts,) = up(spread=True)
+    assert len(set(hosts.values())) == 2
+    assert up(spread=False) == []
+    assert up(spread=True) == [hosts]

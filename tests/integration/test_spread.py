@@ -6,6 +6,8 @@ from clusterwright_provider.powervs import create_or_adopt
 from tests.integration.rig.engine import Failed
 from tests.integration.rig.stack import CONTROL_PLANES, cluster_with_new, replacing
 
+pytestmark = pytest.mark.slow
+
 PACKED = {"controlPlane": {"spread": False}}
 
 
@@ -19,7 +21,7 @@ def hosts_in_groups(stack, built):
 
 def test_with_no_host_to_spare_a_roll_stops_unharmed_and_finishes_without_surge(stack, built, monkeypatch):
     monkeypatch.setattr(create_or_adopt, "SETTLE_SECONDS", 0)
-    stack.account.set_hosts(3)
+    stack.account.set_hosts(count=3)
     with pytest.raises(Failed, match=r"`controlPlane\.rollout\.surge: 0`"):
         stack.up(replacing("control-plane-1"))
     stack.assert_consists_of(cluster_with_new())
@@ -28,9 +30,8 @@ def test_with_no_host_to_spare_a_roll_stops_unharmed_and_finishes_without_surge(
     assert hosts_in_groups(stack, built) == [3]
 
 
-@pytest.mark.slow
 def test_switching_spread_rolls_the_control_planes_and_the_group_goes_last(stack, built):
-    stack.account.set_hosts(3)
+    stack.account.set_hosts(count=3)
     stack.up(PACKED)
     stack.assert_consists_of(cluster_with_new(*CONTROL_PLANES))
     assert stack.events()[-1] == "the cloud is called: DeletePlacementGroup"

@@ -110,8 +110,9 @@ class IbmAccount(Observed):
         members = self.power("GET", workspace, f"~/placement-groups/{group}")["members"]
         return {key: self.power("GET", workspace, f"~/pvm-instances/{key}")["hostID"] for key in members}
 
-    def set_hosts(self, count):
-        self.ask("PUT", "/power/wdc/sandbox/hosts", {"count": count})
+    def set_hosts(self, **settings):
+        """Takes their `count`, and the `delay` in seconds that they add to each build."""
+        self.ask("PUT", "/power/wdc/sandbox/hosts", settings)
 
     def image(self, workspace, name="node-1-34-7"):
         wanted = {"imageName": name, "bucketName": "power-oss-bucket", "region": "us-south", "bucketAccess": "public"}

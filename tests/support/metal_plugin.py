@@ -16,7 +16,7 @@ from clusterwright_provider.metal.resource import MetalHost
 from clusterwright_sandbox.metal import rack
 from tests.support.sandboxes import sandbox_for
 from tests.support.site import Site
-from tests.support.specs import metal_spec
+from tests.support.specs import host_edit, metal_spec
 
 WORK = {"userData": "#cloud-config\n", "recorded": {}, "mayChangeDisk": False, "restores": False, "afterDestroy": False}
 
@@ -27,8 +27,11 @@ def logged_in_site(request):
         yield Site(sandbox.environment)
 
 
-def host_inputs(url, number, cluster_id="0123456789ab", *, image="node.raw", network=None, address=None, **changes):
-    metal = parse_spec(metal_spec([number], metal={"network": network or {}})).metal
+def host_inputs(
+    url, number, cluster_id="0123456789ab", *, image="node.raw", network=None, address=None, bond=None, **changes
+):
+    bonding = host_edit(number, bond=bond) if bond else {}
+    metal = parse_spec(metal_spec([number], metal={"network": network or {}, **bonding})).metal
     host = metal.hosts[rack.name_of(number)]
     data = network_data(metal.network, host.model_copy(update={"address": address or host.address}))
     deployment = {
@@ -53,6 +56,7 @@ def host_inputs(url, number, cluster_id="0123456789ab", *, image="node.raw", net
         "ramdiskNetwork": "host",
         "timeoutSeconds": 900,
         "deployment": deployment,
+        **({"bondMacs": sorted(host.bond.macs)} if bond else {}),
     } | changes
 
 

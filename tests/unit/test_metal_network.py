@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from importlib.resources import files
+from typing import get_args
 
 import jsonschema
 import pytest
@@ -15,6 +16,7 @@ from clusterwright.clouds.plan import make_plan
 from clusterwright.metal.addresses import reused_addresses
 from clusterwright.metal.payload import network_modules
 from clusterwright.spec import SpecError, parse_spec
+from clusterwright.spec.metal import Bond
 from clusterwright_provider.metal.declared import Host
 from clusterwright_provider.metal.failures import provisioning_failure
 from clusterwright_provider.metal.node_network import network_changes
@@ -27,6 +29,7 @@ from tests.support.specs import host_edit, merged, metal_spec
 
 URL, MAC, OTHER_MAC = "http://127.0.0.1:9", rack.mac_of(2), "52:54:00:c1:01:02"
 NICS = {"enp129s0f0np0": MAC, "enp129s0f1np1": OTHER_MAC}
+PAIR = {"macs": [OTHER_MAC, MAC]}
 TAGGED = metal_spec([1], [2], metal={"network": {"vlan": 4094}})
 STATIC = {"type": "ipv4", "ip_address": "192.0.2.102", "netmask": "255.255.255.0"}
 
@@ -102,6 +105,52 @@ def test_a_nic_without_a_vlan_keeps_its_name_and_network_manager_gets_the_dns_se
     (name, profile), *others = rendered(host := host_with(), "network-manager", tmp_path).items()
     assert (name, profile["ipv4"].get("dns"), others) == ("cloud-init enp129s0f0np0", "192.0.2.2;", [])
     assert network_modules(json.loads(host.deployment["networkData"]), MAC) == {}
+
+
+@pytest.mark.parametrize("mode", get_args(Bond.model_fields["mode"].annotation))
+def test_each_mode_of_a_bond_reaches_the_ramdisk_in_ironics_schema(mode):
+    schema = json.loads((files("ironic") / "api/controllers/v1/network-data-schema.json").read_text())
+    data = host_with(bond=PAIR | {"mode": mode}, network={"vlan": 20}).ramdisk_network()
+    jsonschema.validate(data, schema)
+    assert [link.get("bond_mode", link["type"]) for link in data["links"]] == ["phy", "phy", mode, "vlan"]
+
+
+def test_netplan_gets_a_watched_bond_with_the_address_and_members_with_its_mtu(tmp_path):
+    network = rendered(host_with(bond=PAIR | {"mode": "802.3ad"}, network={"mtu": 9000}), "netplan", tmp_path)
+    assert network["ethernets"] == {
+        name: {"match": {"macaddress": mac}, "mtu": 9000, "set-name": name} for name, mac in NICS.items()
+    }
+    ((name, bond),) = network["bonds"].items()
+    assert (name, bond["interfaces"], bond["macaddress"], bond["mtu"]) == ("bond0", list(NICS), MAC, 9000)
+    assert bond["parameters"] == {"mode": "802.3ad", "mii-monitor-interval": 100}
+    assert (bond["addresses"], bond["nameservers"]["addresses"]) == (["192.0.2.102/24"], ["192.0.2.2"])
+    assert [route["via"] for route in bond["routes"]] == ["192.0.2.1"]  # kube-vip goes by the default route.
+
+
+def test_under_dhcp_only_the_bond_asks_for_a_lease(tmp_path):
+    network = rendered(host_with(bond=PAIR, network={"cidr": None, "gateway": None}), "netplan", tmp_path)
+    links = network["ethernets"] | network["bonds"]
+    assert [(name, link["macaddress"]) for name, link in links.items() if link.get("dhcp4")] == [("bond0", MAC)]
+
+
+def test_network_manager_gets_a_vlan_on_a_bond(tmp_path):
+    host = host_with(bond=PAIR, network={"vlan": 4094, "mtu": 9000})
+    profiles = rendered(host, "network-manager", tmp_path)
+    bond, tagged = profiles["cloud-init bond0"], profiles["cloud-init bond0.4094"]
+    assert dict(bond["bond"]) == {"mode": "active-backup", "miimon": "100"}
+    for member in (profiles[f"cloud-init {name}"] for name in NICS):
+        assert (member["connection"]["master"], member["ethernet"]["mtu"]) == (bond["connection"]["uuid"], "9000")
+    assert (tagged["vlan"]["parent"], tagged["ipv4"]["address1"]) == (bond["connection"]["uuid"], "192.0.2.102/24")
+    assert network_modules(json.loads(host.deployment["networkData"]), MAC)["bootcmd"][0][4:] == ["bond0"]
+
+
+def test_the_order_of_a_bonds_macs_rolls_nothing_and_its_mode_does():
+    macs = [MAC, OTHER_MAC, "52:54:00:c1:02:02"]
+    first, reordered, lacp = (
+        host_with(bond=bond).wanted_on_disk
+        for bond in ({"macs": macs}, {"macs": macs[::-1]}, {"macs": macs, "mode": "802.3ad"})
+    )
+    assert first == reordered != lacp
 
 
 # Keeps each profile's IPv4 method in a file that is named after the profile.

@@ -19,6 +19,11 @@ from tests.support.specs import host_edit, merged, metal_spec
 
 RACK = metal_spec([1], [2], [3])
 SYSTEM = "/redfish/v1/Systems/1"
+MAC, SECOND_MAC = "52:54:00:c1:00:02", "52:54:00:c1:01:02"
+
+
+def bonding(*macs, **more):
+    return {"metal": host_edit(2, bond={"macs": list(macs)}, **more)}
 
 
 def problems(data, project=Path()):
@@ -80,6 +85,16 @@ def test_one_bmc_is_found_under_any_spelling(first, second, same):
         ({"metal": host_edit(2, bmc={"address": "ilo4://bmc"})}, "metal.hosts.host-02.bmc.address", "no driver"),
         ({"metal": host_edit(2, rootDevice={"wwn": 0x5000})}, "metal.hosts.host-02.rootDevice.wwn", "in quotes"),
         ({"metal": host_edit(2, bootMode="efi")}, "metal.hosts.host-02.bootMode", "uefi, uefiSecureBoot, legacy"),
+        (bonding(MAC), "metal.hosts.host-02.bond.macs", "at least two"),
+        (bonding(MAC, MAC.upper()), "metal.hosts.host-02.bond.macs", "twice"),
+        (bonding(SECOND_MAC, "52:54:00:c1:02:02"), "metal.hosts.host-02.bond.macs", f"bootMac, {MAC}; add it"),
+        (bonding(MAC, "52:54:00:c1:00:03"), "metal.hosts.host-02.bond.macs", "also a MAC of metal.hosts.host-03"),
+        (
+            merged(bonding(MAC, SECOND_MAC), {"metal": host_edit(3, bond={"macs": ["52:54:00:c1:00:03", SECOND_MAC]})}),
+            "metal.hosts.host-03.bond.macs",
+            "also a MAC of metal.hosts.host-02",
+        ),
+        (bonding(MAC, SECOND_MAC, networkData="net.json"), "metal.hosts.host-02.bond", "remove one of the two"),
         ({"metal": {"bmc": {"password": None}}}, "metal.hosts.host-02.bmc.password", "as pools.general uses"),
         ({"metal": {"bmc": {"username": None}}}, "metal.hosts.host-03.bmc.username", "required with a password"),
         ({"metal": {"network": {"gateway": None}}}, "metal.network.gateway", "default route"),

@@ -59,7 +59,7 @@ class HostInputs(TypedDict):
     clusterId: str
     host: str
     bootMac: str
-    # The program always sends the keys below. An imported host lacks them until the next `up`.
+    # The program always sends the keys below, but for `bondMacs`. An imported host lacks them until the next `up`.
     clusterName: NotRequired[str]
     bootMode: NotRequired[str]
     bmc: NotRequired[str]  # the BMC's address. It and the login are empty if the spec gives none
@@ -70,6 +70,7 @@ class HostInputs(TypedDict):
     wipeIfRunning: NotRequired[bool]  # a state from release 0.1.0 lacks it too
     cleaning: NotRequired[Cleaning]
     ramdiskNetwork: NotRequired[RamdiskNetwork]  # a state from release 0.1.0 lacks it too
+    bondMacs: NotRequired[list[str]]  # only a deployed host with a `bond` has it
     timeoutSeconds: NotRequired[int]  # for the delete
     deployment: NotRequired[HostDeployment]
 
@@ -117,6 +118,7 @@ class HostInIronic(TypedDict):
     used: bool  # it has been deployed or its last wipe failed, so its disks need a wipe when it leaves
     history: HistoryRecord
     disks: list[Disk]  # empty unless the host could be rebuilt
+    macs: list[str]  # those that its inspection found. Empty unless the host could be rebuilt
     disksError: str  # why Ironic refused to show the disks, or empty
 
 

@@ -8,6 +8,7 @@ from clusterwright.changes.record import MachineInstance
 from clusterwright.contract.control_plane import PKI
 from clusterwright.engine.retention import retained
 from clusterwright.metal.addresses import reused_addresses
+from clusterwright.metal.bonds import absent_members
 from clusterwright.metal.contract import HOST
 from clusterwright.metal.disk_history import DiskHistory
 from clusterwright.metal.layout import MetalLayout
@@ -47,7 +48,7 @@ class ExistingHosts:
         )
 
     def refuse_unsafe_rebuilds(self, plan: Plan) -> None:
-        """Raises SpecError if a rebuild could overwrite another disk than the root disk.
+        """Raises SpecError if a rebuild could overwrite another disk than the root disk, or cut the host off.
 
         The plugin checks each host too, but only when the roll reaches that host, which is after it has been drained.
         """
@@ -56,12 +57,15 @@ class ExistingHosts:
             history = self._history(host)
             if not (host in plan.changes.rolled or (host in plan.changes.added and history.keeps_data)):
                 continue
-            wanted = self._spec.metal.hosts[host].root_device.model_dump(by_alias=True, exclude_none=True)
+            declared = self._spec.metal.hosts[host]
+            wanted = declared.root_device.model_dump(by_alias=True, exclude_none=True)
             shown = self._in_ironic.get(host)
             if shown and shown["disksError"]:
                 message = f"must be rebuilt, but its disks could not be listed. {shown['disksError']}"
                 problems.append(Problem(f"metal.hosts.{host}", message))
                 continue
+            if shown and declared.bond and declared.inspect:
+                problems += absent_members(host, declared.bond.macs, shown["macs"])
             disks = shown["disks"] if shown else []
             try:
                 same_root(host, history.root_device, wanted, disks, may_be_new=is_replace_requested(plan, host))

@@ -31,7 +31,7 @@ class Deployment:
 
     image: metal.DiskImage
     user_data: pulumi.Input[str]  # used only when the image is written, and never stored in the state
-    network_data: NetworkData | None = None  # by default, DHCP on the boot MAC
+    network_data: NetworkData | None = None  # by default, DHCP on the boot MAC or on the host's bond
     settings: str = ""  # a digest of what `user_data` was made from
     pool: str = ""
     role: Role = ""  # the founder runs `kubeadm init`, so a cluster only ever has one
@@ -81,6 +81,8 @@ class Host(pulumi.ComponentResource):
             timeoutSeconds=ledger.teardown.timeout,
             deployment=_deployment_input(host, deployment) if deployment else {},
         )
+        if deployment and host.bond:
+            inputs["bondMacs"] = sorted(host.bond.macs)
         work = HostWork(
             userData=later(pulumi.Output.secret(deployment.user_data if deployment else "")),
             recorded=_recorded_host(recorded) if recorded else {},

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from clusterwright.changes.values import digest
 from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout, groups_of
+from clusterwright.metal.bonds import bonded
 from clusterwright.metal.image_formats import why_unwritable
 from clusterwright.metal.network_data import Link, NetworkData
 from clusterwright.spec import MetalCluster
@@ -63,8 +64,10 @@ def network_data(network: Network, host: Host) -> NetworkData:
     Every link must state its MTU. Otherwise Ironic discards our network data and generates its own.
     """
     links: list[Link] = [{"id": "boot", "type": "phy", "ethernet_mac_address": host.boot_mac, "mtu": network.mtu}]
+    if host.bond:
+        links = bonded(links[0], host.bond)
     if network.vlan:
-        tagged = {"vlan_link": "boot", "vlan_id": network.vlan, "vlan_mac_address": host.boot_mac}
+        tagged = {"vlan_link": links[-1]["id"], "vlan_id": network.vlan, "vlan_mac_address": host.boot_mac}
         links.append({"id": "vlan", "type": "vlan", **tagged, "mtu": network.mtu})
     addressing: dict[str, object] = {"type": "ipv4_dhcp"}
     if network.cidr:

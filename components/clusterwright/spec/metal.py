@@ -48,6 +48,12 @@ def _mac(value: Any) -> str:
     return value.lower().replace("-", ":")
 
 
+def _several(macs: tuple[str, ...]) -> tuple[str, ...]:
+    if len(macs) < 2:
+        raise ValueError("needs at least two MAC addresses; add another, or remove the bond")
+    return macs
+
+
 def _boot_mode(value: Any) -> str:
     if (mode := _BOOT_MODES.get(text(value).lower())) is None:
         raise ValueError(f"must be one of {', '.join(_BOOT_MODES.values())}")
@@ -127,7 +133,7 @@ class RootDevice(Model):
 
 
 class Bond(Model):
-    macs: Annotated[tuple[Annotated[str, PlainValidator(_mac)], ...], Distinct]
+    macs: Annotated[tuple[Annotated[str, PlainValidator(_mac)], ...], Distinct, AfterValidator(_several)]
     """The MAC addresses of the bond's interfaces, `bootMac` among them."""
     mode: Literal[
         "802.3ad", "active-backup", "balance-rr", "balance-xor", "broadcast", "balance-tlb", "balance-alb"

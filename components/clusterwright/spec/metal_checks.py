@@ -21,7 +21,9 @@ _CIDR = "metal.network.cidr"
 
 def problems_of(spec: MetalCluster) -> list[Problem]:
     checks = (_endpoint, _network, _addresses, _distinct_macs, _distinct_bmcs, _logins, _one_role_each, _volumes)
-    return run_checks(spec, own_ranges, checks, (_count, _hosts_can_be_deployed, _image, _no_cloud_only_keys))
+    return run_checks(
+        spec, own_ranges, (*checks, _bonds), (_count, _hosts_can_be_deployed, _image, _no_cloud_only_keys)
+    )
 
 
 def own_ranges(spec: MetalCluster) -> Iterator[tuple[str, IPv4Network]]:
@@ -88,6 +90,23 @@ def _distinct_macs(spec: MetalCluster) -> Problems:
         with suppress(Unreadable):
             if (other := first.setdefault(host.boot_mac, field)) != field:
                 yield Problem(f"{field}.bootMac", f"is also that of {other}; list each host once", host.boot_mac)
+    for field, host in _hosts(spec):
+        with suppress(Unreadable):
+            for mac in host.bond.macs if host.bond else ():
+                if (other := first.setdefault(mac, field)) != field:
+                    yield Problem(f"{field}.bond.macs", f"is also a MAC of {other}; list only this host's own", mac)
+
+
+def _bonds(spec: MetalCluster) -> Problems:
+    for field, host in _hosts(spec):
+        with suppress(Unreadable):
+            if host.bond and host.network_data is not None:
+                message = "would be ignored, as networkData replaces all of our network data; remove one of the two"
+                yield Problem(f"{field}.bond", message)
+        with suppress(Unreadable):
+            if host.bond and host.boot_mac not in host.bond.macs:
+                message = f"must include the host's bootMac, {host.boot_mac}; add it"
+                yield Problem(f"{field}.bond.macs", message, list(host.bond.macs))
 
 
 def _distinct_bmcs(spec: MetalCluster) -> Problems:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from clusterwright.changes.values import digest
+from clusterwright.metal.bonds import with_both_spellings
 from clusterwright.metal.contract import Hints, HostDeployment, HostInputs, OnDisk
 from clusterwright.metal.disk_history import DiskHistory
 from clusterwright.metal.marks import MARK, claim_id, node_name
@@ -34,6 +35,7 @@ class Host:
     wipe_if_running: bool = False
     erases: bool = False  # `cleaning` allows its disks to be wiped
     deployment: HostDeployment = field(default_factory=HostDeployment)  # empty for a spare
+    bond_macs: tuple[str, ...] = ()
     ramdisk_uses_dhcp: bool = False
     earlier_network: str = ""  # the network data of the deployment that a spare is giving up
 
@@ -54,6 +56,7 @@ class Host:
             wipe_if_running=values.get("wipeIfRunning", False),
             erases=values.get("cleaning") == "metadata",
             deployment=values.get("deployment", {}),
+            bond_macs=tuple(values.get("bondMacs", ())),
             ramdisk_uses_dhcp=values.get("ramdiskNetwork") == "dhcp",
         )
 
@@ -150,8 +153,9 @@ class Host:
         }
 
     def config_drive(self, user_data: str) -> Body:
+        network = for_cloud_init(json.loads(self.deployment["networkData"]), self.mac)
         return {
             "user_data": user_data,
             "meta_data": {"name": self.name, "hostname": self.name},
-            "network_data": for_cloud_init(json.loads(self.deployment["networkData"]), self.mac),
+            "network_data": with_both_spellings(network) if self.bond_macs else network,
         }

@@ -1,9 +1,12 @@
 """Refuses a deployment that is bound to fail. Ironic itself would notice only after it had wiped the host."""
 
+from clusterwright.metal.bonds import absent_members
 from clusterwright.metal.image_formats import why_unwritable
+from clusterwright_provider.base.progress import refuse
+from clusterwright_provider.metal.api import Ironic
 from clusterwright_provider.metal.declared import NO_NEUTRON, Host
 from clusterwright_provider.metal.node_network import NEEDS_NEUTRON
-from clusterwright_provider.metal.nodes import RUNNING, Node
+from clusterwright_provider.metal.nodes import RUNNING, Node, macs_in, read_inventory
 from clusterwright_provider.metal.survey import Survey
 
 _WRITE_NO_DISK_IMAGE = ("ramdisk", "anaconda", "bootc", "custom-agent", "noop")
@@ -14,12 +17,21 @@ def obstacle_to_deploying(host: Host, node: Node | None, survey: Survey) -> str:
     image = host.deployment["image"]
     if reason := why_unwritable(image["url"], image["format"]):
         return f"The image of {host.name}, {image['url']}, {reason}. Nothing was done to the host."
+    for mac in host.bond_macs:
+        if (holder := survey.holders.get(mac)) and not (node and node.id == holder.id):
+            return f"metal.hosts.{host.name}.bond.macs has {mac}, which is a port of {holder}. Correct that MAC."
     if node is None:
         return ""
     is_borrowed = not (node.belongs_to(host.cluster_id) and node.is_enrolled_by_us)
     reason = _network_obstacle(node, survey, is_borrowed=is_borrowed) or _interface_obstacle(node)
     reason = reason or (_boot_mode_obstacle(host, node) if is_borrowed else "")
     return reason and f"{host.name} is {node}, {reason} Nothing was done to it."
+
+
+def refuse_absent_bond_members(ironic: Ironic, host: Host, node: Node) -> None:
+    """Goes by the last inspection. One that lacks the boot MAC may have been of another host, and shows nothing."""
+    if host.bond_macs and host.inspect and host.mac in (inspected := macs_in(read_inventory(ironic, node.id))):
+        refuse(absent_members(host.name, host.bond_macs, inspected))
 
 
 def _network_obstacle(node: Node, survey: Survey, *, is_borrowed: bool) -> str:

@@ -162,12 +162,19 @@ def read_inventory(ironic: Ironic, node_id: str) -> Body:
     return dict((ironic.find(f"/nodes/{node_id}/inventory") or {}).get("inventory") or {})
 
 
+def macs_in(inventory: Body) -> list[str]:
+    return sorted(str(nic.get("mac_address")).lower() for nic in inventory.get("interfaces") or ())
+
+
 def read_disks(ironic: Ironic, node_id: str) -> list[Disk]:
+    return disks_in(read_inventory(ironic, node_id))
+
+
+def disks_in(inventory: Body) -> list[Disk]:
     """Returns the disks that the last inspection found.
 
     If the host has a RAID controller, serial numbers are left out, because Linux sees none of those that the BMC lists.
     """
-    inventory = read_inventory(ironic, node_id)
     controllers = [
         controller
         for storage in inventory.get("storage_controllers", ())

@@ -17,6 +17,7 @@ from clusterwright_provider.metal.claims import (
     running_host_refusal,
 )
 from clusterwright_provider.metal.declared import Host
+from clusterwright_provider.metal.deployable import refuse_absent_bond_members
 from clusterwright_provider.metal.failures import RUN_AGAIN, provisioning_failure
 from clusterwright_provider.metal.hints import hints_from_ironic
 from clusterwright_provider.metal.host_plan import next_request
@@ -157,6 +158,7 @@ class Provisioning(Task):
             )
         if request in _STARTS_THE_HOST:
             self._refuse_running_host(node)
+            refuse_absent_bond_members(self._ironic, host, node)  # A new host has been inspected only by now.
         if node["maintenance"] and (request or not node.owes_wipe):
             self._end_maintenance(node)
         elif request == "adopt" and node["power_state"] == OFF and self._work["afterDestroy"]:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from clusterwright.metal.contract import HOST, Hints, HostInputs, HostOutputs, HostWork, OnDisk, RecordedHost
 from clusterwright.metal.disk_history import DiskHistory
@@ -23,7 +24,7 @@ from clusterwright_provider.base.unknown import is_known
 from clusterwright_provider.metal.api import Ironic, ironic_at
 from clusterwright_provider.metal.claims import obstacle_to_claiming, obstacle_to_enrolling, obstacle_to_starting
 from clusterwright_provider.metal.declared import Host
-from clusterwright_provider.metal.deployable import obstacle_to_deploying
+from clusterwright_provider.metal.deployable import obstacle_to_deploying, refuse_absent_bond_members
 from clusterwright_provider.metal.host_plan import danger_to_cluster, next_request, plan_for_host
 from clusterwright_provider.metal.nodes import ON, RUNNING, Node, read_inventory
 from clusterwright_provider.metal.notices import leftover_keys_notice, plan_notice
@@ -75,6 +76,9 @@ class MetalHost(Resource[HostInputs, HostOutputs, HostWork]):
         plan = plan_for_host(host, node, on_disk, history)
         if plan.writes and (obstacle := obstacle_to_deploying(host, node, survey)):
             raise Failure(obstacle)
+        if plan.writes and node:
+            ironic = ironic_at(news["ironic"])
+            ironic.poll_briefly(partial(refuse_absent_bond_members, ironic, host, node), call.progress)
         if plan.rebuilds:
             _checked_root(call, news, node, history)
         return news

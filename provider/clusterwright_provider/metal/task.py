@@ -19,6 +19,7 @@ from clusterwright_provider.metal.nodes import (
     ON,
     OUR_MAINTENANCE,
     Node,
+    macs_in,
     mark_with,
     read_holder,
     read_inventory,
@@ -194,8 +195,7 @@ class Task(ABC):
             if not self._inspected:
                 self._request(node, "inspect")
                 return ""
-            interfaces = read_inventory(self._ironic, node.id).get("interfaces") or ()
-            if not (macs := sorted(str(nic.get("mac_address")).lower() for nic in interfaces)):
+            if not (macs := macs_in(read_inventory(self._ironic, node.id))):
                 return f"Inspection of {host.bmc} gave Ironic no MAC, so nothing shows that this BMC is {host.name}'s"
             if host.mac not in macs:
                 return (

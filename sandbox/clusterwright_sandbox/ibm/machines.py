@@ -53,7 +53,8 @@ def create_machine(call: Call, workspace: str) -> list[Body]:
     machine.notes["boot"] = world.add("volume", boot, workspace, volume)
     if call.ends_in_error:
         machine.body["fault"] = {"code": 500, "message": NO_HOST}
-    world.later(_ACTIVE_SECONDS, machine, "status", "BUILD", "ERROR" if call.ends_in_error else "ACTIVE")
+    outcome = "ERROR" if call.ends_in_error else "ACTIVE"
+    world.later(_ACTIVE_SECONDS, machine, "status", "BUILD", outcome, world.build_delay)
 
     def lease() -> None:
         for interface, network in zip(interfaces, networks, strict=True):

@@ -12,8 +12,9 @@ _KIND = "placement-group"
 
 @route("PUT /sandbox/hosts")
 def set_hosts(call: Call) -> Body:
-    """Sets how many hosts a zone has. IBM has no such call."""
-    call.world.hosts = int(call.fields("count")["count"])
+    """Sets how many hosts a zone has, and by how much they delay each build. IBM has no such call."""
+    body, world = call.fields("", "count delay"), call.world
+    world.hosts, world.build_delay = int(body.get("count", world.hosts)), float(body.get("delay", world.build_delay))
     return {}
 
 

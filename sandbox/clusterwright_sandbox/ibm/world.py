@@ -39,6 +39,7 @@ class World:
         self.scale, self.switches = scale, frozenset(switches)
         self.lag = 0.0  # how many seconds late listings show the objects that the current call creates or deletes
         self.hosts = 10  # in each zone. That is enough to roll the largest control plane
+        self.build_delay = 0.0  # extra seconds for which a machine is in BUILD. They are not scaled
         self.tags: dict[str, dict[str, float]] = {}  # by CRN: each tag, and the time from which search shows it
         self.cursors: dict[str, list[Body]] = {}  # the rest of each search's results
         self._things: dict[tuple[str, str], Thing] = {}

@@ -69,7 +69,8 @@ class Bmcs:
         memoize.PersistentDict = _InMemory
         main.app.config.update(
             SUSHY_EMULATOR_FAKE_SYSTEMS=[
-                {"uuid": system, "name": host.name, "nics": [{"mac": host.mac}]} for system, host in self._hosts.items()
+                {"uuid": system, "name": host.name, "nics": [{"mac": mac} for mac in rack.macs_of(host.number)]}
+                for system, host in self._hosts.items()
             ],
             SUSHY_EMULATOR_STORAGE={system: [controller] for system in self._hosts},
             SUSHY_EMULATOR_DRIVES={(system, "1"): drives for system in self._hosts},

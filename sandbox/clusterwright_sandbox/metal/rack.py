@@ -3,6 +3,7 @@
 import hashlib
 
 HOSTS = 24
+WITH_TWO_NICS = (3, 23, 24)
 IRONIC_USER, IRONIC_PASSWORD = "sandbox", "sandbox-ironic-password"
 ROTATED_IRONIC_PASSWORD = "sandbox-rotated-ironic-password"
 BMC_USER, BMC_PASSWORD, ROTATED_BMC_PASSWORD = "admin", "sandbox-bmc-password", "sandbox-rotated-password"
@@ -17,6 +18,11 @@ def name_of(number: int) -> str:
 
 def mac_of(number: int) -> str:
     return f"52:54:00:c1:00:{number:02}"
+
+
+def macs_of(number: int) -> list[str]:
+    """Returns the MACs of all of a host's interfaces, the boot MAC first."""
+    return [mac_of(number), *([f"52:54:00:c1:01:{number:02}"] if number in WITH_TWO_NICS else [])]
 
 
 def serial_of(number: int, disk: int) -> str:

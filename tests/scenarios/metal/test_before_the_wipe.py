@@ -102,3 +102,16 @@ def test_our_nodes_get_noop_where_flat_is_the_default(site, plugin):
     plugin.up(plugin.inputs(9), spare)
     assert (site.node(9)["network_interface"], site.events(9)) == ("noop", DEPLOYED)
     assert site.host(9)["disk"]["image"] == rack.image_of(site.metal_url)["url"]
+
+
+def test_a_bond_with_an_interface_that_the_host_lacks_is_refused_before_any_wipe(site, plugin):
+    wrong = {"macs": [rack.mac_of(23), "52:54:00:c1:09:23"]}
+    words = f'host-23.bond.macs = "52:54:00:c1:09:23": is not among .*{rack.macs_of(23)[1]}'
+    for run in (plugin.up, plugin.preview):  # The first has the host inspected, so that the second can know.
+        with pytest.raises(Failure, match=words):
+            run(plugin.inputs(23, bond=wrong))
+    assert site.events(23) == []
+    assert plugin.preview(plugin.inputs(23, bond=wrong, inspect=False))
+    assert plugin.preview(plugin.inputs(23, bond={"macs": rack.macs_of(23)}))
+    with pytest.raises(Failure, match=f"host-24.bond.macs has {rack.mac_of(23)}, which is a port of"):
+        plugin.preview(plugin.inputs(24, bond={"macs": [rack.mac_of(24), rack.mac_of(23)]}))

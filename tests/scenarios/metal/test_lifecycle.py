@@ -49,9 +49,13 @@ def created(shared):
     before, start = site.inventory(), len(site.calls())
     (project.folder / "bond.json").write_text(json.dumps(BOND))
     hosts = {
-        "host-01": {"rootDevice": {"serialNumber": "S5A1", "minSizeGigabytes": 100}, "bootMode": "UEFISecureBoot"},
+        "host-01": {
+            "rootDevice": {"serialNumber": "S5A1", "minSizeGigabytes": 100},
+            "bootMode": "UEFISecureBoot",
+            "networkData": "bond.json",
+        },
         "host-02": {"bmc": {"address": rack.bmc_of(site.metal_url, WORKER, "redfish")}, "bootMode": "legacy"},
-        "host-03": {"networkData": "bond.json", "bootMac": rack.mac_of(BONDED).upper()},
+        "host-03": {"bond": {"macs": rack.macs_of(BONDED), "mode": "802.3ad"}, "bootMac": rack.mac_of(BONDED).upper()},
     }
     spec = site.spec(
         [FOUNDER],
@@ -115,7 +119,7 @@ def test_the_user_data_on_each_disk_is_what_was_rendered_for_it(shared, created)
     control_plane, general = plan.layout.groups.values()
 
     assert site.host(FOUNDER)["disk"]["userData"] == metal_payload.user_data(
-        cluster, control_plane, "host-01", founder=True
+        cluster, control_plane, "host-01", founder=True, network=BOND
     )
     found = site.host(WORKER)["disk"]["userData"]
     rendered = files_of(metal_payload.user_data(cluster, general, "host-02", founder=False))
@@ -133,7 +137,18 @@ def test_the_network_data_gives_the_static_address_or_is_the_users_file(shared, 
     data = site.host(WORKER)["disk"]["networkData"]
     assert [(link["type"], link.get("vlan_id")) for link in data["links"]] == [("phy", None), ("vlan", 20)]
     assert (data["networks"][0]["ip_address"], data["networks"][0]["link"]) == ("192.0.2.102", "vlan")
-    assert site.host(BONDED)["disk"]["networkData"] == BOND
+    assert site.host(FOUNDER)["disk"]["networkData"] == BOND
+
+
+def test_a_bond_carries_the_vlan_in_the_image_and_in_the_ramdisk(shared, created):
+    site, _ = shared
+    disk = site.host(BONDED)["disk"]
+    for data in (disk["networkData"], site.node(BONDED)["network_data"]):
+        *members, bond, vlan = data["links"]
+        assert [member["ethernet_mac_address"] for member in members] == rack.macs_of(BONDED)
+        assert (bond["bond_links"], bond["bond_mode"]) == ([member["id"] for member in members], "802.3ad")
+        assert (vlan["vlan_link"], data["networks"][0]["link"]) == (bond["id"], vlan["id"])
+    assert yaml.safe_load(disk["userData"])["bootcmd"][0][-1] == "bond0"
 
 
 def test_a_second_up_is_empty(shared, created):
@@ -219,6 +234,10 @@ def test_edits_that_would_lose_the_cluster_are_refused(shared, created):
         ({"controlPlane": {"hosts": ["host-04"]}}, "loses quorum"),
         ({"metal": {"hosts": {"host-02": {"bootMac": rack.mac_of(20)}}}}, "cannot change from 52:54:00:c1:00:02"),
         ({"metal": host_edit(WORKER, rootDevice={"serialNumber": "S5B2"})}, "does not fit the disk that holds"),
+        (
+            {"metal": host_edit(WORKER, bond={"macs": [rack.mac_of(WORKER), "52:54:00:c1:01:02"]})},
+            "is not among the interfaces that Ironic's inspection found",
+        ),
         ({"metal": {"ironic": {"url": "http://127.0.0.1:9"}}}, "URL of Ironic"),
     ]:
         assert words in project.configure(merged(created.spec, edit)).preview(fails=True)

@@ -11,9 +11,8 @@ from clusterwright_provider.ownership.audit import delete_cluster
 from clusterwright_provider.powervs import create_or_adopt
 from clusterwright_provider.powervs.discovery import find_on_powervs
 from clusterwright_provider.powervs.kinds.machine import Machine
-from clusterwright_sandbox.session import running
-from tests.support.ibm_account import IbmAccount, IbmError
-from tests.support.ibm_plugin import TIME_SCALE, Plugin, logged_in
+from tests.support.ibm_account import IbmError
+from tests.support.ibm_plugin import Plugin
 
 pytestmark = pytest.mark.usefixtures("brisk")
 
@@ -47,41 +46,40 @@ def cluster(quick):
     return Spread(quick)
 
 
-def test_machines_take_turns_and_the_queue_does_not_use_up_their_deadlines(monkeypatch):
-    monkeypatch.setattr(Machine, "create_seconds", 2)  # Each builds for 0.6 seconds, and all five for three.
-    with running(["powervs"], time_scale=4 * TIME_SCALE) as sandbox, logged_in(sandbox.environment):
-        cluster = Spread(account := IbmAccount(sandbox.environment))
-        with ThreadPoolExecutor(5) as pool:
-            made = list(pool.map(cluster.machine, "abcde"))
-        assert len({cluster.hosts()[machine["key"]] for machine in made}) == 5
-        assert [call["status"] for call in account.called("CreateMachine")] == [201] * 5
-        assert any("takes one machine at a time" in status for status in cluster.shown)
+def test_machines_take_turns_and_the_queue_does_not_use_up_their_deadlines(quick, cluster, monkeypatch):
+    monkeypatch.setattr(Machine, "create_seconds", 5)
+    quick.set_hosts(delay=1)
+    with ThreadPoolExecutor(6) as pool:
+        made = list(pool.map(cluster.machine, "abcdef"))
+    hosts = cluster.hosts()
+    assert len({hosts[machine["key"]] for machine in made}) == 6
+    assert [call["status"] for call in quick.called("CreateMachine")] == [201] * 6
+    assert any("takes one machine at a time" in status for status in cluster.shown)
 
 
-def test_a_member_that_never_finishes_building_ends_the_wait_but_is_itself_adopted(monkeypatch):
-    with running(["powervs"], time_scale=20 * TIME_SCALE) as sandbox, logged_in(sandbox.environment):
-        cluster = Spread(account := IbmAccount(sandbox.environment))
-        monkeypatch.setattr(Machine, "create_seconds", 0.3)
-        for _run in range(2):
-            with pytest.raises(Failure, match=r"Gave up .* waiting for machine cw-\w+-a-\w+ \(BUILD\)\."):
-                cluster.machine("a")
-            cluster.restart()
-        with pytest.raises(Failure, match=r"Gave up .* machine cw-\w+-a-.* takes one machine at a time"):
-            cluster.machine("b")
-        assert len(account.called("CreateMachine")) == 1
-        with pytest.raises(IbmError, match=r"409.*build state"):
-            account.machine(cluster.workspace, cluster.network, placementGroup=cluster.group)
+def test_a_member_that_never_finishes_building_ends_the_wait_but_is_itself_adopted(quick, cluster, monkeypatch):
+    monkeypatch.setattr(Machine, "create_seconds", 0.3)
+    quick.set_hosts(delay=600)
+    for _run in range(2):
+        with pytest.raises(Failure, match=r"Gave up .* waiting for machine cw-\w+-a-\w+ \(BUILD\)\."):
+            cluster.machine("a")
+        cluster.restart()
+    with pytest.raises(Failure, match=r"Gave up .* machine cw-\w+-a-.* takes one machine at a time"):
+        cluster.machine("b")
+    assert len(quick.called("CreateMachine")) == 1
+    with pytest.raises(IbmError, match=r"409.*build state"):
+        quick.machine(cluster.workspace, cluster.network, placementGroup=cluster.group)
 
 
 @pytest.mark.parametrize("refusal", ["409", "no-capacity", "end-in-error"])
 def test_without_a_free_host_the_error_gives_both_remedies(quick, cluster, refusal):
     cluster.machine("a")
-    quick.set_hosts(1) if refusal == "409" else quick.fault("CreateMachine", refusal)
+    quick.set_hosts(count=1) if refusal == "409" else quick.fault("CreateMachine", refusal)
     with pytest.raises(Failure, match=r"`controlPlane\.rollout\.surge: 0`.*`controlPlane\.spread: false`"):
         cluster.machine("b")
 
 
-@pytest.mark.parametrize("command", ["destroy", "audit", "guard"])
+@pytest.mark.parametrize("command", ["destroy", "guard", pytest.param("audit", marks=pytest.mark.slow)])
 def test_a_group_that_holds_a_strangers_machine_is_kept(quick, cluster, command):
     look_alike = quick.placement_group(cluster.workspace, "cw-0123456789ab-plac-0000000aa")
     theirs = quick.machine(cluster.workspace, cluster.network, placementGroup=cluster.group)
@@ -115,7 +113,7 @@ def test_machines_return_to_a_group_that_is_made_again_and_can_leave_it(quick, c
     hosts = cluster.hosts()
     quick.power("DELETE", cluster.workspace, f"~/placement-groups/{cluster.group}")
     cluster.restart()
-    with pytest.raises(Failure, match="placement group .* is gone. Run `pulumi up --refresh`"):
+    with pytest.raises(Failure, match=r"placement group .* is gone\. Run `pulumi up --refresh`"):
         cluster.machine("c")
 
     assert cluster.read("PlacementGroup") is None
