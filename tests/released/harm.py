@@ -10,7 +10,7 @@ from tests.released.clouds.aws import receipt_for
 # These resources of our plugin represent cloud objects. The plugin's other resources exist only in state.
 _IN_A_CLOUD = re.compile(
     "MetalHost|PowerVs(Workspace|Vpc|Subnet|SecurityGroup|SshKey|DhcpServer|Image|TransitGateway|Connection"
-    "|Balancer|BalancerMembers|ServiceRules|Machine)"
+    "|Balancer|BalancerMembers|ServiceRules|PlacementGroup|Machine)"
 )
 # A boot payload holds the cluster's keys, so on AWS it is deleted once its machine does not need it any more.
 _PAYLOADS = (

@@ -127,7 +127,7 @@ def test_a_virtual_ip_needs_no_vpc_gateway_or_balancer(account, project):
     project.configure(merged(spec, changes)).up()
     outputs = project.outputs()
     assert outputs["endpoint"] == "https://203.0.113.9:8443"
-    assert account.inventory().keys() - before.keys() == {"machine", "volume", "tagged"}
+    assert account.inventory().keys() - before.keys() == {"machine", "volume", "placement-group", "tagged"}
     founder, worker = (files_of(account.user_data()[m["node"]]) for m in outputs["machines"].values())
     init, cluster = yaml.safe_load_all(founder["/etc/clusterwright/kubeadm.yaml"])
     assert (cluster["controlPlaneEndpoint"], init["localAPIEndpoint"]) == ("172.30.0.250:8443", {"bindPort": 8443})

@@ -9,7 +9,17 @@ from tests.support.specs import powervs_spec
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("powervs-forced")]
 
-REFUSED = ("Workspace", "Vpc", "Subnet", "SecurityGroup", "DhcpServer", "TransitGateway", "Connection", "Balancer")
+REFUSED = (
+    "Workspace",
+    "Vpc",
+    "Subnet",
+    "SecurityGroup",
+    "DhcpServer",
+    "TransitGateway",
+    "Connection",
+    "Balancer",
+    "PlacementGroup",
+)
 
 
 @pytest.fixture(scope="module")
