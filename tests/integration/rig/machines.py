@@ -147,7 +147,8 @@ class Machines:
             "daemonEndpoints": {"kubeletEndpoint": {"Port": self._kubelets.port}},
             "conditions": [{"type": "Ready", "status": "False"}],
         }
-        return self._api.create(NODES, machine.node, status=status)["metadata"]
+        labels = dict(re.findall(r"(clusterwright/(?:pool|machine))=([\w-]+)", machine.user_data))
+        return self._api.create(NODES, machine.node, {"labels": labels}, status=status)["metadata"]
 
     def _mirror_pod(self, component, node):
         owner = {"apiVersion": "v1", "kind": "Node", "name": node["name"], "uid": node["uid"], "controller": True}
