@@ -104,6 +104,7 @@ class Cluster(pulumi.ComponentResource):
             self.endpoint, users = _at_own_name(spec, built.endpoint, kubeconfig)
             self.kubeconfig = self._kubeconfig_at_once = users
             last: pulumi.CustomResource = ledger.guards[-1]
+            rotated: pulumi.Input[int] = 0
             checked: list[pulumi.Input[Condition]] = []
             if kubeconfig is not None and users is not None and built.boot is not None:
                 agent, once_serving = None, None
@@ -115,7 +116,8 @@ class Cluster(pulumi.ComponentResource):
                     labels = declare_labels(name, plan, built, work, last, self)
                     self.kubeconfig = _once_done(users, addons.after_machines(labels))
                     agent, once_serving = addons.agent, _once_done(kubeconfig, [last])
-                    declare_rotation(name, plan, work, [last, *stored_keys, *([agent] if agent else [])], self)
+                    before = [last, *stored_keys, *([agent] if agent else [])]
+                    rotated = declare_rotation(name, plan, work, before, after_identity)
                 else:
                     keep_as_recorded(name, plan, addon_review, self)
                     self.kubeconfig = _once_done(users, [last])
@@ -135,7 +137,9 @@ class Cluster(pulumi.ComponentResource):
         }
         self.conditions = pulumi.Output.all(last.id, *checked).apply(lambda known: [*conditions(spec), *known[1:]])
         initialised = plan.existing.initialised or (spec.control_plane is not None and later(last.id.apply(bool)))
-        self.register_outputs(ClusterOutputs(scope=later(ledger.scope), initialised=initialised))
+        self.register_outputs(
+            ClusterOutputs(scope=later(ledger.scope), initialised=initialised, rotated=later(rotated))
+        )
 
     @property
     def outputs(self) -> dict[str, Any]:

@@ -125,5 +125,12 @@ def test_encryption_is_switched_on_and_labels_change_in_a_cluster_of_the_first_r
     assert ("old" in labels, labels["new"], labels["clusterwright/pool"]) == (False, "1", "general")
     assert "taints" not in node["spec"]
     project.expect_no_changes()
+
+    project.pulumi("state", "delete", "--yes", "--target-dependents", project.urn("Gate", "cluster"))
+    for stage in ("rotated", "added"):  # They must have outlived the gate.
+        project.pulumi("state", "delete", "--yes", project.urn("KeyRotation", f"cluster-key-{stage}"))
+    assert "is switched off" in cluster.edit(kubernetes={"encryption": False}).preview(fails=True)
+    cluster.edit(kubernetes={"encryption": True}).up()
+    project.expect_no_changes()
     project.destroy()
     assert account.inventory() == {}

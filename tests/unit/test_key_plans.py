@@ -7,8 +7,14 @@ import pytest
 
 from clusterwright.addons.addon import AGENT
 from clusterwright.addons.content import offline_objects
+from clusterwright.changes.existing import Existing
+from clusterwright.changes.rotation import plan_keys
+from clusterwright.common.history import CLUSTER_TYPE, with_history
 from clusterwright.common.restore_review import _key_problems
-from clusterwright.spec import SpecError
+from clusterwright.contract.control_plane import PKI
+from clusterwright.contract.steps import KEY_STAGE
+from clusterwright.engine.state import Recorded
+from clusterwright.spec import SpecError, parse_spec
 from clusterwright_provider.resources.keys import Pki
 from tests.support.planned import Stack
 from tests.support.specs import spec
@@ -142,3 +148,19 @@ def test_a_record_that_has_encryption_among_the_clusters_keys_rolls_nothing():
     )
     plan = stack.plan()
     assert (plan.changes.rolled, plan.keys.in_use) == ({}, (1,))
+
+
+def test_the_clusters_own_outputs_remember_a_rotation_whose_stages_the_state_has_lost():
+    stack = Stack(spec(3))
+    stack.up(revision(2), key_stages=0)
+    stack.records[CLUSTER_TYPE, "c"] = [{"rotated": 1.0}]
+    assert stack.plan().keys.in_use == (2,)
+    assert stack.plan(revision(3)).keys.in_use == (2, 3)
+
+
+@pytest.mark.parametrize(("added", "in_use"), [(None, (1, 2, 3)), (2, (2, 1, 3, 0))])
+def test_with_a_lost_record_a_new_control_plane_gets_every_key(added, in_use):
+    records = {(PKI.token, "c"): [{"files": {f"secretbox-{number}": "key" for number in (1, 2, 3)}}]}
+    records |= {(KEY_STAGE.token, "c-key-added"): [{"serial": 1, "revision": added}]} if added else {}
+    keys = plan_keys(with_history(Existing(initialised=True), Recorded(records), "c"), parse_spec(spec()))
+    assert (keys.in_use, keys.rotation.revision, keys.rotation.serial > 0) == (in_use, 3, True)

@@ -17,6 +17,7 @@ from clusterwright.agent.key_file import KeyFile
 from clusterwright.agent.rotation import Rotation
 from clusterwright.agent.rotation_messages import REQUEST, ROTATION, is_done, reports_in, seal
 from clusterwright.agent.secret_keys import PLAIN, configuration, keys_in
+from clusterwright.agent.settings import Trouble
 from clusterwright.boot.pki import new_encryption_key
 from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.kubernetes import key_rotation
@@ -184,6 +185,8 @@ def test_a_file_that_no_reload_was_seen_for_is_written_again(tmp_path, monkeypat
     assert (file.is_loaded(6443), path.read_text()) == (False, before)
     monkeypatch.setattr(key_file.time, "time", lambda: now + 100)
     assert (file.is_loaded(6443), path.read_text() != before, file.keys()) == (False, True, {1: KEYS[1]})
+    with pytest.raises(Trouble, match="does not reload"):
+        file.is_loaded(6443)
     assert KeyFile(path, lambda port: [f"process_start_time_seconds {now + 50}"]).is_loaded(6443)
 
 

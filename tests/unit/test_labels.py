@@ -102,3 +102,9 @@ def test_a_long_machine_name_still_makes_a_valid_and_distinct_label():
 def test_a_label_that_cannot_be_honoured_is_refused(label, waits, words):
     with pytest.raises(SpecError, match=words):
         parse_spec(spec(1, 1, kubernetes={"waitForReady": waits}, **pool(labels={label: ""})))
+
+
+def test_an_edit_that_is_undone_halfway_is_applied_again():
+    stack = Stack(spec(1, 1))
+    counts = [stack.up(edit).relabellings for edit in (pool(taints=["a:NoSchedule"]), pool(taints=None), None)]
+    assert counts == [1, 2, 2]

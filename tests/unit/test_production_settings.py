@@ -191,6 +191,14 @@ REFUSED = [
     (kubelet(evictionHard={"memory": "1Gi"}), "kubelet.evictionHard", "memory.available"),
     (kubelet(evictionSoft={"memory.available": "1Gi"}), "kubelet.evictionSoft", "evictionSoftGracePeriod"),
     (kubelet(imageGCHighThresholdPercent=70), "imageGCHighThresholdPercent", "(80)"),
+    (kubelet(cpuManagerPolicy="static"), "kubelet.cpuManagerPolicy", "systemReserved"),
+    (kubelet(kubeReserved={"memory": "10%"}), "kubelet.kubeReserved", "500m"),
+    (kubelet(containerLogMaxFiles=1), "kubelet.containerLogMaxFiles", "from 2"),
+    (kubelet(logging={"verbosity": "loud"}), "kubelet.logging", "whole number"),
+    (kubelet(shutdownGracePeriod="9s", shutdownGracePeriodByPodPriority=[{"priority": 0}]), "PodPriority", "keep one"),
+    (kubernetes(apiServerArgs={"service-account-issuer": ["a", "a"]}), "service-account-issuer", "twice"),
+    (kubernetes(mounts=[{"path": "/etc/kubernetes/pki/site", "hostPath": "/opt/site"}]), "[0].path", "read-only"),
+    (kubernetes(mounts=[{"path": "/var/log", "hostPath": "/data"}]), "[0].path", "read-only /var/log"),
     (kubelet(registerNode=False), "kubelet.registerNode", "remove this field"),
     (kubelet(registerWithTaints=[]), "kubelet.registerWithTaints", "use taints"),
     (kubelet(maxPods=50) | {"machineDefaults": {"kubeletArgs": {"max-pods": 60}}}, "kubelet.maxPods", "keep one"),
@@ -264,3 +272,8 @@ def test_the_agent_that_a_payload_carries_has_every_module_that_it_needs(tmp_pat
         (tmp_path / "agent" / name).write_text(text)
     done = subprocess.run([sys.executable, "-S", "-m", "agent"], cwd=tmp_path, env={}, capture_output=True, check=False)
     assert done.stderr.endswith(b"KeyError: 'CLUSTER'\n")
+
+
+def test_a_warning_about_a_default_names_the_default_once():
+    (warning,) = Stack(spec(1, 1, machineDefaults={"kubelet": {"cgroupDriver": "cgroupfs"}})).plan().warnings
+    assert warning.startswith("machineDefaults.kubelet.cgroupDriver")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .secret_keys import Keys, configuration, keys_in
+from .settings import Trouble
 
 _RELOADED = "apiserver_encryption_config_controller_automatic_reload_last_timestamp_seconds{"
 _LONGEST_RELOAD_SECONDS = 90  # An API server looks at the file once a minute.
@@ -14,7 +15,7 @@ _LONGEST_RELOAD_SECONDS = 90  # An API server looks at the file once a minute.
 class KeyFile:
     def __init__(self, path: Path, metrics: Callable[[int], Iterable[str]]) -> None:
         """`metrics` yields the lines of the API server on a port of this machine."""
-        self._path, self._metrics = path, metrics
+        self._path, self._metrics, self._rewrites = path, metrics, 0
 
     def keys(self) -> dict[int, str]:
         return keys_in(self._path)
@@ -42,8 +43,14 @@ class KeyFile:
                 line.startswith(_RELOADED) and 'status="success"' in line
             )
             if is_load and float(line.split()[-1]) > written:
+                self._rewrites = 0
                 return True
         # A server that read this text as it was starting reports no reload, until the text changes.
         if not 0 <= time.time() - written < _LONGEST_RELOAD_SECONDS:
             self.write(self.keys())
+            self._rewrites += 1
+        if self._rewrites > 1:
+            raise Trouble(
+                "the API server does not reload its keys, so raise controlPlane.revision to get one that does"
+            )
         return False

@@ -1,6 +1,6 @@
 """Everything that is decided before a resource is declared. `validate` and `pulumi preview` use the same plan."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,7 +27,6 @@ from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout
 from clusterwright.spec import Problem, SpecError
 from clusterwright.spec.backup import LATEST
-from clusterwright.spec.node_checks import node_warnings
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,16 @@ class Plan:
     keys: KeyPlan
     kept: Values = field(default_factory=dict)  # what `layout.spec` has in place of defaults that are for new clusters
     restore: RestorePlan | None = None
+    doubts: Sequence[str] = ()  # warnings about the spec, which name its fields as the user wrote them
 
     @property
     def restoring_founder(self) -> str | None:
         """The machine that starts from the snapshot in a restore in place."""
         return self.restore.in_place.founder if self.restore and self.restore.in_place else None
+
+    @property
+    def relabellings(self) -> int:
+        return self.existing.record.relabellings + bool(self.changes.relabelled)
 
     @property
     def _drains(self) -> bool:
@@ -67,7 +71,7 @@ class Plan:
             *([restore_warning(self.restore, self.existing)] if self.restore else ()),
             *self.layout.cautions(),
             *hardening_cautions(self.layout.spec),
-            *node_warnings(self.layout.spec),
+            *self.doubts,
             *eviction_warnings(self.changes.relabelled),
             *flannel_warnings(self.existing, self.layout, self.changes),
             *(undrained_warnings(self.layout, self.changes) if is_undrained else ()),
@@ -90,8 +94,17 @@ class Plan:
             given_up = {key: value for key, value in self.existing.kept.items() if key not in self.kept}
             change = replace(change, given_up=given_up)
         restore = self.restore.restore if self.restore else last_restore(self.existing)
-        addons, rotation = self.addons.record, self.keys.rotation
-        return Record(self.settings, made_with, change, self.kept, addons, restore, rotation, earlier.without_renewal)
+        return Record(
+            self.settings,
+            made_with,
+            change,
+            self.kept,
+            self.addons.record,
+            restore,
+            self.keys.rotation,
+            self.relabellings,
+            earlier.without_renewal,
+        )
 
     def _made_with_other_values(self) -> dict[str, Values]:
         old, found = self.existing, dict[str, Values]()
@@ -111,6 +124,7 @@ def plan_change(
     digests: Mapping[str, str],
     kept: Values,
     keys: KeyPlan,
+    doubts: Sequence[str],
     latest: str = LATEST,
 ) -> Plan:
     """Raises SpecError if the edit is refused, or if there are `other_problems`, so the user sees them all at once."""
@@ -127,4 +141,4 @@ def plan_change(
     if problems := [*other_problems, *refused]:
         raise SpecError(problems)
     roll = plan_roll(Edit(existing, layout, changes, restore))
-    return Plan(layout, addon_changes, settings, existing, changes, roll, keys, kept, restore)
+    return Plan(layout, addon_changes, settings, existing, changes, roll, keys, kept, restore, doubts)

@@ -85,6 +85,7 @@ class Record:
     addons: StoredAddons | None = None  # None if the record is older than this key, or if there is no record
     restore: Restore = field(default_factory=Restore)
     rotation: Rotation = field(default_factory=Rotation)
+    relabellings: int = 0  # counts the edits of labels and taints, so that one which is undone halfway is still applied
     # The ids of the control planes that were made before machines renewed their own certificates. It is None only
     # until `with_history` has worked it out for a record that is older than this key.
     without_renewal: tuple[str, ...] | None = None

@@ -55,6 +55,7 @@ def read_record(stored: StoredRecord) -> Record:
         _read_addons(stored["addons"]) if "addons" in stored else None,
         _read_restore(stored["restore"]) if "restore" in stored else Restore(),
         _read_rotation(stored),
+        int(stored.get("relabellings", 0)),
         tuple(stored["withoutRenewal"]) if "withoutRenewal" in stored else None,
     )
 
@@ -133,6 +134,7 @@ def write_record(record: Record) -> StoredRecord:
         kept={key: record.kept.get(key, UNSET) for key in OLDER},
         restore=_stored_restore(record.restore),
         rotation=StoredRotation(serial=rotation.serial, revision=rotation.revision, inUse=list(rotation.in_use)),
+        relabellings=record.relabellings,
         withoutRenewal=list(record.without_renewal or ()),
     )
     if restoring := change.restoring:

@@ -27,6 +27,7 @@ from clusterwright.spec import AwsCluster, MetalCluster, Spec
 from clusterwright.spec.backup import LATEST
 from clusterwright.spec.flags import as_read
 from clusterwright.spec.hardening import ENCRYPTION_FLAG
+from clusterwright.spec.node_checks import node_warnings
 from clusterwright.spec.node_defaults import with_node_defaults
 
 
@@ -49,13 +50,14 @@ def make_plan(
     # A spec that configures encryption by hand does not use our key. Recording that lets us refuse a switch of keys.
     by_hand = {"kubernetes.encryption": False} if ENCRYPTION_FLAG in as_read(spec.kubernetes.api_server_args) else {}
     kept = {key: value for key, value in unstated(spec, existing.kept).items() if key not in by_hand}
-    spec = with_node_defaults(with_values(spec, {**kept, **by_hand}))
+    spec = with_values(spec, {**kept, **by_hand})
+    doubts, spec = node_warnings(spec), with_node_defaults(spec)
     keys, versions = plan_keys(existing, spec, snapshot_keys), installed_versions(existing, spec)
     addons = addons_of(spec, project, versions, running_minor(existing, spec), rotates=keys.rotation.serial > 0)
     manifests = first_manifests(addons, Facts())
     spec = with_policy_text(spec, project)
     digests = {name: keyed_digest(pki, value) for name, value in secrets.items()} if pki else {}
-    plan = partial(plan_change, digests=digests, kept=kept, keys=keys, latest=latest)
+    plan = partial(plan_change, digests=digests, kept=kept, keys=keys, doubts=doubts, latest=latest)
     if isinstance(spec, AwsCluster):
         recorded = existing.record.settings.cluster if existing.initialised else {}
         aws = aws_layout.lay_out(spec, existing.machines, existing.nat_zones, existing.subnet_ranges, recorded)

@@ -51,7 +51,7 @@ class Addons:
         ]
 
     @property
-    def agent(self) -> pulumi.Resource | None:
+    def agent(self) -> pulumi.CustomResource | None:
         return self._declared.get(AGENT)
 
     def after_machines(self, gate: pulumi.CustomResource) -> list[pulumi.CustomResource]:

@@ -72,7 +72,7 @@ class Backups:
         if spec.backups.bucket:
             ledger.require(store)
 
-    def store_keys(self, built: Built) -> list[pulumi.Resource]:
+    def store_keys(self, built: Built) -> list[pulumi.CustomResource]:
         """This waits for the guard before the machines, because the cluster's own bucket exists by then."""
         if not ((passphrase := self._backup.passphrase) and built.boot is not None):
             return []

@@ -24,12 +24,13 @@ class ClusterOutputs(TypedDict, total=False):
     """The outputs of the Cluster component itself.
 
     The engine keeps a component for as long as any of its children. So these outputs are still there after
-    `destroy --exclude` or `state delete` has removed the resources that hold the same facts. Either may be the engine's
+    `destroy --exclude` or `state delete` has removed the resources that hold the same facts. Each may be the engine's
     placeholder for an unknown value, if the last run skipped the resource that it comes from.
     """
 
     scope: Scope
     initialised: bool
+    rotated: int  # the serial of the last rotation of the key for Secrets that was finished
 
 
 def own_outputs(name: str, recorded: Recorded) -> ClusterOutputs:
@@ -81,6 +82,7 @@ def with_history(existing: Existing, recorded: Recorded, name: str) -> Existing:
         record = replace(record, without_renewal=tuple(sorted({i.id for i in known if i.is_control_plane and i.id})))
     stages = (recorded.get(KEY_STAGE, stage) for stage in key_stage_names(name))
     is_added, is_rotated = (stage is not None and stage["serial"] == record.rotation.serial for stage in stages)
+    is_rotated |= 0 < record.rotation.serial == own_outputs(name, recorded).get("rotated")
     existing = replace(existing, key_is_added=is_added, key_is_rotated=is_rotated)
     existing = replace(existing, pod_ranges=gate.get("podRanges", {}) if gate else {}, addon_serials=serials)
     return replace(existing, initialised=initialised, record=record, change=change, joined=joined)
@@ -90,11 +92,12 @@ def _in_place_of_lost_record(name: str, recorded: Recorded) -> Record:
     """A new control plane must read the Secrets of the others, and write none that they cannot read."""
     if (pki := recorded.get(PKI, name)) is None:
         return Record()
-    if not (revisions := sorted(encryption_keys(pki["files"]), reverse=True)):
+    if not (revisions := sorted(encryption_keys(pki["files"]))):
         return Record(kept={"kubernetes.encryption": False})
-    added = recorded.get(KEY_STAGE, key_stage_names(name)[0])
-    in_use = (*revisions, PLAIN) if added else (revisions[0],)
-    return Record(rotation=Rotation(int(added["serial"]) + 1 if added else 0, revisions[0], in_use))
+    if (added := recorded.get(KEY_STAGE, key_stage_names(name)[0])) is None:
+        return Record(rotation=Rotation(len(revisions) - 1, revisions[-1], tuple(revisions)))
+    in_use = dict.fromkeys([int(added["revision"]), *revisions, PLAIN])
+    return Record(rotation=Rotation(int(added["serial"]) + 1, revisions[-1], tuple(in_use)))
 
 
 def _finished(change: Change, existing: Existing) -> Change:

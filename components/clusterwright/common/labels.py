@@ -21,6 +21,7 @@ def declare_labels(
     values = NodeLabelsValues(
         groups={group.name: marks_of(group) for group in plan.layout.groups.values()},
         nodes=later(detached(nodes.apply(digest))),
+        edit=plan.relabellings,
         change=plan.roll.change.number,
     )
     opts = pulumi.ResourceOptions(parent=parent, protect=False, depends_on=[gate])

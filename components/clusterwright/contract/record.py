@@ -81,6 +81,7 @@ class StoredRecord(TypedDict):
     addons: NotRequired[StoredAddons]
     restore: NotRequired[StoredRestore]
     rotation: NotRequired[StoredRotation]
+    relabellings: NotRequired[int]
     withoutRenewal: NotRequired[list[str]]
 
 

@@ -198,6 +198,7 @@ GATE = ResourceType("Gate", GateValues, GateOutputs, Tasks)
 class NodeLabelsValues(TypedDict):
     groups: Mapping[str, NodeMarks]
     nodes: str  # a digest of their names
+    edit: int  # counts the edits of labels and taints
     change: int  # A rebuilt host and a restored node keep their names, but not their labels.
 
 
@@ -206,6 +207,7 @@ NODE_LABELS = ResourceType("NodeLabels", NodeLabelsValues, NodeLabelsValues, Tas
 
 class KeyStageValues(TypedDict):
     serial: int  # of the rotation
+    revision: int  # of the new key
     does: str
 
 

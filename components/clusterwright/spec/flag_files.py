@@ -98,3 +98,6 @@ def _contradictions(spec: ClusterSpec[Any]) -> Iterator[Problem]:
     flags = as_read(kubernetes.api_server_args)
     if kubernetes.encryption and ENCRYPTION_FLAG not in flags and is_false(flags.get(RELOAD_FLAG, "")):
         yield Problem(f"kubernetes.apiServerArgs.{RELOAD_FLAG}", "keeps the key from being rotated; remove this flag")
+    issuers = [value for flag, value in each_flag(kubernetes.api_server_args) if flag == "service-account-issuer"]
+    if len(set(issuers)) < len(issuers):
+        yield Problem("kubernetes.apiServerArgs.service-account-issuer", "lists an issuer twice; remove one", issuers)

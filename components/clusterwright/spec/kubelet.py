@@ -41,8 +41,9 @@ def _quantity(value: Any) -> str:
     return str(value) if isinstance(value, float) else text(value)
 
 
-def _amounts(names: Sequence[str]) -> _Check:
-    amount = matching(r"[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i|%)?", "must hold amounts such as 500m, 1Gi or 10%")
+def _amounts(names: Sequence[str], *, takes_shares: bool) -> _Check:
+    units, example = ("|%", "10%") if takes_shares else ("", "500m")
+    amount = matching(rf"[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i{units})?", f"must hold amounts such as 1Gi or {example}")
 
     def validate(value: Any) -> dict[str, Any]:
         amounts: dict[str, Any] = _map_of(lambda item: amount(_quantity(item)))(value)
@@ -57,9 +58,17 @@ def seconds_in(duration: str) -> float:
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall("([0-9.]+)([a-z]+)", duration))
 
 
+# The keys further down whose values are not text.
+_INNER: dict[str, _Check] = {
+    **dict.fromkeys(("enabled", "splitStream"), flag),
+    **dict.fromkeys(("verbosity", "idsPerPod", "samplingRatePerMillion", "numaNode"), _integer),
+    **dict.fromkeys(("priority", "shutdownGracePeriodSeconds"), _integer),
+}
+
+
 def _data(value: Any) -> Any:
     if isinstance(value, dict):
-        return {text(key): _data(item) for key, item in value.items()}
+        return {text(key): _INNER.get(key, _data)(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [*map(_data, value)]
     if value is None:
@@ -91,10 +100,11 @@ _BY_TYPE: dict[_Check, str] = {
         failCgroupV1 failSwapOn kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains
         mergeDefaultEvictionSettings protectKernelDefaults registerNode rotateCertificates runOnce seccompDefault
         serializeImagePulls serverTLSBootstrap singleProcessOOMKill""",
-    _integer: """containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod
-        healthzPort imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit
-        kubeAPIBurst kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods nodeLeaseDurationSeconds nodeStatusMaxImages
-        oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS""",
+    _integer: """eventBurst eventRecordQPS evictionMaxPodGracePeriod healthzPort imageGCHighThresholdPercent
+        imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit kubeAPIBurst kubeAPIQPS maxOpenFiles maxPods
+        nodeStatusMaxImages oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS""",
+    whole_number(2, 2**31 - 1): "containerLogMaxFiles",
+    whole_number(1, 2**31 - 1): "containerLogMaxWorkers maxParallelImagePulls nodeLeaseDurationSeconds",
     _number: "memoryThrottlingFactor",
     _DURATION: """containerLogMonitorInterval cpuCFSQuotaPeriod cpuManagerReconcilePeriod
         evictionPressureTransitionPeriod fileCheckFrequency httpCheckFrequency imageMaximumGCAge imageMinimumGCAge
@@ -106,8 +116,8 @@ _BY_TYPE: dict[_Check, str] = {
         memoryManagerPolicy memoryReservationPolicy podCIDR podLogsDir reservedSystemCPUs resolvConf
         showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups systemReservedCgroup tlsCertFile
         tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerScope volumePluginDir""",
-    _amounts(("cpu", "memory", "ephemeral-storage", "pid")): "kubeReserved systemReserved",
-    _amounts(_SIGNALS): "evictionHard evictionMinimumReclaim evictionSoft",
+    _amounts(("cpu", "memory", "ephemeral-storage", "pid"), takes_shares=False): "kubeReserved systemReserved",
+    _amounts(_SIGNALS, takes_shares=True): "evictionHard evictionMinimumReclaim evictionSoft",
     _map_of(_DURATION): "evictionSoftGracePeriod",
     _map_of(_quantity): "cpuManagerPolicyOptions defaultPodSysctls qosReserved topologyManagerPolicyOptions",
     _map_of(flag): "featureGates",

@@ -41,6 +41,7 @@ _FILES = {
 _FLAGS_OF_FIELDS = {
     "serverTLSBootstrap": ("rotate-server-certificates",),
     "staticPodPath": ("pod-manifest-path",),
+    "reservedSystemCPUs": ("reserved-cpus",),
     "podPidsLimit": ("pod-max-pids",),
     "authentication": ("anonymous-auth", "anonymous", "enabled"),
     "authorization": ("authorization-mode", "mode"),
@@ -118,6 +119,14 @@ def _fatal_pairs(field: str, settings: Mapping[str, Any], flags: Mapping[str, st
     if seconds_in(part) > seconds_in(whole):
         message = f"is longer than shutdownGracePeriod ({whole}), of which it is a part; raise that"
         yield Problem(f"{field}.shutdownGracePeriodCriticalPods", message, part)
+    if seconds_in(whole) and settings.get("shutdownGracePeriodByPodPriority"):
+        yield Problem(
+            f"{field}.shutdownGracePeriodByPodPriority", "contradicts shutdownGracePeriod; keep one of the two"
+        )
+    reserves = any("cpu" in settings.get(name, ()) for name in ("kubeReserved", "systemReserved"))
+    reserves |= "reservedSystemCPUs" in settings or any("reserved" in flag for flag in flags)
+    if settings.get("cpuManagerPolicy") == "static" and not reserves:
+        yield Problem(f"{field}.cpuManagerPolicy", "needs a reserved processor; add cpu to systemReserved", "static")
     if settings.get("maxParallelImagePulls", 1) > 1 and settings.get("serializeImagePulls"):
         yield Problem(f"{field}.maxParallelImagePulls", "contradicts serializeImagePulls; remove one of the two")
 
