@@ -1,11 +1,13 @@
 """The plugin's Route 53 record, and what guards and `audit` do with it, against the sandbox."""
 
+from unittest.mock import Mock
+
 import pytest
 from botocore.exceptions import ClientError
 
 from clusterwright.aws import marks
 from clusterwright.layout.names import new_cluster_id
-from clusterwright_provider.aws.api import aws_api
+from clusterwright_provider.aws.api import AwsError, aws_api
 from clusterwright_provider.aws.discovery import find_on_aws
 from clusterwright_provider.aws.dns_checks import check_dns_record
 from clusterwright_provider.aws.dns_names import DnsName, Overtaken
@@ -216,3 +218,11 @@ def test_the_published_policy_allows_no_overwrite_and_no_other_name(account, rec
         batch = {"Changes": [{"Action": action, "ResourceRecordSet": dns_alias(name, HOST)}]}
         with pytest.raises(ClientError, match="AccessDenied"):
             deployer.change_resource_record_sets(HostedZoneId=record.zone, ChangeBatch=batch)
+
+
+def test_a_zone_that_is_denied_may_be_another_accounts(account, monkeypatch):
+    monkeypatch.setattr(
+        DnsName, "read", Mock(side_effect=AwsError("route53:ListResourceRecordSets", "AccessDenied", ""))
+    )
+    ((field, message, _),) = Record("Z1").findings()["problems"]
+    assert (field, "If it is in another account" in message) == ("api.dns.zoneId", True)

@@ -143,6 +143,16 @@ def test_only_a_policy_that_we_attached_is_detached_even_if_no_state_has_it(acco
     assert attached() == {kept, by_hand}
 
     account.iam.detach_role_policy(RoleName="cw-a", PolicyArn=kept)
-    assert resource.read(call, state)["policyArns"] == []
+    assert (resource.read(call, state)["policyArns"], resource.diff(call, state, state)) == ([], ["policyArns"])
     resource.apply(call, state, state | {"policyArns": []})
     assert (attached(), account.iam.list_role_policies(RoleName="cw-a")["PolicyNames"]) == ({by_hand}, [])
+
+
+def test_stating_a_disks_default_speed_rolls_nothing():
+    stack, speed = Stack(document(disks("/srv"), {})), {"iops": 3000, "throughput": 125}
+    assert stack.plan({"machineDefaults": {"rootDisk": speed, **disks("/srv", **speed)}}).changes.rolled == {}
+
+
+def test_more_policies_than_a_role_takes_are_refused():
+    with pytest.raises(SpecError, match="at most 20"):
+        parse_spec(document({"policyArns": [f"{ARN}{number}" for number in range(21)]}, {}))

@@ -286,3 +286,15 @@ def test_a_bond_that_is_not_certain_is_reported(tmp_path, edit, words):
     result = converted(documents, tmp_path)
     assert "bond" not in result.cluster["metal"]["hosts"]["twin"]
     assert words in result.remarks
+
+
+def test_a_disk_that_held_etcds_data_goes_on_holding_it(tuned):
+    result = tuned(
+        {"nonRootVolumes": [{"deviceName": "/dev/sdb", "size": 20}]},
+        clusterConfiguration={"etcd": {"local": {"dataDir": "/var/lib/etcddisk/etcd"}}},
+        diskSetup={"filesystems": [{"device": "/dev/sdb"}]},
+        mounts=[["/dev/sdb", "/var/lib/etcddisk"]],
+        preKubeadmCommands=["rmdir /var/lib/etcddisk/lost+found"],
+    )
+    assert result.cluster["controlPlane"]["machine"]["dataDisks"] == [{"sizeGiB": 20, "mount": "/var/lib/etcd"}]
+    assert "lost+found, which Clusterwright removes" in result.remarks

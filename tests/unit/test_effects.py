@@ -58,7 +58,13 @@ def test_every_row_is_of_a_key_of_the_spec():
 
 
 # No machine was ever recorded with the key and without the part.
-AS_OLD_AS_THEIR_KEY = ("kubernetes.mounts.readOnly", "kubernetes.mounts.component", "metal.hosts.NAME.bond.mode")
+AS_OLD_AS_THEIR_KEY = (
+    "MACHINE.dataDisks.iops",
+    "MACHINE.dataDisks.throughput",
+    "kubernetes.mounts.readOnly",
+    "kubernetes.mounts.component",
+    "metal.hosts.NAME.bond.mode",
+)
 
 
 def test_a_part_of_a_recorded_value_has_no_default_of_its_own():

@@ -3,9 +3,12 @@
 import re
 
 from clusterwright.spec.cluster import group_field
+from clusterwright.spec.flag_files import is_within
+from clusterwright_cli.convert import lacks
 from clusterwright_cli.convert.draft import Draft, Group
 from clusterwright_cli.convert.entries import Block
 from clusterwright_cli.convert.fields import Fields
+from clusterwright_cli.convert.kubeadm import ETCDS_FOLDER
 
 _DEVICE = re.compile(r"(?:/dev/)?(?:(?:sd|xvd)([a-z]+)(?:\.?[0-9]+)?|(nvme[0-9]+n1)(?:[p.][0-9]+)?)")
 # These types have no disks of their own, which would be among the NVMe devices too.
@@ -46,6 +49,12 @@ def offer_data_disks(draft: Draft, name: str, group: Group) -> None:
             continue
         device, folder, *options = mounts[0].each()
         disk = size_and_key(volume) | {"mount": folder.take().rstrip("/")}
+        data = group.kubeadm.at("clusterConfiguration.etcd.local.dataDir").peek()
+        if is_within(data, [disk["mount"]]) and not is_within(ETCDS_FOLDER, [disk["mount"]]):
+            why = f"the disk at {disk['mount']} held etcd's data, so it is mounted at {ETCDS_FOLDER}"
+            draft.assume(f"{group_field(name)}.machine.dataDisks", why)
+            disk["mount"] = ETCDS_FOLDER
+        group.lacks.append(lacks.LOST_AND_FOUND)
         entry = draft.offer(group.block["machine"], "dataDisks", disk["mount"], disk, volume)
         entry.more_sources = [systems[0], mounts[0]]
         offer_speed(draft, disk, volume)

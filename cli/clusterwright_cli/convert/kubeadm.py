@@ -15,7 +15,7 @@ from clusterwright_cli.convert.mounts import offer_mounts
 from clusterwright_cli.convert.registration import Registration
 
 _ENCODINGS = ("base64", "gzip+base64")
-_ETCDS_FOLDER = "/var/lib/etcd"
+ETCDS_FOLDER = "/var/lib/etcd"
 
 
 def read_cluster_settings(draft: Draft, kubeadm: Fields) -> None:
@@ -25,8 +25,8 @@ def read_cluster_settings(draft: Draft, kubeadm: Fields) -> None:
     for mount in draft.offered(draft.spec["kubernetes"], "mounts"):
         if is_template(mount.name + mount.value.get("hostPath", "")):
             mount.drop(TEMPLATED)
-    if (folder := configuration.at("etcd.local.dataDir")).take().rstrip("/") != _ETCDS_FOLDER:
-        folder.drop(f"etcd's data is in {_ETCDS_FOLDER}; to give it a disk, mount that there")
+    if (folder := configuration.at("etcd.local.dataDir")).take().rstrip("/") != ETCDS_FOLDER:
+        folder.drop(f"etcd's data is in {ETCDS_FOLDER}; to give it a disk, mount that there")
     for name in configuration.at("apiServer.certSANs").each():
         entry = draft.offer(draft.spec["api"], "extraNames", "", name.take().lower(), name)
         if is_template(entry.value):

@@ -71,6 +71,7 @@ METADATA_WITHOUT_A_TOKEN = Lack(
     "instance metadata without a token, and the machines require IMDSv2",
     r"(?im)^(?!.*x-aws-ec2-metadata-token|.*\\$)(?=.*\b(?:curl|wget)\b).*169\.254\.169\.254",
 )
+LOST_AND_FOUND = Lack("lost+found, which Clusterwright removes from each of dataDisks", r"lost\+found")
 EXTRA_DISKS = Lack(
     "the device of a disk from nonRootVolumes; dataDisks are formatted and mounted for you",
     r"/dev/(?:nvme[1-9]|(?:xvd|sd)[b-z])",

@@ -19,7 +19,7 @@ from clusterwright.aws.ledger import AwsLedger
 from clusterwright.engine.private import is_preview
 from clusterwright.engine.resources import PluginResource, later
 from clusterwright.engine.state import Recorded
-from clusterwright.spec.aws import AwsMachine, Disk
+from clusterwright.spec.aws import BASE_IOPS, BASE_THROUGHPUT, AwsMachine, Disk
 
 # Changes to these properties are ignored outside a roll. A newer image, a new release of Clusterwright, a KMS alias
 # that points to another key, or a public address that somebody added must not replace or reboot a machine.
@@ -180,8 +180,8 @@ def _volume(disk: Disk, kms_key: pulumi.Input[str] | None, tags: pulumi.Output[d
     return {
         "volume_type": "gp3",
         "volume_size": disk.size_gib,
-        "iops": disk.iops,
-        "throughput": disk.throughput,
+        "iops": None if disk.iops == BASE_IOPS else disk.iops,
+        "throughput": None if disk.throughput == BASE_THROUGHPUT else disk.throughput,
         "encrypted": True,
         "kms_key_id": kms_key,
         "delete_on_termination": True,

@@ -40,7 +40,8 @@ def policy_problems(name: str, spec: AwsCluster, recorded: Recorded, parent: pul
             to = "the role that pools share" if role == SHARED_ROLE else "a role of their own"
             pulumi.warn(
                 f"{group_field(group)}.machine.policyArns: the pool's machines move to {to}, without a restart. "
-                "What you have granted their present role outside the spec does not follow them.",
+                "What you have granted their present role outside the spec does not follow them. "
+                "A machine that is still waiting for its boot payload must then be replaced.",
                 parent,
             )
     arns = {

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Discriminator, Field, PlainValidator, Tag
 
 from clusterwright.spec.base import Model
 from clusterwright.spec.machine import BorrowedName, Machine, Reference, overlay
-from clusterwright.spec.pod_roles import PodIssuer, PodRole, PolicyArn
+from clusterwright.spec.pod_roles import PodIssuer, PodRole, PolicyArn, attachable
 from clusterwright.spec.values import Cidr, Distinct, Name, ShownIfKnown, borrowed, matching, whole_number
 
 # AWS allows 50 tags on a resource, and Clusterwright's own tags count towards that limit.
@@ -14,7 +14,7 @@ MOST_TAGS = 42
 _RESERVED_TAG_PREFIXES = ("aws:", "clusterwright/", "kubernetes.io/cluster/", "elbv2.k8s.aws/")
 # A tag must suit every service that a cluster uses, so only what IAM, ELB and Systems Manager all accept is allowed.
 _TAG_CHARACTERS = "letters, digits, spaces and _ . : / = + - @"
-BASE_IOPS = 3000  # what every gp3 volume has, whatever its size
+BASE_IOPS, BASE_THROUGHPUT = 3000, 125  # what every gp3 volume has, whatever its size
 # Images take names from sdb and sdf upwards for their own disks, and the EBS driver takes those from xvdaa.
 DATA_DEVICES = tuple(f"/dev/sd{letter}" for letter in "ijklmnop")
 DNS_MARK_PREFIX = "_clusterwright."  # before the API's name, it names the TXT record that marks that name as ours
@@ -154,10 +154,10 @@ class Disk(Model):
     """The size of the disk in GiB, up to 16384."""
     kms_key_id: BorrowedName = None
     """The id, ARN or alias of the KMS key that encrypts the disk. Defaults to the account's default key."""
-    iops: Annotated[int | None, PlainValidator(whole_number(BASE_IOPS, 80_000))] = None
-    """Operations a second, from 3000, which is the default, to 80000. More than 3000 needs a GiB for each 500."""
-    throughput: Annotated[int | None, PlainValidator(whole_number(125, 2000))] = None
-    """MiB a second, from 125, which is the default, to 2000. It can be at most a quarter of `iops`."""
+    iops: Annotated[int, PlainValidator(whole_number(BASE_IOPS, 80_000))] = BASE_IOPS
+    """Operations a second, from 3000 to 80000. More than 3000 needs a GiB for each 500."""
+    throughput: Annotated[int, PlainValidator(whole_number(BASE_THROUGHPUT, 2000))] = BASE_THROUGHPUT
+    """MiB a second, from 125 to 2000. It can be at most a quarter of `iops`."""
 
 
 class RootDisk(Disk):
@@ -196,7 +196,7 @@ class AwsMachine(Machine):
     """An instance profile to borrow, which must grant the machines' permissions. By default the cluster creates one."""
     data_disks: Annotated[tuple[DataDisk, ...], AfterValidator(_disks_fit)] = ()
     """Up to 8 more gp3 volumes, formatted and mounted at boot. They are encrypted, and deleted with the machine."""
-    policy_arns: Annotated[tuple[PolicyArn, ...], Distinct] = ()
+    policy_arns: Annotated[tuple[PolicyArn, ...], Distinct, AfterValidator(attachable)] = ()
     """Managed policies for the role that the cluster creates. A pool that states this key gets a role of its own."""
     metadata_hop_limit: Annotated[int, PlainValidator(whole_number(1, 64))] = 1
     """How many network hops the instance metadata answers across. With 2 or more, every pod has the machine's role."""

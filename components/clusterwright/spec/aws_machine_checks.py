@@ -47,11 +47,11 @@ def _too_fast_only_here(spec: AwsCluster, key: str, message: str) -> bool:
 
 
 def _too_fast(disk: Disk) -> Iterator[tuple[str, str, int]]:
-    iops = disk.iops or BASE_IOPS
+    iops = disk.iops
     if iops > (most := max(BASE_IOPS, disk.size_gib * _IOPS_PER_GIB)):
         remedy = f"lower it, or raise sizeGiB to {ceil(iops / _IOPS_PER_GIB)}"
         yield "iops", f"gp3 allows at most {most} on {disk.size_gib} GiB; {remedy}", iops
-    if disk.throughput and disk.throughput > (most := iops // _IOPS_PER_MIB):
+    if disk.throughput > (most := iops // _IOPS_PER_MIB):
         remedy = f"lower it, or raise iops to {disk.throughput * _IOPS_PER_MIB}"
         yield "throughput", f"gp3 allows at most {most} with {iops} iops; {remedy}", disk.throughput
 

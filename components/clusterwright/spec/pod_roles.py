@@ -66,7 +66,7 @@ def _fault_in(statement: Any) -> str:
     return ""
 
 
-def _attachable(arns: tuple[Any, ...]) -> tuple[Any, ...]:
+def attachable(arns: tuple[Any, ...]) -> tuple[Any, ...]:
     if len(arns) > _MOST_ATTACHED:
         raise ValueError(f"lists {len(arns)} policies; merge them into at most {_MOST_ATTACHED}")
     return arns
@@ -89,7 +89,7 @@ class PodRole(Model):
         ),
     ]
     """The service account whose pods get the role. You create it yourself, and it needs no annotation."""
-    policy_arns: Annotated[tuple[PolicyArn, ...], Distinct, AfterValidator(_attachable)] = ()
+    policy_arns: Annotated[tuple[PolicyArn, ...], Distinct, AfterValidator(attachable)] = ()
     """The managed policies to attach to the role. Any other is detached."""
     policy: (
         Annotated[dict[str, Any], PlainValidator(_policy, dict[str, Any]), PlainSerializer(_all_shown, Any)] | None

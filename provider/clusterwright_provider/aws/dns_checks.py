@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clusterwright.aws import marks
 from clusterwright.aws.contract import DnsRecordArguments, Findings
 from clusterwright.spec import Problem
-from clusterwright_provider.aws.api import AwsApi, Item, aws_api, unless_gone
+from clusterwright_provider.aws.api import AwsApi, AwsError, Item, aws_api, unless_gone
 from clusterwright_provider.aws.dns_names import DnsName, records_at
 
 _NAME, _ZONE = "api.dns.name", "api.dns.zoneId"
@@ -13,7 +13,7 @@ _NAME, _ZONE = "api.dns.name", "api.dns.zoneId"
 
 def check_dns_record(asked: DnsRecordArguments) -> Findings:
     api, (zone_id, name) = aws_api(asked["region"]), asked["key"].split(":")
-    problems = list(obstacles(DnsName.read(api, asked["key"]), asked["clusterId"]))
+    problems = obstacles_at(api, asked["key"], asked["clusterId"])
     if asked["isRecorded"]:  # A refusal would forbid every other edit of the running cluster.
         return Findings(problems=[], warnings=[f"{field}: {value} {message}." for field, message, value in problems])
     warnings = []
@@ -30,6 +30,17 @@ def check_dns_record(asked: DnsRecordArguments) -> Findings:
                 f"{', '.join(vpcs)}. Nodes do without the name. If kubectl runs elsewhere, associate that VPC too."
             )
     return Findings(problems=problems, warnings=warnings)
+
+
+def obstacles_at(api: AwsApi, key: str, cluster_id: str) -> list[list[str]]:
+    """Route 53 denies another account's zone even to an administrator, so the error must give that cause too."""
+    try:
+        return list(obstacles(DnsName.read(api, key), cluster_id))
+    except AwsError as error:
+        if not error.denied:
+            raise
+        remedy = "If it is in another account, remove zoneId and make the record yourself. If not, allow that call"
+        return [[_ZONE, f"cannot be read in account {api.account} ({error.cause}). {remedy}", key.partition(":")[0]]]
 
 
 def problems_at(found: DnsName, cluster_id: str) -> list[Problem]:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from clusterwright.aws import marks
 from clusterwright.aws.contract import DNS_RECORD, DnsRecordValues
 from clusterwright.contract.base import NoWork
+from clusterwright.spec import Problem
 from clusterwright_provider.aws.api import aws_api, check_account
-from clusterwright_provider.aws.dns_checks import problems_at
+from clusterwright_provider.aws.dns_checks import obstacles_at, problems_at
 from clusterwright_provider.aws.dns_names import DnsName, Overtaken
 from clusterwright_provider.base.progress import NotYet, Wait, poll_until, refuse
 from clusterwright_provider.base.resource import Call, Resource, require
@@ -29,7 +30,10 @@ class DnsRecord(Resource[DnsRecordValues, DnsRecordValues, NoWork]):
         if is_known(news["scope"]) and is_known(news["key"]):
             self._declared.add((news["scope"]["clusterId"], news["key"]))
             if not olds or olds["key"] != news["key"]:  # The program cannot check a zone that is an Output.
-                refuse(problems_at(_read(news), news["scope"]["clusterId"]))
+                check_account(scope := news["scope"])
+                refuse(
+                    [Problem(*one) for one in obstacles_at(aws_api(scope["region"]), news["key"], scope["clusterId"])]
+                )
         return news
 
     def apply(self, call: Call[NoWork], olds: DnsRecordValues | None, news: DnsRecordValues) -> DnsRecordValues:

@@ -43,7 +43,11 @@ class RolePolicies(Resource[RolePoliciesValues, RolePoliciesValues, NoWork]):
         return news
 
     def diff(self, call: Call[NoWork], olds: RolePoliciesValues, news: RolePoliciesValues) -> list[str]:
-        return changed_keys(olds, news) or ([] if _Role(news).noted() == set(news["policyArns"]) else ["policyArns"])
+        """A killed run may have attached or detached a policy, for an edit that has since been undone."""
+        if changed := changed_keys(olds, news):
+            return changed
+        role = _Role(news)
+        return [] if role.noted() == set(news["policyArns"]) <= role.attached() else ["policyArns"]
 
     def apply(
         self, call: Call[NoWork], olds: RolePoliciesValues | None, news: RolePoliciesValues

@@ -34,7 +34,8 @@ class Turns:
     """Lets machines enter one placement group one at a time."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
-    created: set[str] = field(default_factory=set)  # this run's machines in it, which IBM may not show as members yet
+    # By key, this run's machines in it, which IBM may not show as members yet. Each has the time by which it must show.
+    created: dict[str, tuple[IbmObject, float]] = field(default_factory=dict)
 
 
 @dataclass

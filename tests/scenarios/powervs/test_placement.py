@@ -1,6 +1,7 @@
 """The placement group that keeps control planes on separate hosts. The plugin runs in this process."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -10,7 +11,9 @@ from clusterwright_provider.ownership import sweep
 from clusterwright_provider.ownership.audit import delete_cluster
 from clusterwright_provider.powervs import create_or_adopt
 from clusterwright_provider.powervs.discovery import find_on_powervs
+from clusterwright_provider.powervs.ibm_object import IbmObject
 from clusterwright_provider.powervs.kinds.machine import Machine
+from clusterwright_provider.powervs.kinds.placement import Placement
 from tests.support.ibm_account import IbmError
 from tests.support.ibm_plugin import Plugin
 
@@ -150,3 +153,14 @@ def test_preview_warns_of_the_limit_on_groups_and_the_refusal_names_the_key(quic
     assert all(words in warning for words in ("25 are in use", "`controlPlane.spread: false`"))
     with pytest.raises(Failure, match=r"A quota is reached.*`controlPlane\.spread: false`"):
         resource.apply(call, None, inputs)
+
+
+def test_a_machine_that_ibm_does_not_show_yet_keeps_the_next_one_waiting():
+    machines = Mock(get=lambda place, key: None, api=Mock(power=lambda *_: {"members": []}, memory=Mock(turns={})))
+    first, second = (
+        Placement(machines, {"place": "p", "placementGroupId": "g", "clusterId": "c", "label": label}, 0)
+        for label in "ab"
+    )
+    first.note_created(IbmObject(kind="machine", place="p", key="k", name="a"))
+    with pytest.raises(Failure, match="not shown yet"), second.turn(Mock()):
+        pass

@@ -1,7 +1,9 @@
 """Puts a machine in its placement group. IBM adds none while a member is being built, so machines take turns."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from clusterwright.powervs.contract.workspace import MachineInputs
 from clusterwright.powervs.marks import read_mark
@@ -11,6 +13,7 @@ from clusterwright_provider.powervs.ibm_object import IbmObject, Phase
 from clusterwright_provider.powervs.kinds.base import Listed
 from clusterwright_provider.powervs.memory import Turns
 
+_SHOWN_WITHIN_SECONDS = 10  # IBM may answer "not found" for a machine that it has just accepted.
 _GROUP, _MEMBERS = "~/placement-groups/{}", "~/placement-groups/{}/members"
 
 
@@ -24,7 +27,7 @@ class Placement:
         self._turns = self._api.memory.turns.setdefault(self._group, Turns())
 
     def note_created(self, machine: IbmObject) -> None:
-        self._turns.created.add(machine.key)
+        self._turns.created[machine.key] = machine, time.monotonic() + _SHOWN_WITHIN_SECONDS
 
     @contextmanager
     def turn(self, progress: Progress) -> Iterator[None]:
@@ -50,10 +53,15 @@ class Placement:
         """Returns a member that is being built, or that is being deleted and so may be about to free a host."""
         for key in sorted({*self._members(), *self._turns.created}):
             if not (member := self._machines.get(self._place, key)):
+                created, shown_by = self._turns.created.get(key, (None, 0))
+                if created and time.monotonic() < shown_by:
+                    return replace(created, status="not shown yet")
                 continue
             # What an earlier create left in this machine's own slot is adopted, and must not be waited for.
             is_own = member.mark and (member.mark.cluster_id, member.mark.label) == (self._cluster_id, self._label)
-            if member.phase is Phase.LEAVING or (member.status == "BUILD" and not is_own):
+            # An older member that is merely stopped must not keep its own replacement waiting.
+            builds = member.status == "BUILD" or (member.phase is Phase.PENDING and key in self._turns.created)
+            if member.phase is Phase.LEAVING or (builds and not is_own):
                 return member
         return None
 
