@@ -31,9 +31,7 @@ config:
         shutdownGracePeriod: 60s
         shutdownGracePeriodCriticalPods: 15s
       files:
-        - path: /etc/sysctl.d/90-site.conf
-          content: |
-            fs.inotify.max_user_instances = 1024
+        - {path: /etc/sysctl.d/90-site.conf, content: "fs.inotify.max_user_instances = 1024"}
       preKubeadm:
         - sysctl --load /etc/sysctl.d/90-site.conf
     controlPlane:
