@@ -33,7 +33,8 @@ def test_a_stack_that_borrows_everything_leaves_it_exactly_as_it_was(account, pr
     spec = powervs_spec(powervs=block, image={"name": "node-1-34-7"}, machineDefaults={"keyName": "ops"})
     assert "warning" not in project.configure(spec | {"api": {"internal": True}}).up()
     made = {call["operation"] for call in account.writes(start)}
-    assert made == {"CreateSecurityGroup", "CreateBalancer", "CreateMachine", "ReplaceMembers", "AttachTags"}
+    creates = {"CreateSecurityGroup", "CreateBalancer", "CreatePlacementGroup", "CreateMachine"}
+    assert made == {*creates, "ReplaceMembers", "AttachTags"}
     assert counts(account.inventory())["balancer"] == 1
 
     # A namesake that appears later does not take the place of what the cluster was built on.
