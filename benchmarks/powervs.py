@@ -21,7 +21,9 @@ _DELAYS: dict[str, tuple[float, int, tuple[str, ...]]] = {
     "gateway": (gateways.GATEWAY_SECONDS, 1, ()),
     "connection": (gateways.CONNECT_SECONDS, 2, ("gateway", "router", "vpc")),
     "balancer": (balancers.CREATE_SECONDS, 2, ("subnet",)),
-    "machine": (machines.LEASE_SECONDS, 5, ("image", "dhcp")),
+    # A placement group builds one machine at a time. The sum counts these two builds under "machine".
+    "earlier control planes": (2 * machines.ACTIVE_SECONDS, 0, ("image", "dhcp")),
+    "machine": (machines.LEASE_SECONDS, 5, ("earlier control planes",)),
     "members": (balancers.CHANGE_SECONDS, 2, ("machine", "balancer")),
 }
 

@@ -112,7 +112,7 @@ def change_labels_and_taints(cluster, worker):
 
     machines = cluster.running()
     assert cluster.kubectl("label", f"node/{worker}", "mine=kept")
-    assert cluster.kubectl("taint", f"node/{worker}", "mine:PreferNoSchedule")
+    assert cluster.kubectl("taint", "node", worker, "mine:PreferNoSchedule")
     cluster.edit(pools={"general": {"labels": {"workload": None, ROLE: ""}, "taints": ["ours:PreferNoSchedule"]}}).up()
     assert (marks(), cluster.running()) == (({"mine": "kept", ROLE: ""}, ["mine", "ours"]), machines)
 

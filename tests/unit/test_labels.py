@@ -41,6 +41,7 @@ def test_an_edit_rolls_nothing_and_the_node_is_known_by_what_it_registered_with(
         {**pool(labels={"a": None, "b": "2"}, taints=["b:NoSchedule"]), "controlPlane": {"labels": {"c": "3"}}}
     )
     assert (plan.changes.rolled, plan.roll.steps, len(plan.notices), stack.is_settled()) == ({}, [], 3, True)
+    assert "`up` changes the nodes in place, because pools.general.labels gains b=2 and loses a=1." in plan.notices
     later = stack.plan(pool(labels={"b": "3"}))
     group = later.layout.groups["general"]
     made_with = later.existing.made_with(later.existing.current(next(iter(group.zones))))

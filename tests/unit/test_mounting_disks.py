@@ -44,8 +44,9 @@ class Machine:
         with (image := self.root / f"{block}.img").open("wb") as file:
             file.truncate(1 << 30)
         made = subprocess.run(["losetup", "--find", "--show", image], capture_output=True, text=True, check=False)
-        if made.returncode:
+        if made.returncode and "CI" not in os.environ:
             pytest.skip(f"there are no loop devices here: {made.stderr}")
+        assert not made.returncode, made.stderr
         self.loops[block] = made.stdout.strip()
         describe(self.root, block)
         (self.root / "dev" / block).symlink_to(self.loops[block])
@@ -65,7 +66,7 @@ class Machine:
 
 @pytest.fixture
 def machine(tmp_path):
-    if os.geteuid() or subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
+    if "CI" not in os.environ and subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
         pytest.skip("mounting needs root")
     yield (made := Machine(tmp_path))
     for loop in made.loops.values():

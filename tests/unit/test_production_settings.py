@@ -199,6 +199,12 @@ REFUSED = [
     (kubernetes(apiServerArgs={"service-account-issuer": ["a", "a"]}), "service-account-issuer", "twice"),
     (kubernetes(mounts=[{"path": "/etc/kubernetes/pki/site", "hostPath": "/opt/site"}]), "[0].path", "read-only"),
     (kubernetes(mounts=[{"path": "/var/log", "hostPath": "/data"}]), "[0].path", "read-only /var/log"),
+    (kubelet(systemReserved={"memory": "512m"}), "kubelet.systemReserved", "write 512Mi"),
+    (kubelet(tlsCipherSuites=["ECDHE-RSA-AES128-GCM-SHA256"]), "kubelet.tlsCipherSuites", "Go's names"),
+    (kubernetes(apiServerArgs={"enable-admission-plugins": ["NodeRestriction", "EventRateLimit"]}), "plugins", "file"),
+    (kubernetes(apiServerArgs={"disable-admission-plugins": "AlwaysPullImage"}), "plugins", "AlwaysPullImages?"),
+    ({"pools": {"general": {"taints": [{"key": "a"}]}}}, "taints[0]", "key=value:Effect"),
+    ({"api": {"dns": "api.example.com"}}, "api.dns", "{name: "),
     (kubelet(registerNode=False), "kubelet.registerNode", "remove this field"),
     (kubelet(registerWithTaints=[]), "kubelet.registerWithTaints", "use taints"),
     (kubelet(maxPods=50) | {"machineDefaults": {"kubeletArgs": {"max-pods": 60}}}, "kubelet.maxPods", "keep one"),
@@ -277,3 +283,11 @@ def test_the_agent_that_a_payload_carries_has_every_module_that_it_needs(tmp_pat
 def test_a_warning_about_a_default_names_the_default_once():
     (warning,) = Stack(spec(1, 1, machineDefaults={"kubelet": {"cgroupDriver": "cgroupfs"}})).plan().warnings
     assert warning.startswith("machineDefaults.kubelet.cgroupDriver")
+
+
+def test_a_name_that_the_api_loses_is_announced_unless_it_is_kept():
+    stack = Stack(spec(api={"dns": {"name": "old.example.com"}}))
+    assert (
+        "that use old.example.com stop working" in stack.plan({"api": {"dns": {"name": "new.example.com"}}}).notices[1]
+    )
+    assert len(stack.plan({"api": {"extraNames": ["old.example.com"]}}).notices) == 1

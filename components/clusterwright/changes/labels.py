@@ -8,6 +8,7 @@ from clusterwright.changes.values import is_digest
 from clusterwright.contract.record import Value, Values
 from clusterwright.contract.steps import NodeMarks
 from clusterwright.layout.cluster import Group
+from clusterwright.layout.names import listed
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import Pool
 from clusterwright.spec.node import is_restored, kubelet_may_set
@@ -35,6 +36,12 @@ def needs_new_machine(edit: Difference) -> bool:
     """A kubelet would undo the change of some labels. And from a digest we cannot tell what to remove."""
     was, now = _labels(edit.was), _labels(edit.now)
     return is_digest(edit.was) or any(is_restored(key) and was.get(key) != now.get(key) for key in was | now)
+
+
+def describe_relabelling(edit: Difference) -> str:
+    was, now = ({*map("=".join, _labels(value).items()), *_taints(value)} for value in (edit.was, edit.now))
+    changes = {"gains": now - was, "loses": was - now}
+    return " and ".join(f"{verb} {listed(sorted(items))}" for verb, items in changes.items() if items) or "is reordered"
 
 
 def eviction_warnings(edits: Sequence[Difference]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from clusterwright.changes.labels import describe_relabelling
 from clusterwright.changes.review import RESTORED, Review
 from clusterwright.changes.secret_digests import CONTROLLER_KEY
 from clusterwright.layout.cluster import Layout
@@ -17,7 +18,10 @@ def drain_notices(layout: Layout[Any], changes: Review) -> Iterator[str]:
     verb = "rebuilds" if layout.rebuilds_in_place else "replaces"
     yield from (f"`up` drains and {verb} {listed(machines)}, because {why}." for why, machines in by_reason.items())
     for edit in changes.relabelled:
-        yield f"`up` changes the nodes in place, because {edit.key} {edit.change}."
+        yield f"`up` changes the nodes in place, because {edit.key} {describe_relabelling(edit)}."
+    for name in {str(edit.was) for edits in changes.edits.values() for edit in edits if edit.key == "api.dns.name"}:
+        if name and name not in layout.spec.api.own_names:
+            yield f"Kubeconfigs that use {name} stop working. To keep them working, list it in api.extraNames."
     if changes.removed:
         yield f"`up` drains and removes {listed(sorted(changes.removed))}."
     if any(edit.key == CONTROLLER_KEY for edit in changes.reapplied):

@@ -11,6 +11,7 @@ from clusterwright.spec.flag_rules import (
     Rule,
     always,
     broken_rules,
+    cipher_names,
     is_false,
     kubeadms_own,
     lacks,
@@ -73,6 +74,7 @@ def api_server_flags(spec: AnySpec) -> Findings:
     port = spec.api.port if has_vip(spec) else _API_SERVER_PORT
     rules = [
         *_access_rules(spec),
+        cipher_names("tls-cipher-suites"),
         Rule(
             "secure-port",
             other_than(port),
@@ -261,6 +263,7 @@ def _common_rules(program: str, port: int) -> list[Rule]:
     return [
         Rule("secure-port", other_than(port), f"fails kubeadm's probes, which stay on port {port}", is_fatal=True),
         Rule("bind-address", other_than(*ANY_ADDRESS, *LOOPBACK), _ONE_ADDRESS, "use 0.0.0.0"),
+        cipher_names("tls-cipher-suites"),
         Rule("leader-elect", is_false, "lets several copies act at once, as they would in any roll"),
         Rule(
             "authorization-always-allow-paths",

@@ -1,7 +1,7 @@
 """etcd's flags that would lose data, or undo what kubeadm, a roll or a backup relies on."""
 
 from clusterwright.spec.findings import AnySpec, Findings
-from clusterwright.spec.flag_rules import Rule, always, broken_rules, is_false, lacks
+from clusterwright.spec.flag_rules import Rule, always, broken_rules, cipher_names, is_false, lacks
 from clusterwright.spec.flags import as_read
 from clusterwright.spec.problems import Problem
 
@@ -37,6 +37,7 @@ _RULES = [
         Rule(flag, is_false, "lets whoever reaches etcd change all of the cluster's data", is_fatal=True)
         for flag in ("client-cert-auth", "peer-client-cert-auth")
     ),
+    cipher_names("cipher-suites"),
     Rule("enable-grpc-gateway", is_false, "shuts out rolls and backups, which call that gateway", is_fatal=True),
     Rule("listen-metrics-urls", lacks(*_METRICS), "fails kubeadm's probes", f"include {_METRICS[1]}", is_fatal=True),
     Rule(

@@ -53,6 +53,14 @@ def lacks(*items: str) -> Test:
     return lambda value: not lists(*items)(value)
 
 
+def cipher_names(flag: str) -> Rule:
+    def is_broken_by(value: str) -> bool:
+        return any(name and not name.startswith("TLS_") for name in value.split(","))
+
+    remedy = "use Go's names, such as TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"
+    return Rule(flag, is_broken_by, "names a cipher suite that the program does not know", remedy, is_fatal=True)
+
+
 def kubeadms_own(values: Mapping[str, str], harm: str) -> list[Rule]:
     """Returns rules for flags that kubeadm sets to these values, and that the user's flag would replace."""
     return [Rule(flag, other_than(own), f"replaces kubeadm's {own}, {harm}") for flag, own in values.items()]

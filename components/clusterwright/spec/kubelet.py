@@ -49,6 +49,8 @@ def _amounts(names: Sequence[str], *, takes_shares: bool) -> _Check:
         amounts: dict[str, Any] = _map_of(lambda item: amount(_quantity(item)))(value)
         if unknown := amounts.keys() - set(names):
             raise ValueError(f"cannot hold {min(unknown)}; use {', '.join(names)}")
+        if slip := next((key for key in amounts if key != "cpu" and amounts[key].endswith("m")), None):
+            raise ValueError(f"has {slip} in thousandths, which is what `m` means; write {amounts[slip][:-1]}Mi")
         return amounts
 
     return validate

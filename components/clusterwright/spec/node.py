@@ -91,15 +91,12 @@ LabelKey = Annotated[
     AfterValidator(_not_ours),
 ]
 LabelValue = Annotated[str, PlainValidator(matching(f"({_LABEL_PART})?", f"must be {_LABEL_REMEDY}"))]
-Taint = Annotated[
-    str,
-    PlainValidator(
-        matching(
-            rf"{_LABEL_KEY}(=({_LABEL_PART})?)?:(NoSchedule|PreferNoSchedule|NoExecute)",
-            "must be key=value:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute",
-        )
-    ),
-]
+_TAINT = matching(
+    rf"{_LABEL_KEY}(=({_LABEL_PART})?)?:(NoSchedule|PreferNoSchedule|NoExecute)",
+    "must be key=value:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute",
+)
+# People write a taint as Kubernetes' own map too, and must then be shown our form.
+Taint = Annotated[str, PlainValidator(lambda value: _TAINT("" if isinstance(value, dict) else value))]
 
 
 class SecretRef(Model):

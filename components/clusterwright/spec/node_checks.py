@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from clusterwright.spec.admission_flags import admission_flags
 from clusterwright.spec.base import Unreadable
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.control_plane_flags import api_server_flags, controller_manager_flags, scheduler_flags
@@ -24,7 +25,7 @@ from clusterwright.spec.problems import Problem
 
 _OF_THE_CLUSTER = (
     *(api_server_flags, controller_manager_flags, scheduler_flags, etcd_flags),
-    *(flag_problems, mount_problems, node_ranges),
+    *(admission_flags, flag_problems, mount_problems, node_ranges),
 )
 _OF_A_GROUP = (
     *(kubelet_flags, kubelet_settings, room_for_our_pods, addresses_for_pods),

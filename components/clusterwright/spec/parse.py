@@ -24,7 +24,12 @@ _MESSAGES = {
     "dict_type": "must be a map of keys and values",
     "tuple_type": "must be a list, as in [a, b]",
 }
-_EXAMPLES = {"replace": "{general-1: 1}", "images": '{"*": "https://cache.example.com"}'}
+_EXAMPLES = {
+    "dns": "{name: api.example.com}",
+    "proxy": '{https: "http://proxy:3128"}',
+    "replace": "{general-1: 1}",
+    "images": '{"*": "https://cache.example.com"}',
+}
 # People paste secrets into these keys by mistake, so an error never shows their values.
 _SECRETS = {"controllerApiKey", "accessKey", "secretKey", "password", "passphrase"}
 _KEYS_WITH_HIDDEN_VALUES = {
@@ -91,7 +96,7 @@ def _problem(detail: "ErrorDetails") -> Problem:
         message = "must be a map; to borrow one, write {id: …} or {name: …}"
     if detail["type"] == "model_type" and detail.get("ctx", {}).get("class_name") == "DiskImage":
         message = "must be {url: …, checksum: …}"
-    if detail["type"] == "dict_type" and detail["input"] is not None and path and path[-1] in _EXAMPLES:
+    if detail["type"] in ("dict_type", "model_type") and detail["input"] is not None and path and path[-1] in _EXAMPLES:
         message = f"must be a map, as in {_EXAMPLES[str(path[-1])]}"
     may_hold_login = {"mirrors", "proxy"}.intersection(path) or (
         path and path[-1] in ("address", "url", "image", "ironic", "repository", "chart", "endpoint", "bucket")

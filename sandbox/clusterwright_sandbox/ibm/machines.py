@@ -17,7 +17,7 @@ from clusterwright_sandbox.wanted import Machine
 
 route = routes("power", "/power/<region>")
 
-_ACTIVE_SECONDS, LEASE_SECONDS, _DELETE_SECONDS, _PORT_SECONDS, _NAME_SECONDS = 1500, 1800, 180, 300, 3600
+ACTIVE_SECONDS, LEASE_SECONDS, _DELETE_SECONDS, _PORT_SECONDS, _NAME_SECONDS = 1500, 1800, 180, 300, 3600
 _USER_DATA_LIMIT = 63 * 1024
 
 
@@ -54,7 +54,7 @@ def create_machine(call: Call, workspace: str) -> list[Body]:
     if call.ends_in_error:
         machine.body["fault"] = {"code": 500, "message": NO_HOST}
     outcome = "ERROR" if call.ends_in_error else "ACTIVE"
-    world.later(_ACTIVE_SECONDS, machine, "status", "BUILD", outcome, world.build_delay)
+    world.later(ACTIVE_SECONDS, machine, "status", "BUILD", outcome, world.build_delay)
 
     def lease() -> None:
         for interface, network in zip(interfaces, networks, strict=True):
