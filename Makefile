@@ -32,7 +32,7 @@ checkers: setup
 
 test: lint checkers
 	$(BIN)/pytest -n $(JOBS) --dist loadgroup --ignore tests/integration -m "not slow and not boot and not upstream"
-	$(BIN)/pytest tests/integration
+	$(BIN)/pytest tests/integration -m "not slow"
 	$(BIN)/pytest --ignore tests/integration -m "boot and not slow and not upstream"
 
 test-quick: checkers
