@@ -4,7 +4,7 @@ CLOUD ?= aws
 JOBS ?= 10
 BIN := venv/bin
 
-.PHONY: setup demo lint checkers test test-quick test-integration test-slow test-boot test-upstream test-commands upstream faults bench docs lock
+.PHONY: setup demo lint checkers test test-first-boot test-quick test-integration test-slow test-boot test-upstream test-commands upstream faults bench docs lock
 
 # pip compiles no editable source, and where PYTHONDONTWRITEBYTECODE is set, each process would do it again.
 setup: venv/.installed
@@ -33,6 +33,8 @@ checkers: setup
 test: lint checkers
 	$(BIN)/pytest -n $(JOBS) --dist loadgroup --ignore tests/integration -m "not slow and not boot and not upstream"
 	$(BIN)/pytest tests/integration -m "not slow"
+
+test-first-boot: setup
 	$(BIN)/pytest --ignore tests/integration -m "boot and not slow and not upstream"
 
 test-quick: checkers
@@ -62,9 +64,10 @@ test-commands: upstream
 faults: setup
 	$(BIN)/python -m tests.faults $(ARGS)
 
+# Under 25 minutes once the engine is built. The long parts run by name, ARGS="--part aws-scale", or with ARGS=--all.
 bench: setup
+	@$(BIN)/python -m clusterwright_sandbox.upstream --engine-only
 	$(BIN)/python -m benchmarks $(ARGS)
-	$(if $(ARGS),,$(BIN)/python -m tests.faults --cloud opentofu --depth operations)
 
 docs: setup
 	$(BIN)/python scripts/reference.py >docs/reference.md

@@ -6,15 +6,15 @@ config:
     protect: true  # to destroy the cluster, first set this to false and run `pulumi up`
     kubernetes:
       version: 1.36.8
+      #proxy: {https: "http://proxy.corp.example:3128", noProxy: [.corp.example]}
       encryption: {revision: 1}  # raise it to rotate the key for Secrets
       etcdArgs: {quota-backend-bytes: "8589934592"}
       apiServerArgs:
         enable-admission-plugins: [NodeRestriction, DenyServiceExternalIPs]
-      #proxy: {https: "http://proxy.corp.example:3128", noProxy: [.corp.example]}
     api:
-      allowedCidrs: [203.0.113.0/24]  # your offices, and wherever Pulumi runs
       # With zoneId the cluster makes the record. Without it, point the name at the output network.apiHost.
       #dns: {name: api.prod.example.com, zoneId: Z0A1B2C3D4E5F}
+      allowedCidrs: [203.0.113.0/24]  # your offices, and wherever Pulumi runs
     aws:
       region: us-west-2
       #accountId: "123456789012"

@@ -6,21 +6,21 @@ config:
     protect: true  # to destroy the cluster, first set this to false and run `pulumi up`
     kubernetes:
       version: 1.35.9  # must match the kubeadm in the image
+      #proxy: {https: "http://proxy.corp.example:3128", noProxy: [.corp.example]}
       encryption: {revision: 1}  # raise it to rotate the key for Secrets
       etcdArgs: {quota-backend-bytes: "8589934592"}
-      #proxy: {https: "http://proxy.corp.example:3128", noProxy: [.corp.example]}
     api:
-      allowedCidrs: [203.0.113.0/24]  # your offices, and wherever Pulumi runs
       # Point the name at the output network.apiHost, with a CNAME.
       #dns: {name: api.prod.example.com}
+      allowedCidrs: [203.0.113.0/24]  # your offices, and wherever Pulumi runs
     powervs:
       zone: wdc06
       resourceGroup: default
       #accountId: "0123456789abcdef0123456789abcdef"
-      network:
-        dhcp: {cidr: 172.20.0.0/24}
       # A service ID's key, with which Services get load balancers. Decide on it before the first `up`.
       #controllerApiKey: {secret: controllerApiKey}
+      network:
+        dhcp: {cidr: 172.20.0.0/24}
     # Do not go live without this. Set each secret with `pulumi config set --secret NAME`.
     #backup:
       #bucket: s3://acme-backups/prod

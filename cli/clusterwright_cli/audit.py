@@ -12,10 +12,11 @@ from clusterwright.layout.names import CLUSTER_ID
 from clusterwright.spec.metal import ironic_in_environment, ironic_url
 from clusterwright.spec.powervs import deployers_api_key
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.progress import printed_progress
 from clusterwright_cli.stack_login import find_login
 from clusterwright_cli.tables import table
 from clusterwright_provider.base.login import current_login, logged_in
-from clusterwright_provider.base.progress import Failure, Progress
+from clusterwright_provider.base.progress import Failure
 from clusterwright_provider.ownership.audit import Found, Unread, delete_cluster
 from clusterwright_provider.ownership.objects import Owner
 
@@ -53,9 +54,7 @@ def delete(search: Search, *, as_json: bool, volumes: bool, confirmed: bool) -> 
         _print(cluster, sys.stderr)
         if not confirmed:
             _confirm(cluster_id, volumes=volumes)
-        kept += delete_cluster(
-            cluster.cloud, Progress(_say, _say, _say), DELETE_SECONDS[cluster.cloud_name], data_too=volumes
-        )
+        kept += delete_cluster(cluster.cloud, printed_progress(), DELETE_SECONDS[cluster.cloud_name], data_too=volumes)
         _say(f"Cluster {cluster_id} is deleted.")
     if kept:
         _say(f"Kept, as --volumes was not given: {', '.join(map(str, kept))}")

@@ -1,7 +1,6 @@
 """`clusterwright backup`."""
 
 import json
-import sys
 from datetime import UTC, datetime
 
 from clusterwright.agent.snapshots import LONGEST_UPLOAD, MANUAL, taken_at
@@ -9,12 +8,13 @@ from clusterwright.boot.pki import BACKUP_IDENTITY
 from clusterwright.layout.names import CLUSTER_ID, rough_duration
 from clusterwright_cli.backup_place import Place
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.progress import printed_progress
 from clusterwright_cli.tables import table
 from clusterwright_provider.backups.bucket import BackupBucket
 from clusterwright_provider.backups.snapshots import Snapshots
 from clusterwright_provider.backups.stored_keys import read_keys
 from clusterwright_provider.base.login import logged_in
-from clusterwright_provider.base.progress import Failure, NotYet, Progress
+from clusterwright_provider.base.progress import Failure, NotYet
 
 
 def list_snapshots(place: Place, *, as_json: bool) -> None:
@@ -50,7 +50,7 @@ def take_now(place: Place, *, as_json: bool) -> None:
         read_report(api := Kubernetes(place.kubeconfig))
     except NotYet as silence:
         raise Failure(f"Cannot reach {silence}. Check the route from here, and api.allowedCidrs.") from None
-    name = take_snapshot(api, _progress(), MANUAL, LONGEST_UPLOAD.total_seconds())
+    name = take_snapshot(api, printed_progress(), MANUAL, LONGEST_UPLOAD.total_seconds())
     print(json.dumps({"name": name}) if as_json else f"Stored {name}.")
 
 
@@ -62,7 +62,7 @@ def verify(place: Place, asked: str, *, as_json: bool) -> None:
     with logged_in(place.login):
         name = (snapshots := Snapshots(bucket := BackupBucket(place.store), cluster_id)).resolve(asked)
         identity = place.identity or read_keys(bucket, cluster_id, place.passphrase)["files"][BACKUP_IDENTITY]
-        found = snapshots.verify(name, identity, _progress())
+        found = snapshots.verify(name, identity, printed_progress())
     if as_json:
         print(json.dumps({"name": name, **found}, indent=2))
     else:
@@ -72,14 +72,3 @@ def verify(place: Place, asked: str, *, as_json: bool) -> None:
 
 def _size(size: int) -> str:
     return f"{size / 1e6:.1f} MB"
-
-
-def _progress() -> Progress:
-    shown = set[str]()
-
-    def say(message: str) -> None:
-        if (gist := message.rpartition(" (")[0] or message) not in shown:  # Only the time left would differ.
-            shown.add(gist)
-            print(message, file=sys.stderr, flush=True)
-
-    return Progress(say, say, say)

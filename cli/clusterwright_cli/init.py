@@ -16,20 +16,22 @@ from string import Template
 from clusterwright.spec.schema import stack_schema
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.init_backup import backup_block
+from clusterwright_cli.init_production import production_example
 from clusterwright_cli.workflows import TEMPLATES
 from clusterwright_sandbox.boot import KUBERNETES, MIRRORS
 from clusterwright_sandbox.control import MACHINES_VARIABLE
 from clusterwright_sandbox.stack_secrets import stack_opening
 
 _SHIM = "plugins/clusterwright-provider/pulumi-resource-clusterwright-provider"
-_EXAMPLE = "stacks/Pulumi.dev.yaml"
 _LINK = "clusterwright-installation.pth"
 _SUPPORTED_VERSION = "1.36.8"
 # A public PowerVS image has kubeadm built in, so the version must be one for which an image exists.
 _POWERVS_SUPPORTED_VERSION, _POWERVS_SANDBOX_VERSION = "1.35.9", "1.34.7"
 
 
-def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
+def write_project(directory: Path, cloud: str, *, for_sandbox: bool, production: bool = False) -> None:
+    stack_name = "prod" if production else "dev"
+    example = f"stacks/Pulumi.{stack_name}.yaml"
     values = {
         "cloud": cloud,
         "project": json.dumps(
@@ -54,7 +56,7 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         "requirements.txt": "requirements.txt",
         ".gitignore": "gitignore",
         _SHIM: "shim.sh",
-        _EXAMPLE: f"stack-{stack}.yaml",
+        example: f"stack-{stack}.yaml",
         **TEMPLATES,
         "Pulumi.yaml": "Pulumi.yaml",  # This is written last, because its presence means that the project is complete.
     }
@@ -62,18 +64,21 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         name: Template((files(__package__) / "template" / source).read_text("utf-8")).safe_substitute(values)
         for name, source in sources.items()
     }
+    if production:
+        texts[example] = production_example(cloud, values["opening"], for_sandbox=for_sandbox)
     if os.pathsep in str(directory.absolute()):
         raise UsageError(f"Python cannot keep an environment in {directory}. Choose a path without '{os.pathsep}'.")
     try:
         _refuse_another_project(directory)
         # In an existing project, deleted workflows are not restored, because a restored workflow would apply changes.
         is_new = not (directory / "Pulumi.yaml").exists()
-        wants_example = is_new or not any(directory.glob("stacks/Pulumi.*.yaml"))
+        wants_example = production or is_new or not any(directory.glob("stacks/Pulumi.*.yaml"))
+        writes_example = wants_example and not (directory / example).exists()
         for name, text in texts.items():
             path = directory / name
             if path.exists():
                 print(f"kept    {path}")
-            elif wants_example if name == _EXAMPLE else is_new or not name.startswith(".github/"):
+            elif writes_example if name == example else is_new or not name.startswith(".github/"):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, encoding="utf-8")
                 print(f"wrote   {path}")
@@ -83,12 +88,12 @@ def write_project(directory: Path, cloud: str, *, for_sandbox: bool) -> None:
         raise UsageError(
             f"Cannot write {error.filename or directory}: {error.strerror}. Choose another folder."
         ) from None
-    if not wants_example:
+    if not writes_example:
         return
-    unset = [*(["bmcPassword"] if stack == "metal" else []), *backup.unset_secrets]
+    unset = [*(["bmcPassword"] if stack == "metal" and not production else []), *backup.unset_secrets]
     secret = [f"pulumi config set --secret {key}" for key in unset]
-    edit = [] if for_sandbox else [f"$EDITOR {_EXAMPLE}"]
-    steps = [f"cd {shlex.quote(str(directory))}", *edit, "pulumi stack init dev", *secret, "pulumi up"]
+    edit = [] if for_sandbox else [f"$EDITOR {example}"]
+    steps = [f"cd {shlex.quote(str(directory))}", *edit, f"pulumi stack init {stack_name}", *secret, "pulumi up"]
     print("\nNext:", *steps, sep="\n  ")
 
 

@@ -128,14 +128,6 @@ def _doubts(layout: PowerVsLayout) -> Iterator[str]:
         yield f"{zone} is known to offer {known}, and not {', '.join(unknown)}. `pulumi preview` asks IBM."
 
 
-def wiped_hosts(report: Report) -> list[str]:
-    if report.get("cleaning") != "metadata":
-        return []
-    changes = report.get("changes", {"added": report["machines"]})
-    # A roll writes the root disk only.
-    return sorted(name for verb, names in changes.items() if verb != "rolled" for name in names)
-
-
 def edited_keys(old: ClusterSpec[Any], new: ClusterSpec[Any]) -> list[str]:
     """Returns the keys whose values differ. The pull request's own diff shows the values."""
 

@@ -12,10 +12,7 @@ from typing import Annotated
 
 import typer
 
-from clusterwright.spec import SpecError
-from clusterwright_cli.errors import UsageError
-from clusterwright_provider.base.progress import Failure
-from clusterwright_sandbox import BadRequest, SandboxError
+from clusterwright_cli.errors import UsageError, reporting_errors
 from clusterwright_sandbox.faults import Mode
 from clusterwright_sandbox.ibm.switches import DEFAULT_TIME_SCALE, Switch
 
@@ -35,6 +32,7 @@ app.add_typer(backup, name="backup")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Stack = Annotated[str | None, typer.Option("--stack", metavar="NAME", help="Default: the selected stack.")]
 OfCluster = Annotated[str | None, typer.Option("--id", help="This cluster, instead of the stack's own.")]
+OneOfSeveral = Annotated[str | None, typer.Option("--id", help="This cluster, if the stack has several.")]
 
 
 class Cloud(StrEnum):
@@ -65,12 +63,17 @@ def init(
         Cloud | None, typer.Option(help="Where the cluster will run. Leave it out in a clone of a project.")
     ] = None,
     for_sandbox: Annotated[bool, typer.Option("--sandbox", help="Fill in settings that suit the sandbox.")] = False,
+    production: Annotated[
+        bool, typer.Option("--production", help="Write the commented production example, as stacks/Pulumi.prod.yaml.")
+    ] = False,
 ) -> None:
     """Write a Pulumi project with stacks/Pulumi.dev.yaml. Files that exist are kept."""
     from clusterwright_cli.init import prepare_clone, write_project
 
     if cloud:
-        write_project(directory, cloud, for_sandbox=for_sandbox)
+        write_project(directory, cloud, for_sandbox=for_sandbox, production=production)
+    elif production:
+        raise UsageError("--production writes one cloud's example. Add --cloud aws, powervs or metal.")
     else:
         prepare_clone(directory)
 
@@ -152,6 +155,60 @@ def audit(
         command.show(search, as_json=as_json)
 
 
+@app.command()
+def status(
+    stack: Stack = None,
+    cluster_id: OneOfSeveral = None,
+    probe: Annotated[
+        bool, typer.Option("--probe", help="Also run short-lived pods that try DNS, traffic and a volume.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the cluster's live health, and what to do about each problem. Exit 1 if it has one."""
+    from clusterwright_cli.progress import printed_progress
+    from clusterwright_cli.stack_cluster import StackCluster
+    from clusterwright_cli.status import report
+    from clusterwright_cli.status.command import status_of
+
+    found = status_of(StackCluster.read(stack, cluster_id), printed_progress(), probes=probe)
+    print(report.as_json(found) if as_json else report.as_screen(found))
+    raise typer.Exit(1 if found.problems else 0)
+
+
+@app.command()
+def kubeconfig(
+    user: Annotated[str | None, typer.Option(metavar="NAME", help="Default: an administrator.")] = None,
+    groups: Annotated[
+        list[str] | None, typer.Option("--group", metavar="G", help="A group of the user's. Repeat it for more.")
+    ] = None,
+    ttl: Annotated[str, typer.Option(metavar="TIME", help="How long it works, such as 30m, 8h or 7d.")] = "8h",
+    stack: Stack = None,
+    cluster_id: OneOfSeveral = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a kubeconfig whose certificate is short-lived."""
+    from clusterwright_cli.kubeconfig import print_kubeconfig, wanted_credential
+    from clusterwright_cli.stack_cluster import StackCluster
+
+    wanted = wanted_credential(user, groups or [], ttl)
+    print_kubeconfig(StackCluster.read(stack, cluster_id), wanted, as_json=as_json)
+
+
+@app.command()
+def logs(
+    machine: Annotated[str, typer.Argument(help="Its name, such as general-0, or its node's name or its id.")],
+    console: Annotated[bool, typer.Option("--console", help="Read the console even if the kubelet answers.")] = False,
+    stack: Stack = None,
+    cluster_id: OneOfSeveral = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a machine's boot log, or its console if its kubelet does not answer."""
+    from clusterwright_cli.logs import print_logs
+    from clusterwright_cli.stack_cluster import StackCluster
+
+    print_logs(StackCluster.read(stack, cluster_id), machine, console=console, as_json=as_json)
+
+
 @backup.command("list")
 def backup_list(stack: Stack = None, cluster_id: OfCluster = None, as_json: AsJson = False) -> None:
     """List the snapshots that can be restored."""
@@ -220,6 +277,18 @@ def ci_take(stack: str, commit: Annotated[str, typer.Option(help="The pull reque
     take_stack(stack, commit)
 
 
+@ci.command("comment")
+def ci_comment(
+    stack: str,
+    pull_request: Annotated[int, typer.Option(min=1, help="The pull request's number.")],
+    commit: Annotated[str, typer.Option(help="The commit that was previewed.")],
+) -> None:
+    """Post the output of `pulumi preview`, read from stdin, as the stack's comment on a pull request."""
+    from clusterwright_cli.ci.steps import post_preview
+
+    post_preview(stack, pull_request, commit, sys.stdin.buffer.read().decode(errors="replace"))
+
+
 @sandbox.command("run")
 def sandbox_run(
     command: Annotated[list[str] | None, typer.Argument(metavar="[-- CMD]", help="Default: your shell.")] = None,
@@ -266,6 +335,17 @@ def sandbox_hosts() -> None:
     print(json.dumps({name: host for name, host in Control().hosts().items() if host["events"]}, indent=2))
 
 
+@sandbox.command("kill")
+def sandbox_kill(
+    machines: Annotated[list[str], typer.Argument(metavar="MACHINE...", help="Names such as control-plane-0.")],
+    stack: Stack = None,
+) -> None:
+    """Inside a sandbox, in a project's folder: end machines without warning, as an outage would."""
+    from clusterwright_cli.sandbox import kill_machines
+
+    kill_machines(machines, stack)
+
+
 @sandbox.command("fault")
 def sandbox_fault(
     operation: Annotated[str, typer.Argument(help="The API's name for the operation, such as CreateVpc.")],
@@ -280,8 +360,5 @@ def sandbox_fault(
 
 
 def main() -> None:
-    try:
+    with reporting_errors():
         app()
-    except (Failure, SandboxError, SpecError, UsageError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, BadRequest | SpecError | UsageError) else 1)

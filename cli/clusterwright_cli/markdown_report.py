@@ -4,43 +4,38 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from clusterwright.layout.names import listed
 from clusterwright.spec import Problem
 from clusterwright.spec.groups import CONTROL_PLANE
-from clusterwright_cli.layout_report import Report, wiped_hosts
+from clusterwright_cli.layout_report import Report
 
 _MOST_NAMED = 200  # GitHub cuts a summary at 1 MiB
 
 
 def markdown_of(report: Report) -> Iterator[str]:
     yield from [f"## {report['name']} is valid", "", f"Kubernetes {report['version']}, {report['region']}.", ""]
-    changes = report.get("changes", {"added": list(report["machines"])})
-    changed = [f"- Machines {verb}: {listed(names, _MOST_NAMED)}" for verb, names in changes.items() if names]
-    yield from changed or ["No machine is added, removed or moved. None rolls."]
-    if wiped := wiped_hosts(report):
-        yield f"- **Every disk is wiped in: {listed(wiped, _MOST_NAMED)}**"
+    yield from verbatim(report["summary"]) if report["summary"] else ["No machine is added, removed or rolled."]
     effects = report.get("effects", {})
     edited = [f"{key}  ({effects[key]})" if key in effects else key for key in report.get("edited", [])]
-    yield from _section("Keys that change", edited[:_MOST_NAMED])
-    yield from _section("What `up` does", report["notices"])
-    yield from _section("Warnings", [f"warning: {warning}" for warning in report["warnings"]])
+    yield from section("Keys that change", edited[:_MOST_NAMED])
+    yield from section("Notes", report["notices"])
+    yield from section("Warnings", [f"warning: {warning}" for warning in report["warnings"]])
     yield from ["", "### Layout", "", "```mermaid", *_picture(report), "```"]
 
 
 def markdown_of_refusal(problems: Iterable[Problem]) -> Iterator[str]:
-    yield from ["## Refused", "", *_verbatim([str(problem) for problem in problems])]
+    yield from ["## Refused", "", *verbatim([str(problem) for problem in problems])]
 
 
 def markdown_of_previews(stacks: list[str], objections: list[str]) -> Iterator[str]:
     yield from [f"Stacks to preview: {', '.join(f'`{stack}`' for stack in stacks) or 'none'}."]
-    yield from _section("Checked by `validate` only", objections[:_MOST_NAMED])
+    yield from section("Checked by `validate` only", objections[:_MOST_NAMED])
 
 
-def _section(title: str, lines: list[str]) -> list[str]:
-    return ["", f"### {title}", "", *_verbatim(lines)] if lines else []
+def section(title: str, lines: list[str]) -> list[str]:
+    return ["", f"### {title}", "", *verbatim(lines)] if lines else []
 
 
-def _verbatim(lines: list[str]) -> list[str]:
+def verbatim(lines: list[str]) -> list[str]:
     """Uses a fence that is longer than any run of backticks in the text, so that the text cannot close it."""
     fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
     return [f"{fence}text", *lines, fence]

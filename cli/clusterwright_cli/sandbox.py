@@ -1,4 +1,4 @@
-"""`clusterwright sandbox run`."""
+"""`clusterwright sandbox run` and `sandbox kill`."""
 
 import json
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from clusterwright_cli.errors import UsageError
+from clusterwright_cli.pulumi_stack import resources_of
+from clusterwright_sandbox.control import Control
 
 _NOT_FOUND, _SIGNALLED = 127, 128  # the exit statuses that a shell uses
 _POLICY_FORM = (
@@ -53,6 +55,18 @@ def run_in_sandbox(
             signal.signal(forwarded, lambda number, _: process.send_signal(number))
         status = process.wait()
     return status if status >= 0 else _SIGNALLED - status
+
+
+def kill_machines(names: Sequence[str], stack: str | None) -> None:
+    control = Control()  # Outside a sandbox, this fails before any state is read.
+    roots = [resource for resource in resources_of(stack) if resource["type"] == "pulumi:pulumi:Stack"]
+    machines = roots[0].get("outputs", {}).get("machines") if roots else None
+    if not machines:
+        raise UsageError("The stack has no machines among its outputs. Run `pulumi up` first.")
+    if unknown := [name for name in names if name not in machines]:
+        raise UsageError(f"The stack has no machine {', '.join(unknown)}. Choose from {', '.join(machines)}.")
+    for name in names:
+        print(f"killed  {name}" if control.kill(machines[name]["id"]) else f"{name} is not running")
 
 
 def _read_policy(path: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clusterwright_cli.layout_report import Report, wiped_hosts
+from clusterwright_cli.layout_report import Report
 from clusterwright_cli.tables import table
 
 
@@ -18,8 +18,8 @@ def lines_of(report: Report) -> Iterator[str]:
     reach = next((words for part, words in endpoints.items() if part in report.get("parts", ())), visibility)
     yield f"Its API is {reach}, on port {api['port']}."
     yield from _tables(report)
-    if wiped := wiped_hosts(report):
-        yield from ["", f"Every disk is wiped in: {', '.join(wiped)}"]
+    if report.get("cleaning") == "metadata" and report["machines"]:
+        yield from ["", f"Every disk is wiped in: {', '.join(sorted(report['machines']))}"]
     for warning in report["warnings"]:
         yield from ["", f"warning: {warning}"]
 

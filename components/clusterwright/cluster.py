@@ -14,6 +14,7 @@ from clusterwright.boot.pki import with_server
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.secret_digests import secrets_in_cluster
 from clusterwright.changes.stored import write_record
+from clusterwright.changes.summary.text import summary_of
 from clusterwright.clouds.builders import builder_for
 from clusterwright.clouds.plan import make_plan
 from clusterwright.common.addon_review import review_addons, unapplied_warnings
@@ -21,7 +22,8 @@ from clusterwright.common.addons import Addons, keep_as_recorded
 from clusterwright.common.backups import NOT_SET_UP, Backups
 from clusterwright.common.builder import Builder
 from clusterwright.common.certificates import certificates_condition, expiring_control_planes
-from clusterwright.common.conditions import conditions
+from clusterwright.common.conditions import NO_CONTROL_PLANE, infrastructure_ready, machine_conditions
+from clusterwright.common.failed_founder import refuse_failed_founder
 from clusterwright.common.history import CLUSTER_TYPE, ClusterOutputs, refuse_lost_records, with_history
 from clusterwright.common.holds import Holds
 from clusterwright.common.initialisation import Initialisation
@@ -30,16 +32,19 @@ from clusterwright.common.restore_review import review_restore
 from clusterwright.common.rotation import declare_rotation
 from clusterwright.common.step_work import StepWork
 from clusterwright.common.steps import declare_steps
+from clusterwright.common.summary import APPLIED, once_applied, show_summary, with_applied
 from clusterwright.contract.backups import Condition
 from clusterwright.contract.control_plane import PKI
 from clusterwright.contract.record import SETTINGS
 from clusterwright.engine.private import detached, wait_for_value
-from clusterwright.engine.resources import PluginResource, later, only_made
+from clusterwright.engine.resources import PluginResource, is_current_engine, later, only_made
 from clusterwright.layout.names import controller_name
 from clusterwright.spec import Problem, Spec, SpecError, parse_spec
 from clusterwright.spec.backup_checks import weak_secrets
 from clusterwright.spec.parse import cross_check
 from clusterwright.spec.placeholders import placeholders_in
+
+_QUIET = pulumi.ResourceOptions(hide_diffs=[APPLIED])
 
 
 class Cluster(pulumi.ComponentResource):
@@ -56,7 +61,7 @@ class Cluster(pulumi.ComponentResource):
         secrets = secrets or {}
         with _without_traceback():
             spec = _checked_spec(spec, secrets)
-        super().__init__(CLUSTER_TYPE, name, None, opts)
+        super().__init__(CLUSTER_TYPE, name, None, pulumi.ResourceOptions.merge(opts, _QUIET))
         with _without_traceback():
             builder = builder_for(name, spec, self)
             with builder.ledger.logged_in():
@@ -75,11 +80,12 @@ class Cluster(pulumi.ComponentResource):
             *unapplied_warnings(plan, addon_review),
         ]:
             pulumi.warn(warning, self)
-        for notice in [*plan.notices, *addon_review.notices]:
+        for notice in plan.notices:
             pulumi.info(notice, self)
-        # The engine does not tell a program of --target, so we have to say this whether or not it was given.
-        if plan.changes.removed:
-            pulumi.info('Remove machines without --target, or an older Pulumi stops with "registered twice".', self)
+        # An older engine tells a program neither of --target, nor of the error that follows from it.
+        if plan.changes.removed and not is_current_engine():
+            pulumi.info('Remove machines without --target, or this Pulumi may stop with "registered twice".', self)
+        summary = summary_of(plan, [*addon_review.edits, *(restore.dropped if restore else ())])
 
         ledger = builder.ledger
         after_identity = pulumi.ResourceOptions(parent=self, protect=spec.protect, depends_on=[ledger.identity])
@@ -105,7 +111,7 @@ class Cluster(pulumi.ComponentResource):
             self.kubeconfig = self._kubeconfig_at_once = users
             last: pulumi.CustomResource = ledger.guards[-1]
             rotated: pulumi.Input[int] = 0
-            checked: list[pulumi.Input[Condition]] = []
+            checked: list[pulumi.Input[Condition]] = [NO_CONTROL_PLANE]
             if kubeconfig is not None and users is not None and built.boot is not None:
                 agent, once_serving = None, None
                 if spec.kubernetes.wait_for_ready:
@@ -121,6 +127,7 @@ class Cluster(pulumi.ComponentResource):
                 else:
                     keep_as_recorded(name, plan, addon_review, self)
                     self.kubeconfig = _once_done(users, [last])
+                checked = [*machine_conditions(name, plan, ledger, built, kubeconfig, last, self)]
                 checked.append(certificates_condition(name, plan, built, once_serving, after_identity))
                 checked.append(backups.condition(built.boot, kubeconfig, agent, last) if backups else NOT_SET_UP)
 
@@ -135,11 +142,11 @@ class Cluster(pulumi.ComponentResource):
             for group in plan.layout.groups.values()
             for machine, zone in group.zones.items()
         }
-        self.conditions = pulumi.Output.all(last.id, *checked).apply(lambda known: [*conditions(spec), *known[1:]])
+        self.conditions = pulumi.Output.all(last.id, infrastructure_ready(spec), *checked).apply(lambda all_: all_[1:])
         initialised = plan.existing.initialised or (spec.control_plane is not None and later(last.id.apply(bool)))
-        self.register_outputs(
-            ClusterOutputs(scope=later(ledger.scope), initialised=initialised, rotated=later(rotated))
-        )
+        own = ClusterOutputs(scope=later(ledger.scope), initialised=initialised, rotated=later(rotated))
+        self.register_outputs({**own, APPLIED: once_applied(name, plan, ledger.recorded, last)})
+        show_summary(summary, self, after=[self.conditions, last.id if self.kubeconfig is None else self.kubeconfig])
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -210,7 +217,10 @@ def _values_of(keys: Iterable[str], secrets: Mapping[str, pulumi.Input[str]]) ->
 def _planner(name: str, spec: Spec, secrets: Mapping[str, str], project: Path, builder: Builder) -> Callable[..., Plan]:
     """Returns a function that makes the plan. Give it the cluster's keys, if they exist."""
     existing = with_history(builder.existing(), builder.ledger.recorded, name)
+    existing = with_applied(existing, builder.ledger.recorded, name)
     refuse_lost_records(name, builder.ledger.recorded, initialised=existing.initialised)
+    if spec.kubernetes.wait_for_ready:
+        refuse_failed_founder(name, existing, builder.ledger.recorded)
     if existing.initialised and (unknown := sorted(set(secrets_in_cluster(spec)) - secrets.keys())):
         pulumi.warn(
             f"The secret {', '.join(unknown)} is not known yet. "

@@ -60,6 +60,13 @@ class Control:
         if len(refusals) == len(urls):
             raise refusals[-1]
 
+    def kill(self, machine_id: str) -> bool:
+        """Ends a machine without warning, by its id in a stack's outputs. Returns False if no such machine runs.
+
+        It is no call of the cloud's API, so it needs no rights and meets no fault.
+        """
+        return any(_ask(url, "kill", machine_id) for url in self.urls)
+
     @property
     def metal_url(self) -> str:
         if self._ironic is None or self._ironic not in self.urls:

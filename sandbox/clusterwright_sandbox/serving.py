@@ -28,6 +28,7 @@ def answer_control(
     calls: list[dict[str, Any]],
     inventory: Callable[[], object],
     wanted: Callable[[], Wanted],
+    kill: Callable[[str], bool],
 ) -> Response:
     what = request.path.removeprefix(CONTROL_PATH)
     if what == "fault":
@@ -43,6 +44,8 @@ def answer_control(
         if results := request.get_data():
             health.hear(json.loads(results))
         return Response(json.dumps(asdict(wanted())))
+    if what == "kill":
+        return Response(json.dumps(kill(json.loads(request.get_data()))))
     if what == "operations":
         return Response(json.dumps(sorted(faults.operations())))
     return Response(json.dumps(list(calls) if what == "calls" else inventory()))

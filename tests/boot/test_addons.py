@@ -46,7 +46,7 @@ def take_a_chart_through_its_life(project, cluster):
     project.run("pulumi", "config", "set", "--secret", "shopPassword", typed=PASSWORD)
     values = {"password": {"secret": "shopPassword"}, "web": True, "extra": True, "migration": "echo first"}
     text = cluster.edit(addons={"broken": None, "shop": {"chart": "shop", "values": values}}).preview_and_up()
-    assert ("`up` uninstalls addons.broken" in text, "Shelf.shop.example.com shop/first" in text) == (True, True)
+    assert ("Uninstalls addons.broken" in text, "Shelf.shop.example.com shop/first" in text) == (True, True)
     assert (names(cluster, "deployments", "broken"), names(cluster, "shelfs", "shop")) == (set(), {"first"})
     assert cluster.get("deployment/web", "--namespace=shop")["status"]["availableReplicas"] == 1
     assert cluster.kubectl("logs", "job/migrate", "--namespace=shop") == "first\n"

@@ -55,6 +55,10 @@ def test_nodes_serve_a_pod_are_rolled_and_restored_and_destroy_stops_them(accoun
     cluster.kubectl("apply", "--filename", REPOSITORY / "scripts" / "echo.yaml")
     cluster.kubectl("wait", "pod/ask", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=4m")
     assert cluster.kubectl("logs", "ask") == f"hello from {worker}\n"
+    assert conditions["NodesHealthy"] == ("True", "Healthy")
+    wait_until(lambda: "is healthy." in project.run("clusterwright", "status", fails=None), 180, pause=5)
+    assert "2 of 2 paths between nodes work" in project.run("clusterwright", "status", "--probe")
+    assert "kubeadm join is done" in project.run("clusterwright", "logs", worker)
     assert_hardened(project, cluster)
     project.expect_no_changes()
     assert not any(secret in project.stored_text() for secret in ("PRIVATE KEY", "client-key-data"))
@@ -159,7 +163,7 @@ def restore_a_deleted_namespace(project, cluster):
     assert cluster.kubectl("delete", "namespace/orders")
 
     text = cluster.edit(backup={"restore": {"snapshot": "latest"}}).up()
-    assert f"`up` restores the snapshot {wanted}, which is" in text
+    assert f"Restores the snapshot {wanted}, which is" in text
     assert_orders_are_there(cluster)
     assert cluster.get("configmap/settings", "--namespace=shop")["data"]["version"] == "1.1.0"
     cluster.assert_whole()

@@ -115,7 +115,7 @@ def test_encryption_is_switched_on_and_labels_change_in_a_cluster_of_the_first_r
 
     pool = {"labels": {"old": None, "new": "1"}, "taints": []}
     text = cluster.edit(kubernetes={"encryption": True}, pools={"general": pool}).preview_and_up()
-    assert "replaces control-plane-0, because kubernetes.encryption changes from false to true" in text
+    assert "* control-plane-0, because kubernetes.encryption changes from false to true" in text
     after = cluster.assert_whole()
     assert [machine for machine in after if after[machine] != before[machine]] == ["control-plane-0"]
     assert (list(stored_forms(cluster)), keys_on_machines(project)) == (["key1"], [[1]])

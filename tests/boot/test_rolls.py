@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,7 @@ def test_the_example_replaces_a_dead_control_plane_and_is_then_upgraded_while_it
         text = cluster.edit(kubernetes={"version": NEW}).preview("--refresh")
     with cluster.probed() as seen:
         text += project.up()
-    assert "replaces control-plane-0, control-plane-1, control-plane-2, because controlPlane (Kubernetes" in text
+    assert re.search(r"\* control-plane-0, control-plane-1, control-plane-2\b.* because .*Kubernetes version", text)
     assert ("warning" in text, max(seen["gaps"]) <= LONGEST_OUTAGE, seen["machines"]) == (False, True, 6)
     third = cluster.assert_whole(NEW)
     assert not set(second.values()) & set(third.values())
@@ -114,16 +115,16 @@ def test_an_old_machine_stays_until_its_successor_is_ready_and_its_pods_may_go(a
     assert cluster.kubectl("rollout", "status", "deployment/shop", "--timeout=3m")
 
     broken = {"general": {"preKubeadm": ["echo the disk is on fire", "false"]}}
-    cluster.edit(kubernetes={"readyTimeout": "45s"}, pools=broken)
+    cluster.edit(pools=broken)
     for more in ([], ["--continue-on-error"]):
         text = project.up(*more, fails=True)
-        assert ("waiting for general-0" in text, "| the disk is on fire" in text) == (True, True)
+        assert ("command `false` ended with status 1" in text, "| the disk is on fire" in text) == (True, True)
         assert (cluster.nodes()[old][0], len(account.inventory()["instance"])) == ("Ready", 3)
         assert old in cluster.running()
         assert "kubeconfig" in project.outputs()
 
     fixed = {"general": {"preKubeadm": ["true"], "rollout": {"drainTimeout": "15s"}}}
-    text = cluster.edit(kubernetes={"readyTimeout": "10m"}, pools=fixed).up(fails=True)
+    text = cluster.edit(pools=fixed).up(fails=True)
     assert ("pod default/shop-" in text, "The disruption budget shop needs 1 healthy pods" in text) == (True, True)
     assert cluster.nodes()[old][0] == "Ready"
 
@@ -256,7 +257,8 @@ def test_the_control_plane_goes_to_three_and_back_and_a_pool_is_held_back(accoun
         (project.folder / "later.yaml").write_text(BEFORE_ITS_NAMESPACE)
         cluster.edit(kubernetes={"manifests": ["later.yaml"]})
         text = cluster.edit(controlPlane={"count": 1}, pools={"general": {"count": 0}}).preview_and_up()
-    assert "drains and removes control-plane-1, control-plane-2, general-0" in text
+    assert "from 3 machines to 1: drains and removes control-plane-1, control-plane-2." in text
+    assert "from 1 machine to zero: drains and removes general-0." in text
     assert (list(cluster.assert_whole()), max(seen["gaps"]) <= LONGEST_OUTAGE) == (["control-plane-0"], True)
     assert cluster.kubectl("get", "configmap/later", "--namespace=later")
     project.expect_no_changes()

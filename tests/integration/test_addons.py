@@ -75,8 +75,9 @@ def test_what_leaves_a_manifest_is_pruned_but_no_data_and_nothing_foreign(api, s
         api.create(here, foreign, {"labels": {"app": "ours"}})
 
     write_objects(tmp_path / "app" / "a.yaml", config_map("stays", new="2"), config_map("arrives"))
-    adds, changes, removes, leaves = stack.preview().splitlines()[1:]
-    assert (adds, changes) == (f"  It adds ConfigMap {name}/arrives.", f"  It changes ConfigMap {name}/stays.")
+    pruned, updated = (line for line in stack.preview().splitlines() if "addons.app" in line)
+    removes, leaves = pruned.split(" It leaves in the cluster ")
+    assert updated.endswith(f" It adds ConfigMap {name}/arrives. It changes ConfigMap {name}/stays.")
     assert (f"{name}:admin" in removes, f"PersistentVolumeClaim {name}/orders" in leaves) == (True, True)
     stack.deploy()
     assert found(api, name).keys() == {"stays", "arrives", "recreated", "look-alike"}

@@ -1,5 +1,7 @@
 """Runs the current code on each released cluster, through the real Pulumi engine."""
 
+import json
+
 import pytest
 
 from tests.released.harm import harm_in_preview, harmful_writes, lasting_facts, lost
@@ -15,6 +17,7 @@ def test_an_upgrade_leaves_the_cluster_as_it_is(capture, account, project, engin
     before, restored = lasting_facts(capture.cloud, account, project), len(account.calls())
     assert len(before["running"]) == len(before["outputs"]["machines"]) > 1
 
+    assert_commands_read_it(project, before["outputs"])
     assert harm_in_preview(project) == []
     assert account.writes(restored) == []
     project.up()
@@ -28,6 +31,15 @@ def test_an_upgrade_leaves_the_cluster_as_it_is(capture, account, project, engin
     project.destroy()
     assert account.inventory() == {}
     assert denied(account) == []
+
+
+def assert_commands_read_it(project, outputs):
+    status = json.loads(project.run("clusterwright", "status", "--json", fails=None))
+    machines = {machine["name"]: (machine["id"], machine["cloud"]) for machine in status["machines"]}
+    assert machines == {name: (machine["id"], "running") for name, machine in outputs["machines"].items()}
+    assert "kubernetes.podSecurity: privileged" in status["notes"][-1]
+    kubeconfig = project.json("clusterwright", "kubeconfig", "--json")
+    assert kubeconfig["clusters"][0]["cluster"]["server"] == outputs["endpoint"]
 
 
 @pytest.mark.slow

@@ -15,6 +15,8 @@ pytestmark = pytest.mark.slow
 
 _GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
 _LIFE = f"""
+clusterwright init second --cloud aws --production
+clusterwright validate second/stacks/Pulumi.prod.yaml
 clusterwright init first --cloud aws --sandbox
 cd first
 pulumi stack init dev

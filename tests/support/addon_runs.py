@@ -6,6 +6,7 @@ from unittest import mock
 
 from clusterwright.addons.addon import Facts
 from clusterwright.addons.content import content_of
+from clusterwright.changes.summary.text import summary_of
 from clusterwright.common import addon_review
 from clusterwright.common.addons import addon_work, in_order, removal_work
 from clusterwright.contract.addons import ADDON, REMOVAL
@@ -38,7 +39,8 @@ class AddonStack(Stack):
         self._apply(self.up())
 
     def preview(self, edit=None):
-        return "\n".join(self._review(self.plan(edit)).notices)
+        plan = self.plan(edit)
+        return "\n".join(summary_of(plan, self._review(plan).edits))
 
     def deploy(self, edit=None):
         """Returns the add-ons that were applied."""

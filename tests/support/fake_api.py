@@ -22,6 +22,7 @@ class FakeApi:
         self.authority = None  # the CA's certificate and key. Without them the API is down
         self.nodes = {}  # whether each is Ready
         self.node_specs, self.node_labels, self.node_statuses = {}, {}, {}  # by node
+        self.node_annotations = {}
         self.objects = {}  # all but nodes, by path
         self.tunnel_status = 502  # no tunnel ever opens
         self.before_request = lambda method, path: None
@@ -68,7 +69,11 @@ class FakeApi:
 
     def _node(self, name):
         return {
-            "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **self.node_labels.get(name, {})}},
+            "metadata": {
+                "name": name,
+                "labels": {"kubernetes.io/hostname": name, **self.node_labels.get(name, {})},
+                "annotations": self.node_annotations.get(name, {}),
+            },
             "spec": self.node_specs.get(name, {}),
             "status": {
                 "conditions": [{"type": "Ready", "status": str(self.nodes.get(name))}],

@@ -7,9 +7,11 @@ from pathlib import Path
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import MachineInstance
 from clusterwright.changes.stored import write_record
+from clusterwright.changes.summary.text import summary_of
 from clusterwright.changes.tasks import FinishRestore
 from clusterwright.clouds.plan import make_plan
-from clusterwright.common.history import key_stage_names, step_name, with_history
+from clusterwright.common.history import CLUSTER_TYPE, key_stage_names, step_name, with_history
+from clusterwright.common.summary import APPLIED, with_applied
 from clusterwright.contract.base import type_token
 from clusterwright.engine.state import Recorded
 from clusterwright.spec import parse_spec
@@ -28,6 +30,19 @@ def story(plan):
     return [line.replace("control-plane-", "cp") for line in lines]
 
 
+def said(plan, addons=()):
+    """The summary's lines by section. Those before the first section are under ""."""
+    sections, title = {}, ""
+    for line in summary_of(plan, addons)[1:]:
+        if line.startswith("    * "):
+            sections.setdefault(title, []).append(line.removeprefix("    * "))
+        elif line.endswith(":"):
+            title = line.strip(" :")
+        else:
+            sections.setdefault("", []).append(line.strip())
+    return sections
+
+
 class Stack:
     """Keeps what the engine would record."""
 
@@ -44,6 +59,7 @@ class Stack:
         zones = {name: self.zones[name] for name in self.machines}
         bare = Existing(zones, dict(self.machines), groups, initialised=bool(self.records))
         existing = replace(with_history(bare, Recorded(self.records), "c"), expiring=self.expiring)
+        existing = with_applied(existing, Recorded(self.records), "c")
         keys = {"sa.key": "the cluster's own key"}
         return make_plan(
             parse_spec(self.spec), self.project, existing, self.secrets, keys, self.latest, self.snapshot_keys
@@ -73,6 +89,7 @@ class Stack:
         )
         for stage in key_stage_names("c")[:key_stages] if len(plan.keys.rotation.in_use) > 1 else ():
             self._record("KeyRotation", stage, {"serial": plan.keys.rotation.serial})
+        self.records[CLUSTER_TYPE, "c"] = [{APPLIED: plan.applied}]
         return plan
 
     def _record(self, kind, name, outputs):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -17,6 +18,7 @@ from clusterwright_cli.init import write_project
 
 REPOSITORY = Path(__file__).parents[2]
 RUN_SECONDS = 900
+_CRASH = re.compile("Traceback|This is a fault of Clusterwright")
 _UNATTENDED = ("--yes", "--skip-preview")
 
 
@@ -118,7 +120,7 @@ class Project:
     def run(self, *command, fails=False, typed=""):
         """Returns the output, and asserts the outcome unless `fails` is None."""
         result = self.start(*command, typed=typed).finish()
-        assert "Traceback" not in result.text, result.text
+        assert not _CRASH.search(result.text), result.text
         assert fails is None or bool(result.status) == fails, f"{command} exited {result.status}:\n{result.text}"
         return result.text
 
@@ -147,7 +149,7 @@ class Project:
     def attempt(self, verb, *arguments):
         """For a command that may pass or fail."""
         result = self.start("pulumi", verb, *_UNATTENDED, *arguments, "--non-interactive").finish()
-        assert "Traceback" not in result.text, result.text
+        assert not _CRASH.search(result.text), result.text
         return result
 
     def kill(self, running):

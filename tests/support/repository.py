@@ -55,15 +55,19 @@ class FakeGitHub:
     def __init__(self):
         self.environments = dict.fromkeys(("preview", "drift", "apply"), ONLY_MAIN)
         self.failures = []  # the statuses of the next replies
+        self.comments = []  # of pull request 7
         fake = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                sent = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
                 allowed = self.headers["Authorization"] == f"Bearer {TOKEN}"
-                status, body = fake.reply(urlsplit(self.path)) if allowed else (401, {})
+                status, body = fake.reply(self.command, urlsplit(self.path), sent) if allowed else (401, {})
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write(json.dumps(body).encode())
+
+            do_POST = do_PATCH = do_GET
 
             def log_message(self, *_):
                 pass
@@ -72,7 +76,7 @@ class FakeGitHub:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
-    def reply(self, url):
+    def reply(self, method, url, sent):
         if self.failures:
             return self.failures.pop(0), {"message": "Failed"}
         query = {key: int(values[0]) for key, values in parse_qs(url.query).items()}
@@ -90,6 +94,16 @@ class FakeGitHub:
             case ["repos", "team", "fleet", "environments", name, "deployment-branch-policies"]:
                 if isinstance(rules := self.environments.get(name), list):
                     return page("branch_policies", [{"type": kind, "name": pattern} for kind, pattern in rules])
+            case ["repos", "team", "fleet", "issues", *_] if sent and len(sent["body"]) > 65_536:
+                return 422, {"message": "Body is too long"}
+            case ["repos", "team", "fleet", "issues", "7", "comments"] if method == "POST":
+                self.comments.append({"id": len(self.comments), "user": {"type": "Bot"}, **sent})
+                return 201, self.comments[-1]
+            case ["repos", "team", "fleet", "issues", "7", "comments"]:
+                return 200, page("all", self.comments)[1]["all"]
+            case ["repos", "team", "fleet", "issues", "comments", number] if method == "PATCH":
+                self.comments[int(number)] |= sent
+                return 200, self.comments[int(number)]
         return 404, {"message": "Not Found"}
 
     def variables(self, folder):

@@ -29,6 +29,7 @@ class Plugin:
         for name, value in (api.environment | {"no_proxy": "", "NO_PROXY": ""}).items():
             monkeypatch.setenv(name, value)
         self.statuses, self.warnings = [], []
+        self.olds = None  # the outputs of an earlier run
 
     def step(self, *tasks, **access):
         return self._apply(Step(), tasks, access)
@@ -41,4 +42,4 @@ class Plugin:
         defaults |= {"requireReady": True, "readySeconds": 0.3, "controller": ""}
         progress = Progress(self.statuses.append, lambda _: None, self.warnings.append)
         call = Call("urn", progress, work={"tasks": tasks, "access": defaults | access})
-        return resource.apply(call, None, {"change": 1, "does": ""})
+        return resource.apply(call, self.olds, {"change": 1, "does": ""})

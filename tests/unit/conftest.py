@@ -22,7 +22,10 @@ def run(tmp_path):
             timeout=300,
             check=False,
         )
-        assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stderr
+        assert (done.returncode, "fault of Clusterwright" in done.stderr or "Traceback" in done.stderr) == (
+            status,
+            False,
+        ), done.stderr
         return done
 
     return call

@@ -9,7 +9,6 @@ from clusterwright.addons.system import coredns_version
 from clusterwright.clouds.plan import make_plan
 from clusterwright.contract.addons import ADDON
 from clusterwright.spec import SpecError, parse_spec
-from clusterwright_cli.ci.spec_edit import objections_to
 from clusterwright_cli.validate import validate_file
 from clusterwright_sandbox import tools
 from tests.support.addons import config_map, write_chart, write_objects
@@ -190,39 +189,14 @@ def test_validate_names_the_objects_that_a_changed_file_changes(folder, tmp_path
             stack_text(AWS | {"addons": {"app": {"manifest": "app"}, **addons}}, {})
         )
     assert validate_file(folder / "Pulumi.dev.yaml", older / "Pulumi.dev.yaml", as_json=True) == 0
-    changed, installed, removed = json.loads(capsys.readouterr().out)["notices"]
-    assert changed.splitlines()[1:] == [
-        f"  It {line}." for line in ("adds ConfigMap app/b", "changes ConfigMap both/a", "removes ConfigMap app/gone")
-    ]
-    assert installed == "`up` installs addons.shop (a chart of the project)."
-    assert ("uninstalls addons.metrics-server" in removed, "Deployment kube-system/metrics-server" in removed) == (
-        True,
-        True,
+    pruned, removed, installed, changed = (
+        line.removeprefix("    * ") for line in json.loads(capsys.readouterr().out)["summary"] if "addons." in line
     )
-
-
-@pytest.mark.parametrize(
-    ("edit", "words"),
-    [
-        ({"open": {"chart": {"version": "1.0.1"}, "values": {"a": 1}}, "ebs-csi": {}}, ""),
-        (
-            {"open": {"chart": {"repository": "https://example.org"}}},
-            "addons.open has the preview fetch from a new place",
-        ),
-        ({"new": {"manifest": {"url": "http://10.0.0.1/a", "sha256": "a" * 64}}}, "fetch from a new place"),
-        (
-            {"closed": {"values": {"name": "{{ .Values.password }}"}}},
-            "a chart could print the secrets among its values",
-        ),
-        ({"open": {"values": {"password": {"secret": "key"}}}}, "sends a secret where the default branch does not"),
-    ],
-)
-def test_a_pull_request_cannot_make_its_preview_fetch_or_show_more(edit, words):
-    old = AWS | {
-        "addons": {"open": {"chart": REMOTE}, "closed": {"chart": REMOTE, "values": {"password": {"secret": "key"}}}}
-    }
-    objections = " ".join(objections_to(parse_spec(old), parse_spec(merged(old, {"addons": edit}))))
-    assert words in objections if words else objections == ""
+    assert pruned == "Takes objects out of addons.app. It removes ConfigMap app/gone."
+    assert changed.endswith(" It adds ConfigMap app/b. It changes ConfigMap both/a.")
+    assert installed == "The add-on addons.shop (a chart of the project)."
+    assert removed.startswith("Uninstalls addons.metrics-server.")
+    assert "Deployment kube-system/metrics-server" in removed
 
 
 def test_a_run_that_targets_only_an_add_on_hides_no_later_edit(folder):

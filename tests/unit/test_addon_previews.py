@@ -40,12 +40,12 @@ def test_a_chart_from_any_source_is_named_with_its_objects(stack, server, tmp_pa
     oci = f"{server.url.replace('http', 'oci')}/charts/shop:1.0.0"
     chart = {"folder": "shop", "archive": "served/shop-1.0.0.tgz", "repository": remote, "oci": oci}[source]
     write_objects(tmp_path / "values.yaml", {"extra": True, "storage": True})
-    heading, added = stack.preview(
+    *_, added = stack.preview(
         {"addons": {"shop": {"chart": chart, "valuesFile": "values.yaml", "values": {"storage": False}}}}
     ).splitlines()
-    assert heading.startswith("`up` installs addons.shop (")
-    assert added == (
-        "  It adds ConfigMap shop/extra, ConfigMap shop/installed, ConfigMap shop/settings, "
+    assert added.startswith("    * The add-on addons.shop (")
+    assert added.endswith(
+        "). It adds ConfigMap shop/extra, ConfigMap shop/installed, ConfigMap shop/settings, "
         "CustomResourceDefinition shelfs.shop.example.com, Secret shop/keys, "
         "Shelf.shop.example.com shop/first."
     )
@@ -91,7 +91,7 @@ def test_a_chart_sees_the_kinds_of_the_add_ons_before_it(stack, tmp_path):
     (tmp_path / "shop" / "templates" / "needs.yaml").write_text(needs)
     with pytest.raises(SpecError, match="no monitors"):
         stack.preview({"addons": {"shop": {"chart": "shop"}, "kinds": {"manifest": "kinds.yaml"}}})
-    assert "installs addons.shop" in stack.preview({"addons": {"shop": {"after": ["kinds"]}}})
+    assert "The add-on addons.shop" in stack.preview({"addons": {"shop": {"after": ["kinds"]}}})
 
 
 def test_only_a_chart_needs_helm(stack, tmp_path, monkeypatch):

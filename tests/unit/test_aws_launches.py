@@ -201,6 +201,18 @@ def test_the_latest_console_is_asked_for_first(account, group, instance_type, st
     assert [call["status"] for call in account.calls()[start:]] == statuses
 
 
+def test_a_stopped_or_terminated_instance_is_halted_and_one_that_is_not_listed_yet_is_not(account, group):
+    running, stopped, ended = (account.instance(group.subnet) for _ in range(3))
+    account.ec2.stop_instances(InstanceIds=[stopped])
+    account.ec2.terminate_instances(InstanceIds=[ended])
+    machines = [Machine("general-0", key, "", "", False) for key in (running, stopped, ended, "i-0123456789abcdef0")]
+    halted = AwsMachineOperations(SimpleNamespace(region="us-west-2"), [], None).halted(machines)
+    assert {machine.id: state.split()[1] for machine, state in halted.items()} == {
+        stopped: "stopped",
+        ended: "terminated",
+    }
+
+
 def test_the_sandbox_refuses_a_slash_in_a_tag_that_the_metadata_would_show(account, group):
     account.ec2.modify_instance_metadata_defaults(InstanceMetadataTags="enabled")
     try:

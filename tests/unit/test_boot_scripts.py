@@ -138,7 +138,13 @@ def test_kube_vip_keeps_its_lease_through_a_pause_of_etcd():
 
 def test_the_users_commands_run_before_and_after(tmp_path):
     _, calls = boot(tmp_path, cloud_config("worker"), "join")
-    assert (calls[:2], calls[-2:]) == (["before", "prepare 1.34.3"], ["kubeadm join", "after"])
+    assert calls[:2] == ["before", "prepare 1.34.3"]
+    assert [call.partition(" since")[0] for call in calls[-4:]] == [
+        "kubeadm join",
+        "apply post-kubeadm=running",
+        "after",
+        "apply post-kubeadm-",
+    ]
 
 
 def test_the_users_commands_may_use_common_variable_names(tmp_path):

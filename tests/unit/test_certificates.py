@@ -11,7 +11,7 @@ from clusterwright_provider.base.progress import Progress
 from clusterwright_provider.base.resource import Call
 from clusterwright_provider.resources import certificates
 from tests.support.boot import KEYS
-from tests.support.planned import Stack
+from tests.support.planned import Stack, said
 from tests.support.specs import metal_spec, spec
 
 NOW, YEAR = datetime.now(UTC), 365 * 86_400
@@ -69,8 +69,8 @@ def test_an_older_control_plane_rolls_in_its_last_30_days_unless_someone_has_ren
     monkeypatch.setattr(program, "call_plugin", lambda *_: {"expire": {name: in_days(left)} if left else {}})
     plan = stack.plan()
     stack.expiring = program.expiring_control_planes("c", plan.layout.spec, plan.existing, state)
-    said = f"`up` drains and replaces {name}, because its certificates expire on {in_days(25)[:10]}."
-    assert stack.up().notices == [said] * rolls
+    why = f"{name}, because its certificates expire on {in_days(25)[:10]}."
+    assert said(stack.up()).get("Rolls", [])[:1] == [why] * rolls
     if rolls:
         assert program.expiring_control_planes("c", plan.layout.spec, stack.plan().existing, state) == {}
 

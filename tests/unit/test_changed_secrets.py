@@ -8,7 +8,7 @@ import pytest
 from clusterwright.changes.digests import boot_digest, machine_digest
 from clusterwright.changes.secret_digests import keyed_digest
 from clusterwright.spec import SpecError
-from tests.support.planned import Stack
+from tests.support.planned import Stack, said
 from tests.support.specs import metal_spec, powervs_spec, spec
 
 HOLDS_TOKEN = {"general": {"files": [{"path": "/etc/token", "content": {"secret": "token"}}]}}
@@ -23,7 +23,8 @@ def test_only_the_machines_that_hold_it_roll_and_nothing_shows_it():
     assert stack.is_settled()
     stack.secrets["token"] = "hunter3"
     plan = stack.up()
-    assert plan.notices == ["`up` drains and replaces general-0, general-1, because the secret token changes."]
+    assert said(plan)["Rolls"][0] == "general-0, general-1, because the secret token changes."
+    assert "hunter" not in str(said(plan))
     assert stack.is_settled()
     assert not any(text in str(stack.stored) for text in ("hunter", hashlib.sha256(b"hunter3").hexdigest()[:16]))
 
@@ -85,5 +86,5 @@ def test_the_controllers_key_is_applied_in_place(edit):
     stack.secrets = {"key": "second", "other": "third"}
     plan = stack.up(edit)
     assert (plan.changes.rolled, plan.addons.edited) == ({}, ["kubernetes.cloud-controller"])
-    assert plan.notices[0].startswith("`up` restarts the cloud controller")
+    assert said(plan)["Changes in place"][0].startswith("Restarts the cloud controller")
     assert stack.is_settled()

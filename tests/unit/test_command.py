@@ -38,9 +38,11 @@ def test_a_block_that_slipped_out_of_the_spec_is_refused(run, stack):
 
 def test_validate_says_what_changes_from_an_older_file(run, stack):
     old = stack(spec(workers=2), "old")
-    assert "Machines removed: general-1" in run("validate", stack(spec(workers=1)), "--against", old).stdout
+    assert (
+        "from 2 machines to 1: removes general-1." in run("validate", stack(spec(workers=1)), "--against", old).stdout
+    )
     renamed = stack(spec(workers=2, name="other"))
-    assert "name: changes from dev to other" in run("validate", renamed, "--against", old, status=2).stderr
+    assert "name: changes from dev to other" in run("validate", renamed, "--against", old, status=2).stdout
 
 
 def test_init_writes_a_portable_valid_project_and_keeps_what_exists(run, tmp_path):
@@ -53,6 +55,19 @@ def test_init_writes_a_portable_valid_project_and_keeps_what_exists(run, tmp_pat
     (project / "stacks/Pulumi.dev.yaml").write_text("mine")
     run("init", project, "--cloud", "aws")
     assert (project / "stacks/Pulumi.dev.yaml").read_text() == "mine"
+
+
+def test_init_adds_the_production_example_to_a_project_and_asks_for_its_backups(run, tmp_path):
+    assert "Add --cloud" in run("init", ".", "--production", status=2).stderr
+    run("init", ".", "--cloud", "powervs")
+    steps = run("init", ".", "--cloud", "powervs", "--production").stdout
+    assert "pulumi stack init prod" in steps
+    problems = run("validate", file := tmp_path / "stacks/Pulumi.prod.yaml", status=2).stderr
+    asked, unset = (sorted(re.findall(r"config set --secret (\w+)", text)) for text in (steps, problems))
+    assert asked == unset == ["backupAccessKey", "backupPassphrase", "backupSecretKey"]
+    file.write_text("mine")
+    assert "stack init" not in run("init", ".", "--cloud", "powervs", "--production").stdout
+    assert file.read_text() == "mine"
 
 
 def test_init_in_a_clone_brings_back_nothing_that_the_team_deleted(run, tmp_path):
@@ -128,6 +143,7 @@ def test_sandbox_run_hides_the_users_account_and_exits_as_its_command_did(run):
 
 def test_sandbox_commands_say_where_they_work(run, account):
     assert "only inside a sandbox" in run("sandbox", "inventory", status=1).stderr
+    assert "only inside a sandbox" in run("sandbox", "kill", "general-0", status=1).stderr
     typo = run("sandbox", "fault", "CreateVPC", "hold", status=2, environment=account.environment)
     assert "did you mean CreateVpc?" in typo.stderr
     assert (

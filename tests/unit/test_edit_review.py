@@ -9,6 +9,7 @@ from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright_cli.validate import as_existing, validate_file
 from tests.support.account import A, B, C
+from tests.support.planned import said
 from tests.support.specs import merged, powervs_spec, spec
 
 RUNNING = spec(control_planes=3, workers=2, aws={"zones": [A, B, C]})
@@ -62,7 +63,7 @@ def test_edits_that_would_lose_something_are_refused(edit, words):
 def test_scaling_names_the_machines_and_warns_that_nothing_is_drained():
     scaled = plan({"pools": {"general": {"count": 1}, "batch": {"count": 1, "machine": {"type": "c6i.large"}}}})
     assert (scaled.changes.added, scaled.changes.removed) == (["batch-0"], ["general-1"])
-    assert "without a drain: general-1" in scaled.warnings[0]
+    assert "Takes general-1 out without a drain" in said(scaled)["DESTRUCTIVE"][1]
 
 
 def test_nothing_is_launched_for_a_cluster_that_has_lost_every_control_plane():
@@ -115,11 +116,11 @@ def test_validate_refuses_the_removal_and_compares_with_an_older_file_whose_list
     narrow, bare, empty = stack(spec(**NARROW), "narrow"), stack(spec(), "bare"), stack(spec(), "empty")
     empty.write_text(f"{empty.read_text()}    api:\n      allowedCidrs:\n      # - 203.0.113.0/24\n")
     assert validate_file(bare, narrow, as_json=False) == 2
-    assert "api.allowedCidrs: is gone" in capsys.readouterr().err
+    assert "".join(capsys.readouterr()).count("api.allowedCidrs: is gone") == 1
     assert validate_file(empty, None, as_json=False) == 2
     assert "api.allowedCidrs: is empty" in capsys.readouterr().err
     assert validate_file(narrow, empty, as_json=False) == 0
-    assert "None rolls" in capsys.readouterr().out
+    assert "It SHUTS OUT everyone outside 203.0.113.0/24." in capsys.readouterr().out
 
 
 def test_validate_says_what_each_edited_key_does(stack, capsys):
@@ -129,3 +130,12 @@ def test_validate_says_what_each_edited_key_does(stack, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert "aws.tags.team  (Changes in place)" in lines
     assert "pools.general.kubelet.maxPods  (Rolls the machines that use it)" in lines
+
+
+def test_an_edit_of_the_defaults_is_said_once(stack, capsys):
+    before = merged(RUNNING, {"kubernetes": {"waitForReady": True}})
+    after = merged(before, {"machineDefaults": {"kubelet": {"maxPods": 50}}})
+    assert validate_file(stack(after, "new"), stack(before, "old"), as_json=False) == 0
+    rolled, key = (line for line in capsys.readouterr().out.splitlines() if "kubelet" in line)
+    assert rolled.endswith('general-0, general-1, because their kubelet changes from {} to {"maxPods": 50}.')
+    assert key == "machineDefaults.kubelet.maxPods  (Rolls the machines that use it)"

@@ -8,7 +8,8 @@ import yaml
 from clusterwright.clouds.plan import make_plan
 from clusterwright.spec import parse_spec
 from clusterwright_cli.init import write_project
-from clusterwright_sandbox.control import MACHINES_VARIABLE
+from clusterwright_cli.init_production import production_example
+from clusterwright_sandbox.control import MACHINES_VARIABLE, URL_VARIABLE
 from tests.support.boot import addons_in
 from tests.support.project import REPOSITORY
 from tests.support.specs import EXAMPLES, example, spec
@@ -49,6 +50,44 @@ def test_a_production_example_is_valid_with_all_of_its_commented_keys_too(cloud)
     document = yaml.safe_load(re.sub(r"#(?=\w)", "", text))["config"]["clusterwright:cluster"]
     assert {"proxy", "dns"} <= {*document["kubernetes"], *document["api"]}
     assert make_plan(parse_spec(document), REPOSITORY).warnings == []
+
+
+def flattened(value, path=""):
+    if not (isinstance(value, dict) and value):
+        return {path: value}
+    return {k: v for key, item in value.items() for k, v in flattened(item, f"{path}.{key}".lstrip(".")).items()}
+
+
+BOOTED = r"kubernetes\.(version|cni|mirrors)|addons"
+UNBOOTED = r"kubernetes\.(version|waitForReady)|addons|pools\.\w+\.labels"
+ELSEWHERE = r"backup|machineDefaults\.image"
+HOSTS = r"metal\.bmc|metal\.hosts\.[\w-]+\.(bmc|rootDevice)"
+
+
+@pytest.mark.parametrize(
+    ("cloud", "boots", "may_differ"),
+    [
+        ("aws", True, rf"{BOOTED}|pools\.general\.(count|machine\.dataDisks)|machineDefaults\.files"),
+        ("aws", False, UNBOOTED),
+        ("powervs", True, rf"{BOOTED}|{ELSEWHERE}|pools\.general\.count"),
+        ("powervs", False, f"{UNBOOTED}|{ELSEWHERE}"),
+        ("metal", True, f"{BOOTED}|{ELSEWHERE}|{HOSTS}"),
+        ("metal", False, f"{UNBOOTED}|{ELSEWHERE}|{HOSTS}"),
+    ],
+)
+def test_the_sandboxes_copy_of_a_production_example_differs_only_where_it_must(cloud, boots, may_differ, monkeypatch):
+    for name in (URL_VARIABLE, "OS_ENDPOINT", MACHINES_VARIABLE):
+        monkeypatch.setenv(name, "http://127.0.0.1:9")
+    if not boots:
+        monkeypatch.delenv(MACHINES_VARIABLE)
+    text = production_example(cloud, "config:", for_sandbox=True)
+    document = yaml.safe_load(text)["config"]["clusterwright:cluster"]
+    ours, real = flattened(document), flattened(example(f"{cloud}-production"))
+    assert [key for key in ours | real if ours.get(key) != real.get(key) and not re.match(may_differ, key)] == []
+    assert (ours["kubernetes.version"], image_fits(document) or cloud == "metal") == ("1.33.4", True)
+    assert "# raise it to rotate the key for Secrets" in text
+    plan = make_plan(parse_spec(document), REPOSITORY)
+    assert not boots or (plan.warnings == [] and document.get("backup", True))
 
 
 @pytest.mark.parametrize("minor", range(32, 37))

@@ -67,3 +67,24 @@ def test_an_api_server_that_crashes_is_reported_and_not_tried_again(join, tmp_pa
     report = "create configmap clusterwright-failed.new Error: unknown flag: --typo"
     assert (done.returncode, calls) == (1, ["kubeadm join", REMOVAL, report])
     assert done.stdout.endswith("Error: unknown flag: --typo\n")
+
+
+def test_an_etcd_that_crashes_is_reported_and_not_tried_again(join, tmp_path):
+    logs = tmp_path / "root/var/log/pods/kube-system_etcd-new_1/etcd"
+    logs.mkdir(parents=True)
+    (logs / "4.log").write_text("2026-01-01T00:00:00Z stderr F flag provided but not defined: -typo\n")
+    done, calls = join()
+    report = "create configmap clusterwright-failed.new flag provided but not defined: -typo"
+    assert (done.returncode, calls) == (1, ["kubeadm join", REMOVAL, report])
+    assert "etcd does not start" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "error", ["error validating peerURLs {}: member count is unequal", "cannot fetch cluster info from peer urls"]
+)
+def test_an_etcd_that_crashes_because_of_the_other_members_is_tried_again(join, tmp_path, error):
+    logs = tmp_path / "root/var/log/pods/kube-system_etcd-new_1/etcd"
+    logs.mkdir(parents=True)
+    (logs / "4.log").write_text(f"2026-01-01T00:00:00Z stderr F {error}\n")
+    done, calls = join()
+    assert (done.returncode, calls) == (0, ["kubeadm join", REMOVAL, "kubeadm reset", "kubeadm join"])

@@ -16,7 +16,7 @@ from clusterwright.contract.steps import KEY_STAGE
 from clusterwright.engine.state import Recorded
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright_provider.resources.keys import Pki
-from tests.support.planned import Stack
+from tests.support.planned import Stack, said
 from tests.support.specs import spec
 from tests.unit.test_older_clusters import older
 
@@ -32,7 +32,7 @@ def test_a_rotation_rolls_nothing_and_brings_the_agent_to_a_cluster_without_back
     assert AGENT not in stack.plan().addons.wanted
     plan = stack.up(revision(2))
     assert (plan.changes.rolled, plan.roll.steps, plan.keys.in_use, plan.addons.edited) == ({}, [], (1, 2), [AGENT])
-    assert "writes every Secret again with key 2" in plan.notices[0]
+    assert "Writes every Secret again with key 2" in said(plan)["Changes in place"][0]
     assert stack.is_settled()
 
 

@@ -10,7 +10,7 @@ from clusterwright.layout.cluster import own_labels
 from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.node import taint_of
 from clusterwright_provider.kubernetes.labels import APPLIED, changes_for
-from tests.support.planned import Stack
+from tests.support.planned import Stack, said
 from tests.support.specs import metal_spec, powervs_spec, spec
 
 ROLE, ZONE = "node-role.kubernetes.io/worker", "topology.kubernetes.io/zone"
@@ -40,8 +40,12 @@ def test_an_edit_rolls_nothing_and_the_node_is_known_by_what_it_registered_with(
     plan = stack.up(
         {**pool(labels={"a": None, "b": "2"}, taints=["b:NoSchedule"]), "controlPlane": {"labels": {"c": "3"}}}
     )
-    assert (plan.changes.rolled, plan.roll.steps, len(plan.notices), stack.is_settled()) == ({}, [], 3, True)
-    assert "`up` changes the nodes in place, because pools.general.labels gains b=2 and loses a=1." in plan.notices
+    assert (plan.changes.rolled, plan.roll.steps, stack.is_settled()) == ({}, [], True)
+    assert said(plan)["Changes in place"] == [
+        "controlPlane.labels gains c=3.",
+        "pools.general.labels gains b=2 and loses a=1.",
+        "pools.general.taints gains b:NoSchedule.",
+    ]
     later = stack.plan(pool(labels={"b": "3"}))
     group = later.layout.groups["general"]
     made_with = later.existing.made_with(later.existing.current(next(iter(group.zones))))

@@ -20,10 +20,10 @@ def test_it_says_what_is_added_and_rolled_and_draws_the_layout(run, stack):
     old = stack(spec(3, 1, kubernetes=WAITS, aws={"zones": [A, B]}), "old")
     pools = {"general": {"machine": {"type": "m6i.large"}}}
     new = stack(spec(3, 2, kubernetes=WAITS, aws={"zones": [A, B]}, pools=pools))
-    prose, code = blocks_of(run("validate", new, "--against", old).stdout)
-    assert "Machines added: general-1\nMachines rolled: general-0" in prose
-    assert "replaces general-0, because pools.general.machine.type changes from t3.large to m6i.large" in code["text"]
-    assert code["text"].splitlines()[:2] == [
+    _, code = blocks_of(run("validate", new, "--against", old).stdout)
+    assert "* 1 machine in pools.general (general-1): m6i.large" in code["text"]
+    assert "* general-0, because pools.general.machine.type changes from t3.large to m6i.large" in code["text"]
+    assert code["text"].splitlines()[-2:] == [
         "pools.general.count  (Adds or removes machines)",
         "pools.general.machine.type  (Rolls the machines that use it)",
     ]
@@ -47,10 +47,12 @@ def test_an_older_file_that_is_missing_is_no_verdict_on_the_edit(run, stack, tmp
 def test_it_names_the_hosts_that_are_wiped(run, stack):
     secret = {"bmcPassword": {"secure": "v1:a"}}
     old, new = stack(metal_spec([1], [2]), "old", **secret), stack(metal_spec([1], [3], [2]), **secret)
-    assert "Every disk is wiped in: host-02, host-03" in run("validate", new, "--against", old).stdout
+    report = run("validate", new, "--against", old).stdout
+    assert "Wipes every disk of host-03, on entering" in report
+    assert "Wipes every disk of host-02, on leaving" in report
     rolled = stack(metal_spec([1], [2], pools={"general": {"kubelet": {"maxPods": 50}}}), **secret)
     report = run("validate", rolled, "--against", old).stdout
-    assert ("Machines rolled: host-02" in report, "is wiped" in report) == (True, False)
+    assert ("* host-02, because" in report, "Wipes" in report) == (True, False)
 
 
 def test_the_edit_that_sets_a_missing_secret_can_be_reviewed(run, stack):

@@ -10,6 +10,7 @@ from clusterwright_cli.validate import as_existing
 from tests.support.account import A
 from tests.support.boot import BOOT, ROLES, cloud_config, powervs_user_data
 from tests.support.payloads import files_of
+from tests.support.planned import said
 from tests.support.specs import merged, metal_spec, powervs_spec, spec
 
 REFUSED, WARNS, SILENT = "refused", "warns", "silent"
@@ -298,7 +299,7 @@ def test_only_the_first_such_taint_on_a_running_flannel_is_warned_of():
 
     plain = spec(1, 1, kubernetes=FLANNEL | {"waitForReady": True})
     tainted = merged(plain, in_pool(taints=["a:NoExecute"]))
-    eviction, warning = plan(tainted, plain).warnings
+    (eviction,), (warning,) = said(plan(tainted, plain))["DESTRUCTIVE"], plan(tainted, plain).warnings
     assert "whatever its disruption budget says" in eviction
     assert "kubectl -n kube-flannel patch" in warning
     assert plan(tainted).warnings == plan(merged(tainted, in_pool(count=2)), tainted).warnings == []

@@ -21,7 +21,7 @@ from clusterwright.spec import SpecError, parse_spec
 from clusterwright.spec.node_checks import node_warnings
 from tests.support import checkers
 from tests.support.boot import BOOT, KEYS
-from tests.support.planned import Stack
+from tests.support.planned import Stack, said
 from tests.support.specs import merged, metal_spec, powervs_spec, spec
 
 PROXY = {"kubernetes": {"proxy": {"https": "http://proxy.corp.example:3128/", "noProxy": ["*.Corp.example"]}}}
@@ -287,7 +287,6 @@ def test_a_warning_about_a_default_names_the_default_once():
 
 def test_a_name_that_the_api_loses_is_announced_unless_it_is_kept():
     stack = Stack(spec(api={"dns": {"name": "old.example.com"}}))
-    assert (
-        "that use old.example.com stop working" in stack.plan({"api": {"dns": {"name": "new.example.com"}}}).notices[1]
-    )
-    assert len(stack.plan({"api": {"extraNames": ["old.example.com"]}}).notices) == 1
+    renamed = said(stack.plan({"api": {"dns": {"name": "new.example.com"}}}))
+    assert "that use old.example.com stop working" in renamed["API"][-1]
+    assert "stop working" not in str(said(stack.plan({"api": {"extraNames": ["old.example.com"]}})))

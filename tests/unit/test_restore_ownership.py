@@ -80,7 +80,7 @@ def test_only_a_silent_node_from_the_snapshot_that_the_stack_lacks_is_removed():
     cluster = SimpleNamespace(
         api=SimpleNamespace(list_all=lambda path: lists[path.split("/")[-1]], find=lambda *call: calls.append(call)),
         cloud=SimpleNamespace(add_to_balancers=lambda machines: None),
-        await_joined=lambda machines, remedy_if_late: {},
+        await_joined=lambda machines, of_restore: {},
         poll=lambda attempt: attempt(),
     )
     Restoring(cluster, {"readySeconds": 0}, QUIET).finish(control_plane("founder"), ["silent-worker"])

@@ -7,7 +7,7 @@ from clusterwright.changes.tasks import TakeLastSnapshot, TakeSnapshot
 from clusterwright.common.restore_review import _rejoining
 from clusterwright.contract.base import type_token
 from clusterwright.spec import SpecError
-from tests.support.planned import Stack, story
+from tests.support.planned import Stack, said, story
 from tests.support.specs import merged, metal_spec, spec
 
 FIRST, NEWER = "20270101T000000Z-scheduled", "20270102T000000Z-scheduled"
@@ -32,7 +32,7 @@ def test_a_restore_checks_first_and_replaces_only_the_control_planes_once_for_ea
     plan = stack.up(restore())
     assert (story(plan), plan.notices, stack.machines.items() > workers.items()) == (WHOLE, [], True)
     assert plan.roll.gate.awaited == ["control-plane-0", "control-plane-1", "control-plane-2"]
-    assert f"restores the snapshot {FIRST}" in plan.warnings[0]
+    assert f"Restores the snapshot {FIRST}" in said(plan)["DESTRUCTIVE"][0]
     stack.latest = NEWER
     assert stack.is_settled()
     assert not stack.up({"backup": {"restore": None}}).roll.steps

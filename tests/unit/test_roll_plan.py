@@ -11,7 +11,7 @@ from clusterwright.changes.tasks import CheckVolumes
 from clusterwright.contract.base import type_token
 from clusterwright.spec import SpecError
 from tests.support.account import A, B
-from tests.support.planned import WAITING, Stack, story
+from tests.support.planned import WAITING, Stack, said, story
 from tests.support.project import REPOSITORY
 from tests.support.specs import merged, metal_spec, spec
 
@@ -134,7 +134,7 @@ def test_only_a_higher_number_replaces_and_preview_says_why():
     stack = Stack(spec(1, 3))
     plan = stack.up({"pools": {"general": {"replace": {"general-1": 2}}}})
     why = "pools.general.replace.general-1 changes from 0 to 2"
-    assert (plan.notices, plan.warnings) == ([f"`up` drains and replaces general-1, because {why}."], [])
+    assert (said(plan)["Rolls"][0], plan.warnings) == (f"general-1, because {why}.", [])
     assert not stack.up({"pools": {"general": {"replace": None}}}).roll.steps
     assert len(stack.up({"pools": {"general": {"revision": 1}}}).changes.rolled) == 3
     assert not stack.up({"pools": {"general": {"revision": None, "count": 5}}}).roll.steps

@@ -106,6 +106,10 @@ def test_the_steps_lead_from_a_pull_request_to_its_spec_and_stop_at_an_open_envi
     assert "Pulumi.new.yaml: the stack is new" in (tmp_path / "summary").read_text()
     assert run_step(repository, pulumi, "ci take", **given) == 0
     assert r"\"count\": 2" in (repository.folder / DEV).read_text()
+    (tmp_path / "preview.txt").write_text("Diagnostics:\n    What `up` does to dev:\n      Nothing is destroyed.\n")
+    assert run_step(repository, pulumi, "ci comment", **given, NUMBER="7", RUNNER_TEMP=str(tmp_path)) == 0
+    assert f"## Preview of `dev` at {given['COMMIT']}\n" in github.comments[0]["body"]
+    assert "```text\nWhat `up` does to dev:\n  Nothing is destroyed.\n```" in github.comments[0]["body"]
 
 
 def test_the_summary_covers_changed_refused_new_and_removed_stacks(repository):
@@ -124,9 +128,9 @@ def test_the_summary_covers_changed_refused_new_and_removed_stacks(repository):
     job = workflow(VALIDATE)[1]["validate"]
     assert run_step(repository, job, "ci validate", GITHUB_STEP_SUMMARY="summary.md") == 2
     sections = dict(part.split("\n", 1) for part in (folder / "summary.md").read_text().split("\n# stacks/")[1:])
-    assert "- Machines added: general-1\n" in sections["Pulumi.dev.yaml"]
+    assert "* 1 machine in pools.general (general-1): t3.large" in sections["Pulumi.dev.yaml"]
     assert "name: changes from dev to other" in sections["Pulumi.refused.yaml"]
-    assert "- Machines added: control-plane-0, " in sections["Pulumi.new.yaml"]
+    assert "* 1 machine in controlPlane (control-plane-0): " in sections["Pulumi.new.yaml"]
     assert "no edit is checked" in sections["Pulumi.fixed.yaml"]
     assert "Rename the file" in sections["Pulumi.?odd??x?.yaml"]
     assert "its cluster stays" in sections["Pulumi.gone.yaml"]

@@ -1,12 +1,13 @@
-"""The few things that the workflows read from GitHub's API."""
+"""The few things that the workflows ask of GitHub's API."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TypeVar
 from urllib.parse import quote
 
 import urllib3
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from clusterwright_provider.base.progress import Failure
 
@@ -19,7 +20,13 @@ _RETRIES = urllib3.Retry(
     raise_on_status=False,
     respect_retry_after_header=False,  # The header could ask for a wait of any length.
 )
-_PAGE_SIZE = 100
+_PAGE_SIZE, _MOST_PAGES = 100, 50
+# What was attempted, and what to check.
+_ON_ENVIRONMENTS = (
+    "check who may use the environments",
+    "the job has the permission `actions: read`, and that your GitHub plan has environments",
+)
+_ON_COMMENTS = ("comment on the pull request", "the job has the permission `pull-requests: write`")
 
 _T = TypeVar("_T", bound=BaseModel)
 
@@ -46,6 +53,20 @@ class Patterns(BaseModel):
 class _Environments(BaseModel):
     total_count: int
     environments: list[Environment] = []
+
+
+class _User(BaseModel):
+    type: str
+
+
+class _Comment(BaseModel):
+    id: int
+    body: str = ""
+    user: _User | None = None
+
+
+class _Comments(RootModel[list[_Comment]]):
+    pass
 
 
 class _Repository(BaseModel):
@@ -75,21 +96,36 @@ class GitHub:
         name = quote(environment.name, safe="")
         return self._get(f"/environments/{name}/deployment-branch-policies?per_page={_PAGE_SIZE}", Patterns)
 
+    def comment(self, pull_request: int, marker: str, text: str) -> None:
+        """Rewrites the comment that begins with `marker`, or adds one. A person's comment is never taken for ours."""
+        body, comments = {"body": f"{marker}\n{text}"}, f"/issues/{pull_request}/comments"
+        for number in range(1, _MOST_PAGES + 1):
+            page = self._call("GET", f"{comments}?per_page={_PAGE_SIZE}&page={number}", _Comments, _ON_COMMENTS).root
+            for found in page:
+                if found.user and found.user.type == "Bot" and found.body.startswith(marker):
+                    self._call("PATCH", f"/issues/comments/{found.id}", _Comment, _ON_COMMENTS, body)
+                    return
+            if len(page) < _PAGE_SIZE:
+                break
+        self._call("POST", comments, _Comment, _ON_COMMENTS, body)
+
     def _get(self, path: str, model: type[_T]) -> _T:
+        return self._call("GET", path, model, _ON_ENVIRONMENTS)
+
+    def _call(
+        self, method: str, path: str, model: type[_T], purpose: tuple[str, str], body: Mapping[str, str] | None = None
+    ) -> _T:
         url = f"{self.url.rstrip('/')}/repos/{self.repository}{path}"
         headers = {"Authorization": f"Bearer {self.token}", "Accept": "application/vnd.github+json"}
         try:
             reply = urllib3.request(
-                "GET", url, headers=headers, timeout=_REQUEST_SECONDS, retries=_RETRIES, redirect=False
+                method, url, headers=headers, json=body, timeout=_REQUEST_SECONDS, retries=_RETRIES, redirect=False
             )
-            if reply.status == 200:
+            if reply.status in (200, 201):
                 return model.model_validate_json(reply.data)
             cause = f"GitHub answered {reply.status}"
         except urllib3.exceptions.HTTPError:
             cause = "GitHub does not answer"
         except ValidationError:
             cause = "the reply is not one of GitHub's"
-        raise Failure(
-            f"Cannot check who may use the environments: {cause} at {url}. Run this again. If it lasts, "
-            "check that the job has the permission `actions: read`, and that your GitHub plan has environments."
-        )
+        raise Failure(f"Cannot {purpose[0]}: {cause} at {url}. Run this again. If it lasts, check that {purpose[1]}.")

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clusterwright.spec import SpecError
+from clusterwright_cli.ci.comment import comment_of, marker_of
 from clusterwright_cli.ci.github import GitHub
 from clusterwright_cli.ci.pull_request import COPIES, STACK_FILE, Verdict, judge
 from clusterwright_cli.ci.setup_check import ENVIRONMENTS, check_setup
@@ -33,7 +34,9 @@ def validate_stacks(base: Path) -> int:
             print("## Refused\n\nA stack's name may hold only letters, digits, `_`, `.` and `-`. Rename the file.")
             status = INVALID
         else:
-            status = validate_file(file, _comparable(base / file), as_json=False, as_markdown=True) or status
+            status = (
+                validate_file(file, _comparable(base / file), as_json=False, as_markdown=True, in_ci=True) or status
+            )
     return status
 
 
@@ -50,9 +53,8 @@ def _comparable(older: Path) -> Path | None:
 
 def choose_stacks(commit: str | None) -> None:
     """Checks the repository's settings, then sets the step's output `names`. `commit` is a pull request's head."""
-    github = GitHub(_variable("GITHUB_API_URL"), _variable("GITHUB_REPOSITORY"), _variable("GITHUB_TOKEN"))
     names: list[str] = []
-    if not check_setup(github, _variable("GITHUB_REF"), os.environ.get("OUTSIDE_ENVIRONMENTS", "").split()):
+    if not check_setup(_github(), _variable("GITHUB_REF"), os.environ.get("OUTSIDE_ENVIRONMENTS", "").split()):
         _summarise([f"Pulumi runs once the environments {', '.join(ENVIRONMENTS)} exist."])
     elif commit:
         verdict = _verdict(commit)
@@ -83,10 +85,26 @@ def take_stack(stack: str, commit: str) -> None:
     print(f"Took the spec of {stack} from {commit}, with {len(preview.copies)} of the files that it names.")
 
 
+def post_preview(stack: str, pull_request: int, commit: str, output: str) -> None:
+    """Makes the output of `pulumi preview` the stack's comment on the pull request, and the run's summary."""
+    name = _stack_name(Path(f"stacks/Pulumi.{stack}.yaml"))
+    lines = comment_of(name, _commit_id(commit), output)
+    _summarise(lines)
+    _github().comment(pull_request, marker_of(name), "\n".join(lines))
+
+
+def _github() -> GitHub:
+    return GitHub(_variable("GITHUB_API_URL"), _variable("GITHUB_REPOSITORY"), _variable("GITHUB_TOKEN"))
+
+
 def _verdict(commit: str) -> Verdict:
+    return judge(Git(Path()), _commit_id(commit))
+
+
+def _commit_id(commit: str) -> str:
     if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit):
         raise UsageError(f"--commit = {commit!a}: must be a commit's full id, as `git rev-parse` prints it.")
-    return judge(Git(Path()), commit)
+    return commit
 
 
 def _stack_name(file: Path) -> str:

@@ -1,5 +1,7 @@
 """The secret from which an EC2 instance fetches its cloud-config."""
 
+from collections.abc import Callable
+
 import pulumi
 
 from clusterwright.aws import marks
@@ -24,10 +26,13 @@ class BootPayload(pulumi.ComponentResource):
         ledger: AwsLedger,
         *,
         machines: Machines,
-        cloud_config: pulumi.Input[str],
+        cloud_config: pulumi.Input[str] | Callable[[], pulumi.Input[str]],
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`name` is a key of `machines.instances`. A payload is written once, and later changes do not reach it."""
+        """`name` is a key of `machines.instances`. A payload is written once, and later changes do not reach it.
+
+        If `cloud_config` is a function, it is called only for a machine that has yet to be given its payload.
+        """
         super().__init__("clusterwright:aws:BootPayload", name, None, opts)
         instance = machines.instances[name]
         recorded = ledger.recorded.get(BOOT_PAYLOAD, name)
@@ -45,8 +50,9 @@ class BootPayload(pulumi.ComponentResource):
             has_old_secret = old_secret.get("name", "").endswith(f"/{instance_id}")
             if is_recorded(instance_id) or (has_old_secret and old_version.get("secretId") == old_secret["arn"]):
                 return pulumi.Output.secret(BootPayloadWork(text=""))
+            text = cloud_config() if callable(cloud_config) else cloud_config
             to_write = BootPayloadWork(
-                text=later(pulumi.Output.from_input(cloud_config).apply(pack)),
+                text=later(pulumi.Output.from_input(text).apply(pack)),
                 emptySecret=old_secret["arn"] if has_old_secret else "",
                 replacedInstance="" if earlier.get("id") == instance_id else earlier.get("id", ""),
                 roleArn=later(machines.role_arn),

@@ -240,6 +240,14 @@ class PayloadReply(TypedDict):
 
 PAYLOAD_STATUS = FunctionType("getAwsPayloadStatus", PayloadArguments, PayloadReply)
 
+
+class Nothing(TypedDict):
+    pass
+
+
+# Starts the plugin, and has it load what it will need for AWS. It takes no login, and calls no cloud.
+WARM_UP = FunctionType("warmUpAws", Nothing, Nothing)
+
 RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     ANCHOR,
     NETWORK_LOOKUP,
@@ -252,6 +260,7 @@ RESOURCE_TYPES: tuple[ResourceType[Any, Any, Any], ...] = (
     ROLE_POLICIES,
 )
 FUNCTION_TYPES: tuple[FunctionType[Any, Any], ...] = (
+    WARM_UP,
     TAG_KEYS,
     PAYLOAD_STATUS,
     CHECK_POD_ROLES,

@@ -9,7 +9,7 @@ class LaunchStatus:
     def __init__(self, group: pulumi.Resource, instance_type: str) -> None:
         self._group, self._type = group, instance_type
         self._zones: dict[pulumi.Resource, str] = {}  # of the launches that are under way
-        self._shown = ""
+        self._shown, self._batch = "", 1
 
     def follow(self, instance: pulumi.Resource, zone: str, after: Sequence[pulumi.Input[object]]) -> None:
         """The launch begins once everything in `after` has resolved."""
@@ -30,4 +30,7 @@ class LaunchStatus:
         status = f"waiting for EC2 to launch {self._type} in {zones}" if zones else "done"
         if status != self._shown:
             self._shown = status
-            pulumi.log.info(status, self._group, ephemeral=True)
+            # A roll launches one batch after another, and piped output would repeat the same lines for each.
+            batch = f" (batch {self._batch})" if self._batch > 1 else ""
+            pulumi.log.info(status + batch, self._group, ephemeral=True)
+            self._batch += not zones

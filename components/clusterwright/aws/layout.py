@@ -8,12 +8,14 @@ from clusterwright.contract.record import Values
 from clusterwright.layout.addresses import nat_zones, subnet_ranges
 from clusterwright.layout.cluster import Layout, groups_of
 from clusterwright.layout.firewall import VPC, Rule, api_rules, cluster_rules
-from clusterwright.layout.pod_issuer import PodIssuerLayout, lay_out_issuer
+from clusterwright.layout.parts import Part, Parts
+from clusterwright.layout.pod_issuer import BUCKET, PodIssuerLayout, lay_out_issuer
 from clusterwright.spec import AwsCluster, Problem, SpecError
 from clusterwright.spec.aws import AwsMachine, OwnedNetwork, ZoneSubnets
 from clusterwright.spec.aws_machine_checks import field_of
 from clusterwright.spec.cluster import group_field
 from clusterwright.spec.groups import CONTROL_PLANE
+from clusterwright.spec.values import shown
 
 _RESERVED_ADDRESSES = 5 + 8  # AWS reserves five addresses in each subnet, and a load balancer needs eight free ones.
 
@@ -37,6 +39,26 @@ class AwsLayout(Layout[AwsMachine]):
     def subnet_ranges(self) -> dict[str, str]:
         """Returns the zone of each subnet, by its range."""
         return {str(cidr): zone for zone, pair in self.subnets.items() for cidr in (pair.private, pair.public)}
+
+    def parts(self) -> Parts:
+        aws, dns, backup, issuer = self.spec.aws, self.spec.api.dns, self.spec.backups, self.pod_issuer.published
+        subnets = [f"{pair.private} and {pair.public} in {zone}" for zone, pair in sorted(self.subnets.items())]
+        parts: dict[Part, list[str]] = {
+            Part.VPC: [str(aws.network.cidr)] if isinstance(aws.network, OwnedNetwork) else [],
+            Part.SUBNETS: subnets,
+            Part.NAT_GATEWAYS: sorted(set(self.nat.values())),
+            Part.BALANCER_ZONES: sorted(aws.zones),
+        }
+        if dns and dns.zone_id is not None:
+            parts[Part.DNS_RECORD] = [f"{dns.name} in the hosted zone {shown(dns.zone_id)}"]
+        if self.spec.control_plane:
+            parts[Part.BACKUP_BUCKET] = [aws.region] if backup and not backup.bucket else []
+            parts[Part.POD_ISSUER] = ["a public bucket of its own" if issuer == BUCKET else issuer] if issuer else []
+            parts[Part.POD_ROLES] = sorted(aws.pod_roles)
+        return parts
+
+    def describe_machine(self, machine: AwsMachine) -> str:
+        return str(machine.type)
 
     def cautions(self) -> list[str]:
         return [*self._no_way_out(), *self._open_metadata()]

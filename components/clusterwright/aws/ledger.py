@@ -9,7 +9,7 @@ import pulumi_aws as aws
 
 from clusterwright.aws import marks
 from clusterwright.aws.anchor import Anchor
-from clusterwright.aws.contract import BOOT_PAYLOAD, MarkedValues
+from clusterwright.aws.contract import BOOT_PAYLOAD, WARM_UP, MarkedValues
 from clusterwright.aws.foreign_tags import ForeignTags
 from clusterwright.aws.provider_choice import ProviderChoice, inherited_provider
 from clusterwright.aws.retries import MOST_ATTEMPTS
@@ -18,7 +18,7 @@ from clusterwright.contract.base import NoWork, ResourceType
 from clusterwright.contract.login import Login
 from clusterwright.contract.ownership import IdentityInputs
 from clusterwright.engine.login import Actor, current_actor
-from clusterwright.engine.private import type_token_of
+from clusterwright.engine.private import invoke_without_waiting, send_registrations, type_token_of
 from clusterwright.engine.resources import PluginResource, if_made, later
 from clusterwright.engine.state import RawOutputs
 from clusterwright.layout.names import cloud_name
@@ -55,6 +55,9 @@ class AwsLedger(Ledger):
             self._choice.check(region, account_id or "", tags or {})
         except SpecError as error:
             raise pulumi.RunError(str(error)) from None
+        # Our plugin takes about as long to start as the SDK's EC2 classes take to load, so the two are done at once.
+        invoke_without_waiting(WARM_UP.token)
+        _ = aws.ec2.Vpc
         self._login = Login(ledger=name, settings=self._choice.login())
         self._accepted_providers = {None, provider}
         self.region = region
@@ -82,6 +85,7 @@ class AwsLedger(Ledger):
         arguments |= {"region": region, "allowed_account_ids": [self.account]}
         self.provider = aws.Provider(name, opts=opts, **arguments)
         self._accepted_providers.add(self.provider)
+        send_registrations()  # The AWS plugin is slow to start too.
 
     def _admit(self, resource: pulumi.Resource) -> None:
         actor = current_actor()

@@ -154,6 +154,7 @@ class Machines(pulumi.ComponentResource):
                     ignore_changes=[tag_path(marks.PAYLOAD_TAG), *([] if replaced else set_at_launch)],
                     depends_on=(holds or {}).get(machine_name),
                     delete_before_replace=is_anchored or None,
+                    hide_diffs=["userDataBase64"],
                 ),
             )
             if (replaced or not recorded) and not is_preview():

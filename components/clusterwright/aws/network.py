@@ -1,5 +1,7 @@
 """The VPC, its subnets, and its gateways to the internet."""
 
+from __future__ import annotations  # Otherwise an annotation would load the SDK's EC2 classes before the ledger does.
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

@@ -1,6 +1,7 @@
 """The machines of an AWS cluster's control plane and pools, with their roles and boot payloads."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pulumi
@@ -144,7 +145,7 @@ class Nodes:
                     name,
                     self._ledger,
                     machines=machines,
-                    cloud_config=cloud_config(group, machine),
+                    cloud_config=partial(cloud_config, group, machine),
                     opts=pulumi.ResourceOptions(parent=machines),
                 )
                 attached = [machines.attachments[name].id] if group.is_control_plane else []

@@ -14,6 +14,7 @@ from clusterwright.aws.data_disks import with_data_disks
 from clusterwright.aws.layout import AwsLayout
 from clusterwright.boot.cloud_config import render, script_file, users_texts
 from clusterwright.boot.restore import room_for_restore
+from clusterwright.boot.script_text import compressed
 from clusterwright.layout.proxy import proxy_variables
 from clusterwright.spec import AwsCluster, Problem
 from clusterwright.spec.cluster import group_field
@@ -32,7 +33,8 @@ def pack(cloud_config: str) -> str:
 def user_data(
     region: str, secret_prefix: str, ssh_keys: Sequence[str], environment: Mapping[str, str] | None = None
 ) -> str:
-    fetch = script_file("fetch_payload.py", "clusterwright.aws")
+    # The state holds each instance's user data twice, and a file or S3 backend rewrites the whole state at each step.
+    fetch = compressed(script_file("fetch_payload.py", "clusterwright.aws"))
     keys = {"ssh_authorized_keys": [key.strip() for key in ssh_keys]} if ssh_keys else {}
     command = ["env", *map("=".join, environment.items())] if environment else []
     command += ["python3", fetch["path"], region, secret_prefix]

@@ -24,6 +24,7 @@ from clusterwright.boot.pki import (
     encryption_keys,
     join_kubeconfig,
     pki_files,
+    with_authority_file,
 )
 from clusterwright.boot.proxy import PROXY_COMMANDS, proxy_files
 from clusterwright.boot.restore import RestoreBoot, restore_files
@@ -88,8 +89,9 @@ def node_config(cluster: ClusterBoot, group: Group[Any], node: Node, *, founder:
         *(written_file(file.path, (own | hardening)[file.path], file.permissions) for file in settings.files),
         *(written_file(path, text) for path, text in hardening.items() if path not in own),
         *(written_file(f"{PATCHES}/{name}", text) for name, text in patches.items()),
-        script_file("bootstrap.sh"),
+        cluster.packed(script_file("bootstrap.sh")),
         cluster.packed(script_file("install.sh")),
+        cluster.packed(script_file("init.sh" if founder else "join.sh")),
         written_file(f"{BOOT_FOLDER}/pre-kubeadm.sh", "".join(f"{line}\n" for line in first_commands)),
         written_file(f"{BOOT_FOLDER}/post-kubeadm.sh", "".join(f"{line}\n" for line in settings.post_kubeadm)),
         *(_founder_files if founder else _joiner_files)(cluster, group, node),
@@ -163,9 +165,12 @@ def _content(content: str | SecretRef, secrets: Mapping[str, str]) -> str:
 
 def _joiner_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Iterator[WrittenFile]:
     yield written_file(f"{BOOT_FOLDER}/kubeadm.yaml", kubeadm.join_configuration(group, node))
+    kubeconfig = join_kubeconfig(cluster.pki, cluster.server, node.name, cluster.join_life)
     if group.is_control_plane:
-        yield script_file("failed-join.sh")
-    yield written_file(JOIN_KUBECONFIG, join_kubeconfig(cluster.pki, cluster.server, node.name, cluster.join_life))
+        yield cluster.packed(script_file("failed-join.sh"))
+        # It has the CA's certificate as a file, and its payload has no room for a second copy.
+        kubeconfig = with_authority_file(kubeconfig, f"{BOOT_FOLDER}/pki/ca.crt")
+    yield written_file(JOIN_KUBECONFIG, kubeconfig)
 
 
 def _founder_files(cluster: ClusterBoot, group: Group[Any], node: Node) -> Iterator[WrittenFile]:

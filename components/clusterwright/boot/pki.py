@@ -2,7 +2,7 @@
 
 import base64
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -22,6 +22,8 @@ _KEY_FOR_SECRETS = "secretbox-"
 
 AUTHORITY_LIFE = timedelta(days=3650)
 ADMIN_LIFE = timedelta(days=365)
+ADMINS = "kubeadm:cluster-admins"  # Unlike those of system:masters, this group's rights can be revoked.
+LONGEST_NAME = 64  # of a user or a group in a certificate
 # The certificates of a control plane that cannot renew its own last this long, and `up` rolls it shortly before.
 KUBEADM_LIFE, ROLL_BEFORE_EXPIRY = timedelta(days=365), timedelta(days=30)
 # A join certificate cannot be revoked, so it lasts only long enough to install packages and wait for the first control
@@ -72,19 +74,26 @@ def new_backup_keys() -> dict[str, str]:
     return {BACKUP_IDENTITY: str(identity), BACKUP_RECIPIENT: str(identity.to_public())}
 
 
-def admin_kubeconfig(pki: Pki, cluster: str, server: str) -> str:
-    # Unlike those of system:masters, this group's rights can be revoked.
-    return _kubeconfig(pki, cluster, server, f"{cluster}-admin", "kubeadm:cluster-admins", ADMIN_LIFE)
+def admin_kubeconfig(pki: Pki, cluster: str, server: str, life: timedelta | None = None) -> str:
+    return user_kubeconfig(pki, cluster, server, f"{cluster}-admin", [ADMINS], life or ADMIN_LIFE)
 
 
 def join_kubeconfig(pki: Pki, server: str, machine: str, life: timedelta = JOIN_LIFE) -> str:
     group = "system:bootstrappers:kubeadm:default-node-token"
-    return _kubeconfig(pki, "kubernetes", server, f"system:bootstrap:{machine}", group, life)
+    return user_kubeconfig(pki, "kubernetes", server, f"system:bootstrap:{machine}", [group], life)
 
 
 def with_server(kubeconfig: str, server: str) -> str:
     document = yaml.safe_load(kubeconfig)
     document["clusters"][0]["cluster"]["server"] = server
+    return to_yaml([document])
+
+
+def with_authority_file(kubeconfig: str, path: str) -> str:
+    document = yaml.safe_load(kubeconfig)
+    cluster = document["clusters"][0]["cluster"]
+    del cluster["certificate-authority-data"]
+    cluster["certificate-authority"] = path
     return to_yaml([document])
 
 
@@ -96,7 +105,7 @@ def past_half_life(kubeconfig: str, now: datetime) -> bool:
 
 def etcd_credential(pki: Pki) -> tuple[str, str]:
     """Returns a short-lived etcd client certificate and its key, for use during one run."""
-    return _client_credential(pki, "etcd/ca", "clusterwright", "clusterwright", timedelta(days=1))
+    return _client_credential(pki, "etcd/ca", "clusterwright", ["clusterwright"], timedelta(days=1))
 
 
 def validity(certificate: str) -> tuple[datetime, datetime]:
@@ -104,12 +113,12 @@ def validity(certificate: str) -> tuple[datetime, datetime]:
     return loaded.not_valid_before_utc, loaded.not_valid_after_utc
 
 
-def _client_credential(pki: Pki, authority: str, user: str, group: str, life: timedelta) -> tuple[str, str]:
+def _client_credential(pki: Pki, authority: str, user: str, groups: Sequence[str], life: timedelta) -> tuple[str, str]:
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name(
         [
-            x509.NameAttribute(NameOID.ORGANIZATION_NAME, group),
-            x509.NameAttribute(NameOID.COMMON_NAME, user[:64]),
+            *(x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups),
+            x509.NameAttribute(NameOID.COMMON_NAME, user[:LONGEST_NAME]),
         ]
     )
     issuer = x509.load_pem_x509_certificate(pki[f"{authority}.crt"].encode()).subject
@@ -123,8 +132,8 @@ def _client_credential(pki: Pki, authority: str, user: str, group: str, life: ti
     return certificate.public_bytes(_PEM).decode(), _pem(key)
 
 
-def _kubeconfig(pki: Pki, cluster: str, server: str, user: str, group: str, life: timedelta) -> str:
-    certificate, key = _client_credential(pki, "ca", user, group, life)
+def user_kubeconfig(pki: Pki, cluster: str, server: str, user: str, groups: Sequence[str], life: timedelta) -> str:
+    certificate, key = _client_credential(pki, "ca", user, groups, life)
     credential = {"client-certificate-data": _encode(certificate), "client-key-data": _encode(key)}
     document = {
         "apiVersion": "v1",

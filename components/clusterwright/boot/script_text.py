@@ -2,15 +2,19 @@
 
 import base64
 import gzip
+import re
 from functools import cache
 from importlib.resources import files
+
+# A line of Python that is only a comment or a docstring. So no function may have only a docstring as its body.
+_COMMENT_LINE = re.compile(r'^ *(#.*|""".*""")\n', re.MULTILINE)
 
 
 @cache
 def script_text(name: str, package: str = "clusterwright.boot") -> str:
     """Reads a file from the package's `scripts` folder."""
     text = files(package).joinpath("scripts", name).read_text("utf-8")
-    return stripped(text) if name.endswith(".sh") else text
+    return stripped(text) if name.endswith(".sh") else _COMMENT_LINE.sub("", text)
 
 
 def stripped(script: str) -> str:
@@ -23,6 +27,6 @@ def stripped(script: str) -> str:
 
 
 def compressed(file: dict[str, str]) -> dict[str, str]:
-    """Returns an entry of `write_files` in about half the space. Only cloud-init unpacks it, so it is not for AWS."""
+    """Returns an entry of `write_files` in about half the space. Only cloud-init unpacks it, so not for a payload."""
     packed = base64.b64encode(gzip.compress(file["content"].encode(), mtime=0)).decode()
     return file | {"encoding": "gz+b64", "content": packed}

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from clusterwright.changes.applied import Applied
 from clusterwright.changes.record import Change, MachineInstance, Record
 from clusterwright.contract.record import Values
 
@@ -19,6 +20,8 @@ class Existing:
     nat_zones: Collection[str] = ()  # on AWS, the zones that have a NAT gateway
     subnet_ranges: Mapping[str, str] = field(default_factory=dict)  # on AWS, the zone of each owned subnet, by range
     api_sources: Collection[str] = ()  # the ranges that the recorded firewall rules let reach a public API
+    unwiped: Collection[str] = ()  # the hosts whose disks are kept if they enter or leave the cluster now
+    half_used: Collection[str] = ()  # the hosts that hold data but no image, as a deployment or a wipe has failed
     joined: Collection[tuple[str, str]] = ()  # machines with their nodes, as other resources last recorded them
 
     record: Record = field(default_factory=Record)
@@ -32,6 +35,8 @@ class Existing:
     # How far the record's rotation has got: every API server has its key, or every Secret is under that key.
     key_is_added: bool = True
     key_is_rotated: bool = True
+    applied: Applied | None = None  # None for a new cluster, and if an earlier release ran the last `up`
+    is_half_built: bool = False  # a first `up` has begun, and none has finished
 
     @property
     def kept(self) -> Values:

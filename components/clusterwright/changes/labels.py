@@ -1,6 +1,6 @@
 """Which labels and taints a node must have, and which it was given as it registered."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from clusterwright.changes.differences import Difference
@@ -44,13 +44,8 @@ def describe_relabelling(edit: Difference) -> str:
     return " and ".join(f"{verb} {listed(sorted(items))}" for verb, items in changes.items() if items) or "is reordered"
 
 
-def eviction_warnings(edits: Sequence[Difference]) -> Iterator[str]:
-    for edit in edits:
-        for taint in (t for t in _taints(edit.now) if t.endswith(":NoExecute") and t not in _taints(edit.was)):
-            yield (
-                f"{edit.key} gains {taint}, so Kubernetes evicts every pod that does not tolerate it from all of the "
-                "pool's nodes at once, whatever its disruption budget says."
-            )
+def new_evicting_taints(edit: Difference) -> list[str]:
+    return [taint for taint in _taints(edit.now) if taint.endswith(":NoExecute") and taint not in _taints(edit.was)]
 
 
 def _labels(value: Value) -> dict[str, str]:

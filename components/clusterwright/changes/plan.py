@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from clusterwright.addons.addon import MANIFESTS, Addon, Facts
@@ -9,15 +10,14 @@ from clusterwright.addons.content import manifests_of
 from clusterwright.addons.listing import identities
 from clusterwright.boot.hardening import hardening_cautions
 from clusterwright.changes.addons import AddonChanges, addon_refusals, review_addons
+from clusterwright.changes.applied import Applied, applied_of
 from clusterwright.changes.differences import unequal
 from clusterwright.changes.edit import Edit
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.flannel import flannel_warnings
-from clusterwright.changes.labels import eviction_warnings
-from clusterwright.changes.notices import drain_notices, undrained_warnings
 from clusterwright.changes.record import Change, Record
 from clusterwright.changes.refusals import refusals
-from clusterwright.changes.restore import RestorePlan, last_restore, plan_restore, restore_notices, restore_warning
+from clusterwright.changes.restore import RestorePlan, last_restore, plan_restore, restore_notices
 from clusterwright.changes.review import Review, review
 from clusterwright.changes.roll import Roll, plan_roll
 from clusterwright.changes.rotation import KeyPlan, rotation_notices, rotation_refusals
@@ -52,29 +52,33 @@ class Plan:
         return self.existing.record.relabellings + bool(self.changes.relabelled)
 
     @property
-    def _drains(self) -> bool:
+    def uses_api(self) -> bool:
         return self.existing.initialised and self.layout.spec.kubernetes.wait_for_ready
+
+    @cached_property
+    def applied(self) -> Applied:
+        return applied_of(self.layout, self.existing.applied)
+
+    @property
+    def knows_edits_in_place(self) -> bool:
+        old = self.existing
+        return old.applied is not None or old.is_half_built or not old.record.settings.cloud
 
     @property
     def notices(self) -> list[str]:
-        drains = drain_notices(self.layout, self.changes) if self._drains else ()
+        """Explains the keys that look as if they should do something, and do not."""
         return [
             *restore_notices(self.existing, self.layout, self.restore),
-            *drains,
             *rotation_notices(self.layout.spec, self.keys),
         ]
 
     @property
     def warnings(self) -> list[str]:
-        is_undrained = self.existing.initialised and not self._drains
         return [
-            *([restore_warning(self.restore, self.existing)] if self.restore else ()),
             *self.layout.cautions(),
             *hardening_cautions(self.layout.spec),
             *self.doubts,
-            *eviction_warnings(self.changes.relabelled),
             *flannel_warnings(self.existing, self.layout, self.changes),
-            *(undrained_warnings(self.layout, self.changes) if is_undrained else ()),
         ]
 
     def record(self) -> Record:

@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
-from clusterwright.agent.snapshots import taken_at
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import Restore, Restoring
 from clusterwright.layout.cluster import Layout
-from clusterwright.layout.names import listed, rough_duration
+from clusterwright.layout.names import listed
 from clusterwright.spec import Problem
 from clusterwright.spec.backup import LATEST
 from clusterwright.spec.groups import CONTROL_PLANE
@@ -97,18 +95,3 @@ def restore_notices(old: Existing, layout: Layout[Any], plan: RestorePlan | None
         return []
     last = last_restore(old)
     return [f"{FIELD} has restored {last.snapshot} already. To restore again, set its revision to {last.revision + 1}."]
-
-
-def restore_warning(plan: RestorePlan, old: Existing) -> str:
-    name = plan.restore.snapshot
-    what = f"the snapshot {name}" if name != LATEST else "the newest snapshot"
-    what += f" of cluster {plan.source}" if plan.source else ""
-    if name != LATEST:
-        what += f", which is {rough_duration((datetime.now(UTC) - taken_at(name)).total_seconds())} old"
-    if not plan.makes_founder:
-        return f"`up` finishes the restore of {what}."
-    loss = f"`up` restores {what}. Everything that was written to the cluster after it is lost."
-    if not plan.in_place:
-        return loss
-    ended = listed(old.members(CONTROL_PLANE)) or "any control plane that is left"
-    return f"{loss} It ends {ended} first, so the API is down until new control planes serve. Workers stay."

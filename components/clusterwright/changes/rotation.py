@@ -85,10 +85,12 @@ def _may_have_own_key(old: Existing, changes: Review) -> bool:
     )
 
 
+def describe_rotation(keys: KeyPlan) -> str:
+    verb = "Encrypts every Secret" if PLAIN in keys.in_use else "Writes every Secret again"
+    return f"{verb} with key {keys.rotation.revision}, once every node is Ready."
+
+
 def rotation_notices(spec: AnySpec, keys: KeyPlan) -> Iterator[str]:
     revision, stated = keys.rotation.revision, spec.kubernetes.encryption
-    if keys.rotates:
-        verb = "encrypts every Secret" if PLAIN in keys.in_use else "writes every Secret again"
-        yield f"`up` {verb} with key {revision}, once every node is Ready. The API serves throughout."
-    elif isinstance(stated, Encryption) and key_revision(stated) < revision:
+    if not keys.rotates and isinstance(stated, Encryption) and key_revision(stated) < revision:
         yield f"Secrets stay under key {revision}. To rotate it, set {FIELD}.revision to {revision + 1}."

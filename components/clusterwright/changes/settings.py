@@ -67,8 +67,8 @@ def settings_of(layout: Layout[Any], manifests: Sequence[str]) -> Settings:
     machines = {machine: _own_values(layout, group, machine) for machine, group in layout.membership.items()}
 
     at_default = set[str]()
-    stated = {key for key, _, _ in keys_in(_dump(layout, exclude_defaults=True))}
-    for key, row, dumped in keys_in(_dump(layout, exclude_defaults=False)):
+    stated = {key for key, _, _ in keys_in(dumped_spec(layout, exclude_defaults=True))}
+    for key, row, dumped in keys_in(dumped_spec(layout, exclude_defaults=False)):
         if row.stored is Stored.ELSEWHERE or row.effect not in (*_OF_THE_CLUSTER, *_OF_MACHINES):
             continue
         value = bool(dumped) if row.stored is Stored.ON_OR_OFF else plain(dumped)
@@ -90,7 +90,7 @@ def settings_of(layout: Layout[Any], manifests: Sequence[str]) -> Settings:
     return Settings(spec.cloud, api_restricted, cluster, groups, own, frozenset(at_default))
 
 
-def _dump(layout: Layout[Any], *, exclude_defaults: bool) -> dict[str, Any]:
+def dumped_spec(layout: Layout[Any], *, exclude_defaults: bool) -> dict[str, Any]:
     """Returns the spec as plain data, with `machineDefaults` merged into each group's `machine`."""
     options: dict[str, Any] = {"mode": "json", "by_alias": True, "exclude_defaults": exclude_defaults}
     dumped = layout.spec.model_dump(exclude={"machine_defaults"}, **options)

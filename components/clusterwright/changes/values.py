@@ -52,6 +52,13 @@ def describe_change(was: Value, now: Value) -> str:
 
 
 def _shown(value: Value) -> str:
-    # The state gives every number back as a float.
-    is_whole = isinstance(value, float) and value.is_integer()
-    return as_text(as_number(value) if is_whole else value) or "none"
+    return as_text(with_whole_numbers(value)) or "none"
+
+
+def with_whole_numbers(value: Value) -> Value:
+    """The state gives every number back as a float."""
+    if isinstance(value, dict):
+        return {key: with_whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

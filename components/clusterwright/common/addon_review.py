@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
-from clusterwright.addons.addon import AGENT, CLOUD_CONTROLLER, CNI, MANIFESTS, Addon, Facts
+from clusterwright.addons.addon import CNI, MANIFESTS, Addon, Facts
 from clusterwright.addons.content import content_of
 from clusterwright.addons.objects import NEVER_DELETED, NOTHING, Key, shared_objects
-from clusterwright.addons.redaction import without_secrets
-from clusterwright.changes.addon_notices import change_notice, removal_notice
 from clusterwright.changes.plan import Plan
+from clusterwright.changes.summary.addons import AddonEdit, applying, has_objects, uninstalling
 from clusterwright.common.history import recorded_addons
 from clusterwright.contract.addons import (
     PREVIEW_ADDONS,
@@ -32,7 +31,7 @@ class AddonReview:
     recorded: dict[str, AddonOutputs]  # the resources that the state has, by add-on
     due: list[str]  # the add-ons that are to be applied
     summaries: dict[str, Summary]  # what each add-on of the spec will consist of, as far as that is known
-    notices: list[str] = field(default_factory=list)
+    edits: list[AddonEdit] = field(default_factory=list)
 
     def apis_before(self, addon: Addon, addons: Mapping[str, Addon]) -> list[str]:
         """A chart may ask whether the cluster has a kind, and a preview can answer only from the other add-ons."""
@@ -65,21 +64,15 @@ def review_addons(name: str, plan: Plan, state: Recorded, secrets: Mapping[str, 
     leaving = {key: out["summary"]["objects"] for key, out in recorded.items() if key not in addons}
     if problems := problems or [*_conflicts(plan, review, answers, leaving)]:
         raise SpecError(problems)
+    hidden = {secrets[key] for addon in addons.values() for key in addon.secrets.values() if key in secrets}
     for key in due:
-        answer, is_new = (
-            answers.get(key),
-            key not in recorded and not (plan.existing.initialised and addons[key].comes_with_cluster),
-        )
-        before = None if answer is None or not (is_new or answer["earlier"]) else answer["earlier"]
-        review.notices.append(
-            change_notice(addons[key], before, answer and answer["summary"]["objects"], is_new=is_new)
-        )
+        is_new = key not in recorded and not (plan.existing.initialised and addons[key].comes_with_cluster)
+        answer = answers.get(key)
+        before, after = (answer["earlier"], answer["summary"]["objects"]) if answer else (None, None)
+        review.edits.append(applying(key, before, after, is_new=is_new, secrets=hidden))
     staying = set(review.objects_outside(""))
     for key in sorted({*leaving, *plan.addons.removed}):
-        review.notices.append(removal_notice(key, {k: v for k, v in leaving.get(key, {}).items() if k not in staying}))
-    # A chart can make an object's name from any of its values.
-    hidden = {secrets[key] for addon in addons.values() for key in addon.secrets.values() if key in secrets}
-    review.notices = [without_secrets(notice, hidden) for notice in review.notices]
+        review.edits.append(uninstalling(key, leaving.get(key, {}).keys() - staying, hidden))
     return review
 
 
@@ -101,9 +94,8 @@ def _ask(name: str, plan: Plan, state: Recorded, review: AddonReview, secrets: M
     answers: dict[str, Answer] = {}
 
     def can_be_asked(addon: Addon) -> bool:
-        # The controller's objects need the cloud's ids, and the agent's need the cluster's keys.
-        has_objects = not addon.image and addon.field not in (CLOUD_CONTROLLER, AGENT)
-        return addon.field in review.due and has_objects and all(key in secrets for key in addon.secrets.values())
+        has_secrets = all(key in secrets for key in addon.secrets.values())
+        return addon.field in review.due and has_objects(addon) and has_secrets
 
     if any(entry["release"] for entry in plan.addons.removed.values()):
         call_plugin(PREVIEW_ADDONS, Questions(questions=[], uninstallsChart=True))

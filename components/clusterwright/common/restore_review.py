@@ -11,6 +11,7 @@ from clusterwright.boot.pki import encryption_keys
 from clusterwright.boot.restore import RestoreBoot, revision_bump
 from clusterwright.changes.plan import Plan
 from clusterwright.changes.restore import FIELD, NEEDS_API
+from clusterwright.changes.summary.addons import AddonEdit, uninstalling
 from clusterwright.contract.backups import FIND_SNAPSHOT, FoundSnapshot, Origin, Snapshot, SnapshotQuestion, SourceKeys
 from clusterwright.contract.control_plane import PKI
 from clusterwright.engine.resources import call_plugin
@@ -30,6 +31,7 @@ class RestoreReview:
     source_keys: SourceKeys | None  # for a new stack
     warnings: list[str]
     key_revisions: list[int]  # of the keys that the snapshot's Secrets may be under
+    dropped: list[AddonEdit]  # the add-ons that the snapshot's cluster had, and this spec lacks
 
 
 def review_restore(name: str, plan: Plan, state: Recorded, secrets: Mapping[str, str]) -> RestoreReview | None:
@@ -70,12 +72,11 @@ def review_restore(name: str, plan: Plan, state: Recorded, secrets: Mapping[str,
         restore.source,
         _rejoining(plan, description["nodes"]),
     )
-    warnings = list(found["warnings"])
-    if dropped := [field for field in (origin["addons"] if origin else ()) if field not in plan.addons.wanted]:
-        warnings.append(f"`up` uninstalls {listed(dropped)}, which cluster {cluster_id} had, and this spec lacks.")
+    dropped = [uninstalling(field) for field in (origin["addons"] if origin else ()) if field not in plan.addons.wanted]
     snapshot = Snapshot(store=store, clusterId=cluster_id, name=found["name"])
     # A description that names no keys was written before any key could be rotated.
-    return RestoreReview(snapshot, boot, source_keys, warnings, [*map(int, description.get("secretKeys", (PLAIN, 1)))])
+    revisions = [*map(int, description.get("secretKeys", (PLAIN, 1)))]
+    return RestoreReview(snapshot, boot, source_keys, list(found["warnings"]), revisions, dropped)
 
 
 def _stack_problems(name: str, plan: Plan, state: Recorded, secrets: Mapping[str, str]) -> Iterator[Problem]:

@@ -27,6 +27,20 @@ from clusterwright.spec.groups import CONTROL_PLANE, Rollout
 _ETCD_AUTHORITY = ("etcd/ca.crt", "etcd/ca.key")
 
 
+def arrivals(plan: Plan, built: Built, names: Iterable[str]) -> list[sent.Arrival]:
+    control_planes, machines = plan.layout.groups[CONTROL_PLANE].zones, built.machines
+    return [
+        sent.Arrival(
+            name=name,
+            id=later(machines[name]["id"]),
+            node=later(machines[name]["node"]),
+            address=later(machines[name]["address"]),
+            controlPlane=name in control_planes,
+        )
+        for name in names
+    ]
+
+
 class StepWork:
     def __init__(
         self,
@@ -139,17 +153,7 @@ class StepWork:
                 assert_never(task)
 
     def _arrivals(self, names: Iterable[str]) -> list[sent.Arrival]:
-        control_planes, machines = self._plan.layout.groups[CONTROL_PLANE].zones, self._built.machines
-        return [
-            sent.Arrival(
-                name=name,
-                id=later(machines[name]["id"]),
-                node=later(machines[name]["node"]),
-                address=later(machines[name]["address"]),
-                controlPlane=name in control_planes,
-            )
-            for name in names
-        ]
+        return arrivals(self._plan, self._built, names)
 
     def _departures(self, instances: Iterable[MachineInstance]) -> list[sent.Departure]:
         old, layout = self._plan.existing, self._plan.layout

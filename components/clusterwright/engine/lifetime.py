@@ -1,6 +1,7 @@
 """Ends the program when the engine has finished with it, and without an error of its own."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -11,7 +12,7 @@ from typing import Any
 
 import pulumi
 
-_ALREADY_REPORTED = 32  # the exit status to which Pulumi adds no error of its own
+ALREADY_REPORTED = 32  # the exit status to which Pulumi adds no error of its own
 _MONITOR_GONE = "Resource monitor has terminated"
 
 
@@ -22,13 +23,17 @@ def end_with_engine() -> None:
         return
     address = sys.orig_argv[sys.orig_argv.index("--engine") + 1]
     threading.Thread(target=_exit_when_gone, args=[address], daemon=True).start()
+    # When a run fails, a current engine ends the program with SIGINT. Python's traceback would hide the real error.
+    has_no_handler = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if has_no_handler and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, lambda *_: os._exit(ALREADY_REPORTED))
     log_error = pulumi.log.error
 
     def unless_run_is_over(msg: str, *arguments: Any, **keywords: Any) -> None:
         """After a failure the engine takes no more resources. The SDK reports that as if it were a second failure."""
         if isinstance(msg, str) and msg.startswith(_MONITOR_GONE):
             sys.stdout.flush()
-            os._exit(_ALREADY_REPORTED)
+            os._exit(ALREADY_REPORTED)
         log_error(msg, *arguments, **keywords)
 
     pulumi.log.error = unless_run_is_over

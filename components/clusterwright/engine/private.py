@@ -3,8 +3,11 @@
 Ruff refuses an import of `pulumi.runtime` elsewhere in the program, and a test refuses the private methods of Output.
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+import asyncio
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar, cast
 
 import pulumi
 from pulumi.runtime import config, get_root_resource, is_dry_run, rpc
@@ -14,6 +17,7 @@ from pulumi.runtime.settings import get_monitor
 from pulumi.runtime.sync_await import _sync_await
 
 _T = TypeVar("_T")
+_SEND_SECONDS = 0.02  # What has not been sent by then is only sent later.
 
 
 def is_preview() -> bool:
@@ -23,6 +27,27 @@ def is_preview() -> bool:
 def invoke(token: str, arguments: Mapping[str, object]) -> dict[str, Any]:
     """Calls a function of a plugin or of the engine, and blocks until it answers."""
     return dict(runtime_invoke(token, dict(arguments)).value)
+
+
+def invoke_without_waiting(token: str) -> None:
+    """The SDK sends a call only when its event loop runs, and that stands still while the program imports or plans.
+
+    The answer is ignored, and so is a failure. Use this only where a later call would meet the same failure.
+    """
+    wait_for_stack()
+    if monitor := cast(Any, get_monitor()):
+        request = resource_pb2.ResourceInvokeRequest(tok=token)
+        threading.Thread(target=_ignoring_failure, args=[monitor.Invoke, request], daemon=True).start()
+
+
+def _ignoring_failure(call: Callable[[object], object], request: object) -> None:
+    with suppress(Exception):
+        call(request)
+
+
+def send_registrations() -> None:
+    """Runs the event loop for a moment, so that the engine works on what is declared while the program goes on."""
+    _sync_await(asyncio.sleep(_SEND_SECONDS))
 
 
 def stack_config() -> tuple[Mapping[str, str], set[str]]:

@@ -11,6 +11,16 @@ from clusterwright.engine.login import current_actor
 from clusterwright.engine.private import detached, invoke, is_known, is_preview
 
 _T = TypeVar("_T")
+_CURRENT_ENGINE = "3.277.0"  # the one that the tests marked `upstream` run
+# The bulky values of the resources that keep our books. `--diff` prints one line for each, whether it changes or not,
+# so a short value does not belong here. Nothing of a create or a delete is hidden, and nothing by an older engine.
+_HIDDEN_IN_DIFFS = {
+    "Settings": ["addons", "change", "cluster", "groups", "machines", "madeWith"],
+    "Guard": ["members"],
+    "Gate": ["nodes", "podRanges"],
+    "NodeLabels": ["groups", "nodes"],
+    "Founder": ["nodes"],
+}
 
 
 @overload
@@ -49,6 +59,8 @@ class PluginResource(pulumi.CustomResource, Generic[Outputs]):
         properties |= {WORK: work, IN_STATE: None if never_replace is False else never_replace}
         if actor := current_actor():
             properties[ACT_AS] = pulumi.Output.secret(actor.login) if actor.is_secret else actor.login
+        if paths := _HIDDEN_IN_DIFFS.get(resource_type.name):
+            opts = opts.merge(pulumi.ResourceOptions(hide_diffs=paths))
         super().__init__(resource_type.token, name, properties, opts)
 
     def output(self, pick: Callable[[Outputs], _T]) -> pulumi.Output[_T]:
@@ -67,6 +79,14 @@ def call_plugin(function: FunctionType[Inputs, Outputs], arguments: Inputs) -> O
     if error := reply.pop("error"):
         raise pulumi.RunError(error)
     return cast(Outputs, reply)
+
+
+def is_current_engine() -> bool:
+    try:
+        pulumi.require_pulumi_version(f">={_CURRENT_ENGINE}")
+    except Exception:  # The SDK raises nothing more specific.
+        return False
+    return True
 
 
 def if_made(resource: pulumi.CustomResource, output: pulumi.Output[_T]) -> pulumi.Output[_T]:

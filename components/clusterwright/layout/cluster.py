@@ -7,6 +7,7 @@ from typing import ClassVar, Generic
 
 from clusterwright.contract.record import Values
 from clusterwright.layout.names import fit_label
+from clusterwright.layout.parts import Parts
 from clusterwright.layout.placement import place
 from clusterwright.spec.cluster import ClusterSpec
 from clusterwright.spec.groups import ControlPlane, M, Pool, machine_names
@@ -64,6 +65,19 @@ class Layout(ABC, Generic[M]):
     def machine_of_key(self, key: str) -> str | None:
         """Returns the machine that a spec key is about, if it is about a single one."""
         return None
+
+    @property
+    def wipes_disks(self) -> bool:
+        """Whether every disk of a machine is wiped as it enters or leaves the cluster."""
+        return False
+
+    @abstractmethod
+    def parts(self) -> Parts:
+        """Returns the cloud objects that the cluster owns, as the summary names them."""
+
+    @abstractmethod
+    def describe_machine(self, machine: M) -> str:
+        """Says in a few words what a group's machines are."""
 
     @abstractmethod
     def cautions(self) -> list[str]:

@@ -59,6 +59,11 @@ def listed(names: list[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
 
 
+def printable(text: str) -> str:
+    """Drops what could move a terminal's cursor, from one line that a machine or a pod has written."""
+    return "".join(filter(str.isprintable, text))
+
+
 def rough_duration(seconds: float) -> str:
     """Rounds down, for a message."""
     units = (("day", 86_400), ("hour", 3600), ("minute", 60))

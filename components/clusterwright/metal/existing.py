@@ -15,6 +15,7 @@ from clusterwright.metal.layout import MetalLayout
 from clusterwright.metal.ledger import MetalLedger
 from clusterwright.metal.root_disk import same_root
 from clusterwright.spec import MetalCluster, Problem, SpecError
+from clusterwright.spec.groups import machine_names
 
 
 class ExistingHosts:
@@ -33,7 +34,12 @@ class ExistingHosts:
         self.on_disk = {host: disk for host, disk in known.items() if disk}
 
     def existing(self) -> Existing:
-        self._review_dropped_hosts()
+        not_wiped = self._review_dropped_hosts()
+        # A host whose rebuild has failed is planned as a new machine, but keeps its other disks.
+        wanted = (host for name, group in self._spec.groups().items() for host in machine_names(name, group))
+        not_wiped += [host for host in wanted if host not in self.on_disk and self._history(host).keeps_data]
+        # One that runs without our image has been deployed by someone else, and is never wiped.
+        foreign = {host for host, shown in self._in_ironic.items() if shown["running"]}
         recorded = self._recorded
         groups = {host: out["deployment"]["pool"] for host, out in recorded.items() if out.get("deployment")}
         return Existing(
@@ -44,6 +50,8 @@ class ExistingHosts:
                 host: MachineInstance(host, disk["pool"], f"{host}/{disk['settings']}", host)
                 for host, disk in self.on_disk.items()
             },
+            unwiped=not_wiped,
+            half_used=sorted(self._used() - self.on_disk.keys() - foreign),
             joined=[(host, host) for host, outputs in recorded.items() if outputs["onDisk"]],
         )
 
@@ -83,6 +91,11 @@ class ExistingHosts:
         history = DiskHistory.of_state(self._recorded.get(host))
         return history.updated(self._in_ironic[host]["history"]) if host in self._in_ironic else history
 
+    def _used(self) -> set[str]:
+        """Returns the hosts of the state whose disks hold something of the cluster's."""
+        used = {*self.on_disk, *(host for host, shown in self._in_ironic.items() if shown["used"])}
+        return {host for host in self._recorded if host in used or self._history(host).held_keys}
+
     def _hosts_show_initialised(self) -> bool:
         disks = [outputs["onDisk"] for outputs in self._recorded.values()]
         disks += [shown["deployment"] for shown in self._in_ironic.values() if shown["running"]]
@@ -91,14 +104,13 @@ class ExistingHosts:
         is_state_outdated = has_control_plane and self._ledger.recorded.get(PKI, self._name) is None
         return any(disk.get("role") == "founder" for disk in disks) or is_state_outdated
 
-    def _review_dropped_hosts(self) -> None:
+    def _review_dropped_hosts(self) -> list[str]:
         """Warns of each host that this edit drops and that will be wiped. The plugin is not asked to preview a delete.
 
         A delete goes by the `cleaning` in the state, so `cleaning: none` in the same edit would not stop the wipe.
+        Returns the dropped hosts that are not wiped.
         """
-        dropped = sorted(self._recorded.keys() - self._spec.metal.hosts.keys())
-        used = {*self.on_disk, *(host for host, shown in self._in_ironic.items() if shown["used"])}
-        used |= {host for host in dropped if self._history(host).held_keys}
+        dropped, used = sorted(self._recorded.keys() - self._spec.metal.hosts.keys()), self._used()
         wiped = [host for host in dropped if host in used and self._recorded[host].get("cleaning") == "metadata"]
         kept = self._retained_hosts() if wiped else set[str]()
         for host in sorted((kept or set()).intersection(wiped)):
@@ -118,6 +130,7 @@ class ExistingHosts:
             slow = " It has been a control plane, so it is fully erased, which can take hours."
             unsure = " None of this happens if it has retain_on_delete." if kept is None else ""
             pulumi.warn(warning + (slow if self._history(host).held_keys else "") + unsure, self._parent)
+        return [host for host in dropped if host not in wiped]
 
     def _retained_hosts(self) -> set[str] | None:
         """Returns the hosts that Pulumi would never ask the plugin to delete, or None if that cannot be found out."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from clusterwright.changes.values import digest
 from clusterwright.contract.record import Values
 from clusterwright.layout.cluster import Layout, groups_of
+from clusterwright.layout.parts import Parts
 from clusterwright.metal.bonds import bonded
 from clusterwright.metal.image_formats import why_unwritable
 from clusterwright.metal.network_data import Link, NetworkData
@@ -29,6 +30,16 @@ class MetalLayout(Layout[MetalMachine]):
 
     def machine_of_key(self, key: str) -> str | None:
         return key.split(".")[2] if key.startswith("metal.hosts.") else None
+
+    @property
+    def wipes_disks(self) -> bool:
+        return self.spec.metal.cleaning == "metadata"
+
+    def parts(self) -> Parts:
+        return {}
+
+    def describe_machine(self, machine: MetalMachine) -> str:
+        return f"{machine.image and machine.image.url} on the smallest disk or the one that rootDevice names"
 
     def cautions(self) -> list[str]:
         return [*self._dns_cautions(), *self._image_cautions()]

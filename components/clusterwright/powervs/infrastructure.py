@@ -5,6 +5,7 @@ from typing import Any
 
 import pulumi
 
+from clusterwright.engine.private import detached, is_preview
 from clusterwright.engine.resources import later
 from clusterwright.layout.firewall import ANYWHERE
 from clusterwright.powervs.balancer import ApiBalancer, SecurityGroup
@@ -31,7 +32,7 @@ class Infrastructure:
         self.workspace_id: pulumi.Output[str] = site.output(lambda out: out["workspaceId"])
         self._workspace_crn: pulumi.Output[str] = site.output(lambda out: out["workspaceCrn"])
         if not spec.powervs.borrows_workspace:
-            workspace = Workspace(name, ledger, opts=opts)
+            workspace = Workspace(name, ledger, wait_for_router=False, opts=opts)
             self.workspace_id, self._workspace_crn = workspace.workspace_id, workspace.crn
 
         self.network_id: pulumi.Output[str] = site.output(lambda out: out["networkId"])
@@ -56,8 +57,8 @@ class Infrastructure:
         self.outputs |= {
             "accountId": ledger.account,
             "resourceGroupId": ledger.resource_group_id,
-            "workspaceId": self.workspace_id,
-            "workspaceCrn": self._workspace_crn,
+            "workspaceId": self._once_routed(self.workspace_id),
+            "workspaceCrn": self._once_routed(self._workspace_crn),
             "networkId": self.network_id,
             "cidr": self._cidr,
         }
@@ -70,6 +71,15 @@ class Infrastructure:
         else:
             self._declare_vpc_and_balancers()
             self.hosts = [balancer.host for balancer in self.balancers]
+
+    def _once_routed(self, value: pulumi.Output[str]) -> pulumi.Output[str]:
+        """Holds a new workspace back from the user's own resources until its network shows that the router works.
+
+        They must not come to depend on the network, because its replacement would then replace them.
+        """
+        if self._spec.powervs.borrows_workspace or is_preview() or self._ledger.recorded.get(DHCP_SERVER, self._name):
+            return value
+        return pulumi.Output.all(value, detached(self.network_id)).apply(lambda known: str(known[0]))
 
     def _check_ranges(self, parent: pulumi.Resource) -> None:
         spec, site = self._spec, self._ledger.site

@@ -6,11 +6,12 @@ from ipaddress import IPv4Network
 from clusterwright.changes.values import UNSET
 from clusterwright.contract.record import Value, Values
 from clusterwright.layout.cluster import Layout, groups_of
+from clusterwright.layout.parts import Part, Parts
 from clusterwright.powervs.dns import DNS_KEY, default_dns_server, unreachable_dns_server
 from clusterwright.powervs.services import SERVICES_KEY, service_access
 from clusterwright.spec import PowerVsCluster
 from clusterwright.spec.machine import Reference
-from clusterwright.spec.powervs import BorrowedVpc, Dhcp, OwnedNetwork, OwnedVpc, PowerVsMachine
+from clusterwright.spec.powervs import BorrowedVpc, BucketImage, Dhcp, OwnedNetwork, OwnedVpc, PowerVsMachine
 from clusterwright.spec.values import shown
 
 _VPC_ZONES = 3
@@ -40,6 +41,26 @@ class PowerVsLayout(Layout[PowerVsMachine]):
 
     def dns_server(self, dhcp: Dhcp) -> str:
         return str(dhcp.dns_server or default_dns_server(snat=dhcp.snat, recorded=self.recorded.get(DNS_KEY)))
+
+    def parts(self) -> Parts:
+        powervs, api = self.spec.powervs, self.spec.api
+        images = (group.machine.image for group in self.groups.values())
+        parts: dict[Part, list[str]] = {
+            Part.WORKSPACE: [] if powervs.borrows_workspace else [powervs.zone],
+            Part.DHCP_NETWORK: [str(powervs.network.dhcp.cidr)] if isinstance(powervs.network, OwnedNetwork) else [],
+            Part.IMAGES: sorted({image.source for image in images if isinstance(image, BucketImage)}),
+        }
+        if not api.vip:
+            if isinstance(powervs.vpc, OwnedVpc):
+                parts[Part.VPC] = [f"{powervs.vpc.cidr} in {powervs.vpc_region}"]
+            parts[Part.SUBNETS] = [f"{cidr} in {zone}" for zone, cidr in self.subnets.items()]
+            parts[Part.TRANSIT_GATEWAY] = [] if powervs.transit_gateway else [powervs.vpc_region]
+            parts[Part.BALANCERS] = ["internal", *([] if api.internal else ["public"])]
+        return parts
+
+    def describe_machine(self, machine: PowerVsMachine) -> str:
+        size = f"{machine.processors:g} {machine.processor_type} processors and {machine.memory_gib} GiB"
+        return f"{machine.type} with {size}"
 
     def cautions(self) -> list[str]:
         powervs, is_new, found = self.spec.powervs, not self.recorded, list[str]()

@@ -107,17 +107,19 @@ def _seconds(value: Any) -> int:
     return hours * 3600 + minutes * 60 + seconds
 
 
+def seconds_in(value: Any) -> int:
+    """Reads a duration that may be given in days too. Returns 0 if it is not one."""
+    found = re.fullmatch("".join(f"(?:([0-9]{{1,9}}){unit})?" for unit in _UNITS), str(value))
+    return sum(int(n or 0) * size for n, size in zip(found.groups(), _UNITS.values(), strict=True)) if found else 0
+
+
 def long_duration(shortest: str) -> PlainValidator:
     """Returns a validator for a duration that may be given in days too, up to ten years."""
 
-    def seconds(value: Any) -> int:
-        found = re.fullmatch("".join(f"(?:([0-9]{{1,9}}){unit})?" for unit in _UNITS), str(value))
-        return sum(int(n or 0) * size for n, size in zip(found.groups(), _UNITS.values(), strict=True)) if found else 0
-
     def check(value: Any) -> int:
-        if not seconds(shortest) <= seconds(value) <= seconds("3650d"):
+        if not seconds_in(shortest) <= seconds_in(value) <= seconds_in("3650d"):
             raise ValueError(f"must be a duration from {shortest} to 3650d with its unit, such as 30m, 12h or 30d")
-        return seconds(value)
+        return seconds_in(value)
 
     return PlainValidator(check)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from clusterwright.addons.objects import Key
+from clusterwright.layout.names import printable
 from clusterwright_provider.base.progress import Failure, NotYet
 from clusterwright_provider.kubernetes.api import Denied, Item, Kubernetes
 
@@ -18,7 +19,7 @@ def events_of(api: Kubernetes, objects: Mapping[str, Item]) -> str:
     lines, hint = dict[tuple[str, str], str](), ""
     with suppress(NotYet):
         for key, event in sorted(_warnings(api, objects), key=lambda found: found[1].get("lastTimestamp") or ""):
-            message = "".join(filter(str.isprintable, event.get("message", "")))[:_LONGEST_MESSAGE]
+            message = printable(event.get("message", ""))[:_LONGEST_MESSAGE]
             about = "{kind} {namespace}/{name}".format(**event["involvedObject"])
             # A workload's pods mostly fail alike, so only its latest event of each reason is shown.
             lines[key, event.get("reason", "")] = f"  | {about}: {event.get('reason')}: {message}"

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from clusterwright.aws.contract import CHECK_DNS_RECORD, CHECK_POD_ROLES, CHECK_POLICIES, PAYLOAD_STATUS, TAG_KEYS
+from clusterwright.aws.contract import (
+    CHECK_DNS_RECORD,
+    CHECK_POD_ROLES,
+    CHECK_POLICIES,
+    PAYLOAD_STATUS,
+    TAG_KEYS,
+    WARM_UP,
+    Nothing,
+)
 from clusterwright.contract.ownership import GuardValues, QuotaSite, Scope
 from clusterwright.contract.steps import ApiBackends
 from clusterwright_provider.aws.anchor import Anchor
@@ -48,6 +56,7 @@ class AwsBackend(Backend):
 
     def functions(self) -> Iterable[AnyFunction]:
         return [
+            Function(WARM_UP, lambda _: Nothing()),  # Finding this function has loaded all the rest.
             Function(TAG_KEYS, tag_keys),
             Function(PAYLOAD_STATUS, payload_status),
             Function(CHECK_POD_ROLES, check_pod_roles),

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 
 from clusterwright.aws import marks
-from clusterwright_provider.aws import marked, removal
+from clusterwright_provider.aws import marked, nat_gateways, removal
 from clusterwright_provider.aws.api import aws_api
 from clusterwright_provider.aws.denials import Denials
 from clusterwright_provider.aws.receipts import SsmReceipts
 from clusterwright_provider.aws.surroundings import Surroundings
+from clusterwright_provider.base.progress import Progress
+from clusterwright_provider.ownership.head_start import StateResources
 from clusterwright_provider.ownership.objects import CloudObject, Owner
 
 
@@ -33,3 +35,6 @@ class AwsCloud:
 
     def remove(self, target: CloudObject) -> None:
         removal.remove(self._api, target)
+
+    def delete_early(self, doomed: StateResources, progress: Progress, deadline: float) -> None:
+        nat_gateways.delete_early(self._api, self.cluster_id, doomed, progress, deadline)

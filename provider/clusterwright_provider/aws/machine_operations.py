@@ -3,19 +3,18 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
-from clusterwright_provider.aws.api import AwsError, aws_api
+from clusterwright_provider.aws.api import AwsError, Item, aws_api
 from clusterwright_provider.aws.payloads import Payload
 from clusterwright_provider.base.progress import Wait
 from clusterwright_provider.interface.machine_operations import BALANCER_SECONDS, CloudMachineOperations, Machine
 
 
 class AwsMachineOperations(CloudMachineOperations):
+    has_consoles = True
+
     def add_to_balancers(self, control_planes: Collection[Machine]) -> None:
         """An attachment resource registers its machine only once. This puts back any that an abandoned roll removed."""
-        ids = [machine.id for machine in control_planes]
-        reservations = aws_api(self._cloud.region).ec2("describe_instances", "Reservations", "instance-id", ids)
-        instances = [instance for reservation in reservations for instance in reservation["Instances"]]
-        running = {instance["InstanceId"] for instance in instances if instance["State"]["Name"] == "running"}
+        running = {key for key, found in self._instances(control_planes).items() if found["State"]["Name"] == "running"}
         for group in self._target_groups():
             if missing := sorted(running - self._target_states(group).keys()):
                 self._change_targets("register_targets", group, missing)
@@ -38,14 +37,30 @@ class AwsMachineOperations(CloudMachineOperations):
         for machine in joined:
             Payload(aws_api(self._cloud.region), self._cloud.cluster_id, machine.id).discard()
 
+    def halted(self, machines: Collection[Machine]) -> dict[Machine, str]:
+        """An instance that is not listed is not counted, because EC2 may be slow to list a new one."""
+        instances, halted = self._instances(machines), dict[Machine, str]()
+        for machine in machines:
+            if (found := instances.get(machine.id)) and found["State"]["Name"] not in ("pending", "running"):
+                reason = found.get("StateReason", {}).get("Message")
+                halted[machine] = f"is {found['State']['Name']} in EC2" + (f" ({reason})" if reason else "")
+        return halted
+
     def console(self, machine: Machine) -> str:
         """Without `Latest`, EC2 gives only what it stored soon after the start. Older instance types refuse it."""
         read = partial(aws_api(self._cloud.region).call, "ec2", "get_console_output", InstanceId=machine.id)
         try:
             reply = read(Latest=True)
-        except AwsError:
+        except AwsError as error:
+            if error.denied or error.code == "RequestLimitExceeded":
+                raise
             reply = read()
         return str(reply.get("Output") or "")
+
+    def _instances(self, machines: Collection[Machine]) -> dict[str, Item]:
+        ids = [machine.id for machine in machines]
+        reservations = aws_api(self._cloud.region).ec2("describe_instances", "Reservations", "instance-id", ids)
+        return {instance["InstanceId"]: instance for found in reservations for instance in found["Instances"]}
 
     def _target_groups(self) -> list[str]:
         return [backends["id"] for backends in self._backends]

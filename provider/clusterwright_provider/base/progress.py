@@ -29,6 +29,10 @@ class NotYet(Exception):
         super().__init__(awaited)
         self.remedy = remedy
 
+    def as_failure(self) -> Failure:
+        """For a caller that does not wait."""
+        return Failure(f"This needs {self}. {self.remedy or 'Nothing is lost: run the same command again.'}")
+
 
 def refusal(problems: list[Problem]) -> Failure:
     return Failure(str(SpecError(problems)))
@@ -45,10 +49,12 @@ class Progress:
     note: Callable[[str], None]
     warn: Callable[[str], None]
     cancelled: threading.Event = field(default_factory=threading.Event)  # set by Ctrl-C
+    _began: dict[float, float] = field(default_factory=dict, repr=False)  # the first pause before each deadline
 
-    def pause(self, seconds: float, waiting_for: str, deadline: float) -> None:
-        left = max(deadline - time.monotonic(), 0)
-        self.status(f"waiting for {waiting_for} ({duration(left)} left)")
+    def pause(self, seconds: float, waiting_for: str, deadline: float, began: float | None = None) -> None:
+        now = time.monotonic()
+        waited, left = now - (began or self._began.setdefault(deadline, now)), max(deadline - now, 0)
+        self.status(f"waiting for {waiting_for} ({duration(waited)} of at most {duration(waited + left)})")
         self.cancelled.wait(min(seconds, max(left, 0.1)))
         self.stop_if_cancelled()
 
@@ -62,7 +68,8 @@ class Wait:
 
     def __init__(self, progress: Progress, seconds: float, remedy: str = KEEP_WAITING) -> None:
         self._remedy = remedy
-        self.progress, self.deadline = progress, time.monotonic() + seconds
+        self._began = time.monotonic()
+        self.progress, self.deadline = progress, self._began + seconds
         self._seconds, self._poll, self._awaited = seconds, _FIRST_POLL_SECONDS, ""
 
     def pause(self, waiting_for: str, longest: float = _LONGEST_POLL_SECONDS, remedy: str = "") -> None:
@@ -72,7 +79,7 @@ class Wait:
             raise Failure(f"{waited} {remedy or self._remedy}")
         self._poll = min(self._poll * 1.5, longest) if waiting_for == self._awaited else _FIRST_POLL_SECONDS
         self._awaited = waiting_for
-        self.progress.pause(self._poll, waiting_for, self.deadline)
+        self.progress.pause(self._poll, waiting_for, self.deadline, self._began)
 
     def pause_after(self, cause: NotYet, longest: float) -> None:
         """Called by `poll_until` between two attempts. A subclass can treat some causes differently."""
@@ -90,4 +97,6 @@ def poll_until(attempt: Callable[[], _T], wait: Wait, longest_pause: float = 3) 
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"

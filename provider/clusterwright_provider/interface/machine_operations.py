@@ -51,6 +51,8 @@ class Machine:
 class MachineOperations:
     """Most of these do nothing on bare metal. Its balancer is not ours, and a host's own resource rebuilds it."""
 
+    has_consoles = False  # whether `console` can return anything
+
     def add_to_balancers(self, control_planes: Collection[Machine]) -> None:
         """Adds each control plane that the API's balancers do not have yet."""
 
@@ -84,6 +86,10 @@ class MachineOperations:
 
     def discard_payloads(self, joined: Collection[Machine]) -> None:
         """Deletes any boot payload that its machine has failed to delete."""
+
+    def halted(self, machines: Collection[Machine]) -> dict[Machine, str]:
+        """Returns those that the cloud shows as gone, off or failed, each with words such as "is stopped in EC2"."""
+        return {}
 
     def console(self, machine: Machine) -> str:
         """Returns the machine's console log, or nothing if the cloud keeps none."""

@@ -17,6 +17,7 @@ import yaml
 from kubernetes import client, dynamic
 from kubernetes.stream.ws_client import PortForward
 
+from clusterwright_provider.base.network_errors import plain_cause
 from clusterwright_provider.base.progress import Failure, NotYet
 
 Item = dict[str, Any]
@@ -73,7 +74,11 @@ class Kubernetes:
     def log(self, pod: str, lines: int) -> str:
         """Returns the last lines that a pod in kube-system has printed."""
         path = f"/api/v1/namespaces/kube-system/pods/{pod}/log"
-        return self._send(partial(bytes.decode, errors="replace"), "GET", path, query_params=[("tailLines", lines)])
+        return self.text(path, query_params=[("tailLines", lines)])
+
+    def text(self, path: str, **options: Any) -> str:
+        options["header_params"] = {"Accept": "*/*"}  # The library asks for JSON, which a kubelet's /logs refuses.
+        return self._send(partial(bytes.decode, errors="replace"), "GET", path, **options)
 
     def _send(self, read: Callable[[bytes], _T], method: str, path: str, body: object = None, **options: Any) -> _T:
         try:
@@ -82,13 +87,14 @@ class Kubernetes:
             )
             return read(reply.data)
         except client.ApiException as error:
-            words, status = _words(error), error.status or 0
+            if not error.status:  # The library reports an error of TLS in this way.
+                raise NotYet(f"the API at {self.server} ({plain_cause(error.__context__ or error)})") from None
+            words, status = _words(error), error.status
             if status in _PERMANENT_ERRORS:
                 raise Failure(f"Kubernetes refused {method} {path}: {words}. Correct that, and run again.") from None
             raise Denied(f"the API at {self.server} ({words})", status, words) from None
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
-            cause = getattr(error, "reason", None) or error
-            raise NotYet(f"the API at {self.server} ({type(cause).__name__})") from None
+            raise NotYet(f"the API at {self.server} ({plain_cause(error)})") from None
         finally:
             # An open connection would keep going to the same control plane, even after that has left the balancer.
             self._pools.clear()

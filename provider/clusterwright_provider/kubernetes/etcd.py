@@ -9,6 +9,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from clusterwright.boot.pki import etcd_credential
+from clusterwright_provider.base.network_errors import plain_cause
 from clusterwright_provider.base.parallel import side_by_side
 from clusterwright_provider.base.progress import NotYet, Progress
 from clusterwright_provider.interface.machine_operations import Machine
@@ -117,7 +118,7 @@ class Etcd:
                 reply = connection.getresponse()
                 answer = dict(json.load(reply))
         except (OSError, ValueError, http.client.HTTPException) as error:
-            raise NotYet(f"etcd on {node} ({type(error).__name__})") from None
+            raise NotYet(f"etcd on {node} ({plain_cause(error)})") from None
         finally:
             connection.close()
         if reply.status != 200:

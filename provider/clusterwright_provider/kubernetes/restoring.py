@@ -24,8 +24,8 @@ _ADMISSION, _RESTORING = "/apis/admissionregistration.k8s.io/v1", "clusterwright
 _UNTOUCHED = "Nothing was stopped."
 _SKIP = "To restore without a last snapshot, set `backup.restore.lastSnapshot: false`."
 _FAILED = (
-    "See /var/log/cloud-init-output.log on the machine. Run `pulumi up` again to go on waiting. If its restore has "
-    "failed, raise backup.restore.revision to start again, or in a new stack run `pulumi destroy` first."
+    "Remove the cause, raise backup.restore.revision, and run `pulumi up` to start the restore again. "
+    "In a new stack, run `pulumi destroy` first."
 )
 
 
@@ -81,7 +81,7 @@ class Restoring:
 
     def finish(self, founder: Machine, workers: Collection[str]) -> None:
         self._cluster.cloud.add_to_balancers([founder])
-        self._cluster.await_joined([founder], remedy_if_late=_FAILED)
+        self._cluster.await_joined([founder], of_restore=_FAILED)
         self._forget_dead_nodes(founder, workers)
         volumes = self._cluster.poll(partial(self._api.list_all, "/api/v1/persistentvolumes"))
         theirs = [

@@ -5,18 +5,21 @@ from contextlib import suppress
 from clusterwright_provider.base.progress import NotYet
 from clusterwright_provider.interface.machine_operations import Machine
 from clusterwright_provider.kubernetes.api import Item, Kubernetes, is_ready
+from clusterwright_provider.kubernetes.boot_log import quoted
 
 _COMPONENTS = {
     "kube-apiserver": "the API server",
     "kube-controller-manager": "the controller manager",
     "kube-scheduler": "the scheduler",
 }
+_NAMES = {"etcd": "etcd", **_COMPONENTS}
 # An API server crashes as a matter of course while its etcd member starts, so only later restarts count. The first
 # of those may be the one that works.
 _CRASHES_UNTIL_BROKEN = 2
 _PODS = "/api/v1/namespaces/kube-system/pods"
 _FAILED_JOIN = "/api/v1/namespaces/kube-system/configmaps/clusterwright-failed."  # see boot/scripts/failed-join.sh
-_LOG_LINES = 5
+_RESTARTS_IN_A_LOOP = 4  # as in boot/scripts/bootstrap.sh
+_LOG_LINES = 25
 _WITHDRAWN = "clusterwright/removed-from-etcd"
 
 
@@ -29,10 +32,11 @@ class Broken(Exception):
 
 
 def require_no_failed_join(api: Kubernetes, machine: Machine) -> None:
-    """A control plane whose API server does not start never becomes a node. It reports that in a ConfigMap."""
+    """A control plane whose API server or etcd does not start never becomes a node. It reports that in a ConfigMap."""
     if report := api.find(_FAILED_JOIN + machine.node):
-        log = _shown(report.get("data", {}).get("log", ""))
-        raise Broken(machine, f"On {machine}, the API server does not start, so the machine has left etcd. {log}")
+        data = report.get("data", {})
+        name, log = _NAMES.get(data.get("pod"), "the API server"), _shown(data.get("log", ""))
+        raise Broken(machine, f"On {machine}, {name} does not start, so the machine has left etcd. {log}")
 
 
 def forget_failed_join(api: Kubernetes, machine: Machine) -> None:
@@ -64,6 +68,20 @@ class StaticPods:
         self._stuck = [(machine, component, status) for component, status in late.items() if _is_waiting(status)]
         if late:
             raise NotYet(f"{_COMPONENTS[next(iter(late))]} on {machine}")
+
+    def require_no_crash_loop(self, machine: Machine, *components: str) -> None:
+        """Raises Broken if one of these has crashed often, and has done so again since we first looked."""
+        for component in components:
+            pod = self._api.find(f"{_PODS}/{component}-{machine.node}") or {}
+            status: Item = next(iter(pod.get("status", {}).get("containerStatuses", ())), {})
+            has_crashed = status and self._new_crashes(machine, component, status)
+            if (
+                has_crashed
+                and "running" not in status.get("state", {})
+                and status["restartCount"] >= _RESTARTS_IN_A_LOOP
+            ):
+                log = self._end_of_log(f"{component}-{machine.node}")
+                raise Broken(machine, f"On {machine}, {_NAMES[component]} keeps crashing. {log}")
 
     def _new_crashes(self, machine: Machine, component: str, container: Item) -> int:
         restarts: int = container.get("restartCount", 0)
@@ -101,7 +119,7 @@ class StaticPods:
 
 
 def _shown(log: str) -> str:
-    return "\n".join(["Its log ends:", *("  | " + "".join(filter(str.isprintable, line)) for line in log.splitlines())])
+    return f"Its log ends:\n{quoted(log.splitlines())}"
 
 
 def _is_waiting(container: Item) -> bool:

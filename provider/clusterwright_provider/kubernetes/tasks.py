@@ -93,11 +93,12 @@ class _Runner:
         cluster, machines = self._cluster, [Machine.arriving(machine) for machine in task["machines"]]
         nodes = {machine.node for machine in machines}
         replaced = self._leaving(machine for machine in task["kept"] if machine["node"] not in nodes)
-        self.pod_ranges = cluster.await_joined(machines, replaced)
-        cluster.poll(lambda: tighten_webhooks(cluster.api))
-        cluster.discard_payloads(
-            [machine for machine in machines if self._earlier_nodes.get(machine.name) != machine.node]
+        booted = {machine for machine in machines if self._earlier_nodes.get(machine.name) == machine.node}
+        self.pod_ranges = cluster.await_joined(
+            machines, replaced, booted=booted, is_new_cluster=not self._earlier_nodes
         )
+        cluster.poll(lambda: tighten_webhooks(cluster.api))
+        cluster.discard_payloads([machine for machine in machines if machine not in booted])
         if replaced:
             names = {machine.name for machine in replaced}
             cluster.await_serving([machine for machine in machines if machine.control_plane and machine.name in names])

@@ -1,4 +1,4 @@
-"""What a restore needs from Ironic. In a roll, a host's own resource wipes or rebuilds it."""
+"""What a wait or a restore needs from Ironic. In a roll, a host's own resource wipes or rebuilds it."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ from clusterwright.contract.ownership import Scope
 from clusterwright_provider.base.progress import Failure, NotYet, Progress
 from clusterwright_provider.interface.machine_operations import Machine, MachineOperations
 from clusterwright_provider.metal.api import Rejected, ironic_at
-from clusterwright_provider.metal.nodes import OFF, Node, read_node
+from clusterwright_provider.metal.nodes import FIELDS, OFF, RUNNING, Node, read_node
 from clusterwright_provider.metal.survey import nodes_of_cluster
 
 _FENCE_SECONDS = 30 * 60
@@ -20,6 +20,13 @@ _BY_HAND = (
 class MetalMachineOperations(MachineOperations):
     def __init__(self, scope: Scope, progress: Progress) -> None:
         self._ironic, self._cluster_id, self._progress = ironic_at(scope["ironic"]), scope["clusterId"], progress
+
+    def halted(self, machines: Collection[Machine]) -> dict[Machine, str]:
+        """A host that Ironic has lost, or whose BMC does not answer, may well be running."""
+        nodes = [Node(fields) for fields in self._ironic.pages("nodes", f"fields={FIELDS}")]
+        ours = {node.mark["host"]: node for node in nodes if node.belongs_to(self._cluster_id) and not node.is_busy}
+        states = {machine: _halted_state(ours[machine.name]) for machine in machines if machine.name in ours}
+        return {machine: state for machine, state in states.items() if state}
 
     def running_control_planes(self) -> list[str]:
         return [node.mark["host"] for node in self._control_planes() if not _is_fenced(node)]
@@ -63,6 +70,12 @@ class MetalMachineOperations(MachineOperations):
 
         self._ironic.poll_until(attempt, self._progress, _FENCE_SECONDS)
         self._progress.note(f"fenced {host}")
+
+
+def _halted_state(node: Node) -> str:
+    if node.state not in RUNNING and not node.on_disk:
+        return f"is in Ironic's state `{node.state}`" + (f" ({node['last_error']})" if node["last_error"] else "")
+    return "is powered off, says Ironic" if node["power_state"] == OFF else ""
 
 
 def _is_fenced_by_hand(node: Node) -> bool:

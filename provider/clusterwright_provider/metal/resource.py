@@ -116,7 +116,10 @@ class MetalHost(Resource[HostInputs, HostOutputs, HostWork]):
             history = _history(host, node, DiskHistory.of_state(olds))
             plan = plan_for_host(host, node, on_disk, history)
             root = _checked_root(call, news, node, history) if plan.rebuilds else host.deployment.get("rootDevice", {})
-            if notice := plan_notice(host, plan, root, disks, after_destroy=call.work["afterDestroy"]):
+            # The summary has said all there is to say of a host that is new to the cluster, and names no root disk.
+            is_in_summary = host.deployment and not (olds or root or (node and node.belongs_to(host.cluster_id)))
+            notice = plan_notice(host, plan, root, disks, after_destroy=call.work["afterDestroy"])
+            if notice and not is_in_summary:
                 call.progress.warn(notice)
             if plan.rebuilds and history.held_keys and on_disk.get("role") and not host.deployment["role"]:
                 call.progress.warn(leftover_keys_notice(host))

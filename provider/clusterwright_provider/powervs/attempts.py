@@ -8,6 +8,7 @@ import requests
 from ibm_cloud_sdk_core import ApiException
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random
 
+from clusterwright_provider.base.network_errors import plain_cause
 from clusterwright_provider.base.operation import current_operation
 from clusterwright_provider.powervs import patience
 from clusterwright_provider.powervs.endpoints import Endpoint
@@ -33,7 +34,7 @@ def call_once(operation: str, endpoint: Endpoint, send: Callable[[Timeouts], _T]
     except ApiException as error:
         raise error_from(operation, endpoint, error) from None
     except requests.RequestException as error:
-        detail = f"{type(error).__name__} at {endpoint}"
+        detail = f"{endpoint}: {plain_cause(error)}"
         raise IbmError(operation, 0, detail, f"Could not {operation} ({detail}). {endpoint.remedy}") from None
 
 

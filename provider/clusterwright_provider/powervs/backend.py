@@ -45,7 +45,7 @@ class PowerVsBackend(Backend):
     def machine_operations(
         self, scope: Scope, backends: Sequence[ApiBackends], progress: Progress
     ) -> MachineOperations:
-        return PowerVsMachineOperations(self.open_cloud(scope), backends, progress)
+        return PowerVsMachineOperations(self.open_cloud(scope), backends, progress, scope["workspace"])
 
     def quotas(self, site: QuotaSite, needed: Mapping[str, int]) -> Iterable[Quota]:
         return ibm_quotas(site["vpcRegion"], needed)

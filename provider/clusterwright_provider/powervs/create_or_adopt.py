@@ -41,7 +41,7 @@ class CreateOrAdopt(Generic[KindInputs, KindWork]):
         watch_until, failures = 0.0, list[IbmError]()
         while True:
             if awaited := self._kind.busy(self._place, self._inputs):
-                self._wait.pause(awaited)
+                self._kind.api.memory.pace.pause(self._wait, awaited)
                 failures = [failure for failure in failures if not failure.is_conflict]
                 continue
             if borrowed := self._kind.borrow(self._place, self._inputs, self._wait):

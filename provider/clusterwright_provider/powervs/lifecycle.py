@@ -86,7 +86,7 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
         _refuse_a_moved_site(obj, olds, news, _common_work(call).get("borrowedNetwork", ""))
         if _common_work(call).get("replacing") == olds["key"]:
             changed = changed or ["settings"]
-        if olds["ready"]:
+        if olds["ready"] and not self._kind.has_proved_useless(obj, call.work):
             return Replacement(changed) if changed else None
         # An object that never became ready is deleted first. Nothing uses it, and it may hold a range or a quota that
         # its replacement needs.
@@ -160,7 +160,7 @@ class Lifecycle(Resource[KindInputs, KindOutputs, KindWork]):
                 )
             if current is None and time.monotonic() >= visible_by:
                 raise _NeverReady(f"{obj} was deleted before it got ready. Run `pulumi up` again to make a new one.")
-            wait.pause(f"{obj} ({current.status if current else 'not shown yet'})")
+            self._kind.api.memory.pace.pause(wait, f"{obj} ({current.status if current else 'not shown yet'})")
 
     def _remedy_for(self, failed: IbmObject, inputs: KindInputs, work: KindWork) -> str:
         if remedies.is_lack_of_capacity(failed.status):

@@ -95,4 +95,4 @@ def change_pool(pool: Pool, wait: Wait, next_change: Callable[[], partial[Any] |
                 if failures >= most or not (error.is_transient or error.is_conflict):
                     raise
                 awaited = f"{balancer} ({error.detail})"
-        wait.pause(awaited)
+        api.memory.pace.pause(wait, awaited)

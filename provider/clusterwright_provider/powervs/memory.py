@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, field
 
 from clusterwright_provider.powervs.ibm_object import IbmObject
+from clusterwright_provider.powervs.pace import Pace
 
 
 @dataclass
@@ -46,4 +47,5 @@ class RunMemory:
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by cluster id
     deleted: set[str] = field(default_factory=set)  # IBM has accepted the delete of each, or of what it is a part of
     tags: TagMemory = field(default_factory=TagMemory)
+    pace: Pace = field(default_factory=Pace)
     turns: dict[str, Turns] = field(default_factory=dict)  # by the placement group's id

@@ -76,7 +76,7 @@ class TagIndex:
         refused = self._attach_once(sorted(crns))
         while time.monotonic() < deadline and (late := list(filter(self._is_lagging, sorted(refused)[:_SAMPLE]))):
             progress.pause(pause, f"IBM's tag index to learn of {late[0]}", deadline)
-            refused, pause = self._attach_once(sorted(refused)), min(pause * 1.5, 10)
+            refused, pause = self._attach_once(sorted(refused)), min(pause * 1.5, 5)
         self._await_shown(set(crns) - refused.keys())
         return refused
 

@@ -83,14 +83,30 @@ class Certificates(Resource[CertificatesInputs, CertificatesOutputs, Certificate
         known = {
             machine: moment for machine, moment in (olds.get("served", {}) if olds else {}).items() if machine in same
         }
-        older, margin = news.get("withoutRenewal", ()), timedelta(seconds=news.get("lifetimeSeconds", 0) / _LATE_SHARE)
-        served = {
-            machine: moment
-            for machine, moment in {**known, **self._read[call.urn]}.items()
-            if machine in older or datetime.fromisoformat(moment) - _now() < margin
-        }
-        condition = _condition(list(_expiries(news, made, served, authority_expires)), renews=not older)
-        return {**news, "made": made, "served": served, "authorityExpires": authority_expires, "condition": condition}
+        return _judged(news, made, {**known, **self._read[call.urn]}, authority_expires)
+
+
+def condition_at_present(
+    recorded: CertificatesOutputs | None, served: Mapping[str, str], authority_expires: str
+) -> Condition:
+    """For `status`. A state without this resource is from before control planes renewed their own certificates."""
+    inputs = recorded or CertificatesInputs(controlPlanes={}, withoutRenewal=list(served))
+    made = recorded["made"] if recorded else dict.fromkeys(served, "")
+    known = recorded.get("served", {}) if recorded else {}
+    return _judged(inputs, made, {**known, **served}, authority_expires)["condition"]
+
+
+def _judged(
+    inputs: CertificatesInputs, made: dict[str, str], expiries: Mapping[str, str], authority_expires: str
+) -> CertificatesOutputs:
+    older, margin = inputs.get("withoutRenewal", ()), timedelta(seconds=inputs.get("lifetimeSeconds", 0) / _LATE_SHARE)
+    served = {
+        machine: moment
+        for machine, moment in expiries.items()
+        if machine in older or datetime.fromisoformat(moment) - _now() < margin
+    }
+    condition = _condition(list(_expiries(inputs, made, served, authority_expires)), renews=not older)
+    return {**inputs, "made": made, "served": served, "authorityExpires": authority_expires, "condition": condition}
 
 
 def _expiries(

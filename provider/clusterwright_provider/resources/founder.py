@@ -1,5 +1,8 @@
 """The machine that runs `kubeadm init`, which is chosen once in a cluster's life."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from clusterwright.contract.base import NoWork
 from clusterwright.contract.control_plane import (
     FIRST_BOOT,
@@ -9,10 +12,18 @@ from clusterwright.contract.control_plane import (
     FounderOutputs,
     FounderWork,
 )
-from clusterwright_provider.base.progress import Failure
-from clusterwright_provider.base.resource import Call, Lookup, Resource, require
+from clusterwright.contract.failed_founder import FOUNDER_FAILURE, FounderArguments, FounderFailure
+from clusterwright_provider.base.operation import current_operation
+from clusterwright_provider.base.progress import Failure, NotYet
+from clusterwright_provider.base.resource import Call, Function, Lookup, Resource, require
 from clusterwright_provider.base.unknown import is_known
+from clusterwright_provider.clouds.backends import backend_of
+from clusterwright_provider.interface.machine_operations import Machine
+from clusterwright_provider.kubernetes.boot_errors import boot_failure
+from clusterwright_provider.kubernetes.boot_log import failed_boot
+from clusterwright_provider.kubernetes.boot_watch import Casualty
 
+_PLAIN_DESTROY = "Destroy without --run-program."  # The program cannot tell such a destroy from an `up`.
 _REMEDY = (
     "If the cluster still runs, import an earlier state with `pulumi stack import`. "
     "If not, restore it with `backup.restore`. Without backups, run `pulumi destroy`, then `pulumi up`."
@@ -50,3 +61,28 @@ class Founder(Lookup[FounderInputs, FounderOutputs, FounderWork]):
                 raise Failure(moved)
             call.progress.warn(moved)
         return {**wanted, "machineId": before["machineId"]}
+
+
+def _founder_failure(asked: FounderArguments) -> FounderFailure:
+    scope, machine = asked["scope"], Machine(asked["machine"], asked["id"], "", "", control_plane=True)
+    with suppress(Failure):  # A console that cannot be read proves nothing.
+        cloud = backend_of(scope["cloud"]).machine_operations(scope, [], current_operation().progress)
+        boot = failed_boot(cloud.console(machine), machine.id)
+        if boot and boot.step not in ("add-ons", "postKubeadm") and not _serves(asked["kubeconfig"]):
+            casualty = Casualty.of_boot(machine, replace(boot, is_founder=True))
+            return FounderFailure(message=f"{boot_failure([casualty], has_api=False)} {_PLAIN_DESTROY}")
+    return FounderFailure(message="")
+
+
+def _serves(kubeconfig: str) -> bool:
+    """The console goes on showing the failure after somebody has run kubeadm by hand."""
+    from clusterwright_provider.kubernetes.api import Kubernetes  # The Kubernetes client is slow to import.
+
+    try:
+        Kubernetes(kubeconfig).call("GET", "/api/v1/nodes", limit=1)
+    except NotYet:
+        return False
+    return True
+
+
+FIND_FAILURE = Function(FOUNDER_FAILURE, _founder_failure)

@@ -20,6 +20,7 @@ from clusterwright_provider.base.unknown import is_known
 from clusterwright_provider.clouds.backends import backend_of
 from clusterwright_provider.interface.quotas import quota_warnings
 from clusterwright_provider.ownership.denials import DespiteDenials, PartlyListed
+from clusterwright_provider.ownership.head_start import ReadDoomed, give_head_start
 from clusterwright_provider.ownership.objects import Cloud, CloudObject, Owner, receipt_for
 from clusterwright_provider.ownership.strays import (
     RecordedKeys,
@@ -50,8 +51,8 @@ class _Findings:
 class Guard(Resource[GuardValues, GuardValues, GuardWork]):
     contract = GUARD
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, read_doomed: ReadDoomed = lambda _: ()) -> None:
+        self._run, self._read_doomed = run, read_doomed
         self._findings: dict[str, _Findings] = {}
         # For each cluster: its last guard's position, and its recorded objects that no guard has yet seen as members.
         self._unclaimed: dict[str, tuple[int, set[str]]] = {}
@@ -123,6 +124,7 @@ class Guard(Resource[GuardValues, GuardValues, GuardWork]):
             )
         began = self._run.begin_teardown(cluster_id, timeout)
         if position == len(cloud.layers):
+            give_head_start(cloud, partial(self._read_doomed, call.urn), call.progress, began + timeout)
             return
         careful = DespiteDenials(cloud, position)
         known = careful.recorded_keys()

@@ -10,14 +10,16 @@ from clusterwright_provider.base.resource import AnyFunction, AnyResource, Resou
 from clusterwright_provider.base.run import Run
 from clusterwright_provider.base.watch import Engine
 from clusterwright_provider.clouds.backends import FUNCTION_TYPES, RESOURCE_TYPES, backend_of
+from clusterwright_provider.ownership.head_start import ReadDoomed
 from clusterwright_provider.resources.addons import PREVIEW, Addon, AddonRemoval
 from clusterwright_provider.resources.backup_health import BackupHealth
 from clusterwright_provider.resources.backups import FIND, BackupKeys, BackupStore
 from clusterwright_provider.resources.certificates import READ, Certificates
-from clusterwright_provider.resources.founder import FirstBoot, Founder
+from clusterwright_provider.resources.founder import FIND_FAILURE, FirstBoot, Founder
 from clusterwright_provider.resources.guard import Guard
 from clusterwright_provider.resources.identity import Identity
 from clusterwright_provider.resources.keys import Kubeconfig, Pki
+from clusterwright_provider.resources.node_health import NodeHealth
 from clusterwright_provider.resources.steps import Gate, Step, TaskRunner
 
 
@@ -28,11 +30,12 @@ class Settings(Resource[StoredRecord, StoredRecord, NoWork]):
 
 
 class Resources:
-    def __init__(self, engine: Engine | None = None) -> None:
+    def __init__(self, engine: Engine | None = None, read_doomed: ReadDoomed = lambda _: ()) -> None:
         self._run, self._lock = Run(engine=engine), threading.Lock()
-        shared: list[AnyResource] = [Identity(), Guard(self._run), Settings(), Step(), Gate()]
+        shared: list[AnyResource] = [Identity(), Guard(self._run, read_doomed), Settings(), Step(), Gate()]
         shared += [Pki(), Kubeconfig(), FirstBoot(), Founder(), Certificates(), Addon(), AddonRemoval()]
         shared += [BackupStore(), BackupKeys(), BackupHealth(), TaskRunner(NODE_LABELS), TaskRunner(KEY_STAGE)]
+        shared += [NodeHealth()]
         self._loaded = {resource.contract.name: resource for resource in shared}
 
     def __getitem__(self, name: str) -> AnyResource:
@@ -46,7 +49,7 @@ class Resources:
 
 
 def function_for(token: str) -> AnyFunction:
-    shared: list[AnyFunction] = [PREVIEW, FIND, READ]
+    shared: list[AnyFunction] = [PREVIEW, FIND, READ, FIND_FAILURE]
     for function in shared:
         if token == function.contract.token:
             return function

@@ -12,6 +12,8 @@ from typing import Any
 import grpc
 from pulumi.runtime.proto import provider_pb2_grpc
 
+from clusterwright.contract.unexpected import describe_unexpected
+
 _MOST_OPERATIONS = 256  # The engine limits how many run at once, and Cancel must always find a free thread.
 LARGE_MESSAGES = [("grpc.max_receive_message_length", -1), ("grpc.max_send_message_length", -1)]
 _calls_under_way: set[Future[Any]] = set()
@@ -36,6 +38,7 @@ def serve(make_servicer: Callable[[str], provider_pb2_grpc.ResourceProviderServi
     if not addresses:
         sys.exit("This is a Pulumi plugin. The pulumi command starts it.")
     parent = os.getppid()
+    threading.excepthook = _report_from_thread
     has_own_group, dismissed = os.getpgrp() == os.getpid(), threading.Event()
     # The engine tells us of Ctrl-C with a Cancel call, so the terminal's SIGINT is ignored. A plugin in its own process
     # group gets SIGINT only from an engine that has finished with it. Exiting then saves the engine five seconds.
@@ -52,6 +55,12 @@ def serve(make_servicer: Callable[[str], provider_pb2_grpc.ResourceProviderServi
     if has_own_group:  # This also ends the plugin's own child processes.
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
+
+
+def _report_from_thread(death: threading.ExceptHookArgs) -> None:
+    """The engine shows what a plugin prints."""
+    if isinstance(death.exc_value, Exception):
+        print(describe_unexpected(death.exc_value, "a task in the background"), file=sys.stderr, flush=True)
 
 
 def _listens(address: str) -> bool:

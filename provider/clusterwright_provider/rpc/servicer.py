@@ -15,10 +15,13 @@ from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provid
 
 from clusterwright.contract.base import IN_STATE, PACKAGE, WORK
 from clusterwright.contract.login import ACT_AS, ANNOUNCE_LOGIN
+from clusterwright.contract.unexpected import describe_unexpected
+from clusterwright.spec import SpecError
 from clusterwright_provider.base.login import logged_in
 from clusterwright_provider.base.operation import Operation, performing
-from clusterwright_provider.base.progress import INTERRUPTED, Failure, Progress
+from clusterwright_provider.base.progress import INTERRUPTED, Failure, NotYet, Progress
 from clusterwright_provider.base.resource import UNDO_REPLACEMENT, AnyResource, Call, HalfMade
+from clusterwright_provider.base.status_lines import StatusLines
 from clusterwright_provider.resources.registry import Resources, function_for, importable_tokens
 from clusterwright_provider.rpc.logins import Logins
 from clusterwright_provider.rpc.wire import as_secret, from_wire, report_half_made, to_wire
@@ -41,8 +44,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def GetSchema(self, request: provider_pb2.GetSchemaRequest, context: Context) -> provider_pb2.GetSchemaResponse:
         """Lists the types that exist in a cloud, which is all that `pulumi import` needs of a schema."""
-        resources = {token: {"type": "object"} for token in importable_tokens()}
-        return provider_pb2.GetSchemaResponse(schema=json.dumps({"name": PACKAGE, "resources": resources}))
+        with _reporting_errors(context, "its schema"):
+            resources = {token: {"type": "object"} for token in importable_tokens()}
+            return provider_pb2.GetSchemaResponse(schema=json.dumps({"name": PACKAGE, "resources": resources}))
 
     def Configure(self, request: provider_pb2.ConfigureRequest, context: Context) -> provider_pb2.ConfigureResponse:
         # We do not set acceptSecrets. The engine then decrypts secret inputs, and marks same-named outputs as secret.
@@ -55,10 +59,10 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     def Invoke(self, request: provider_pb2.InvokeRequest, context: Context) -> provider_pb2.InvokeResponse:
         """A failure is reported inside the reply, because the SDK would show a failed call with a traceback."""
         try:
-            reply = {**self._answer(request.tok, request.args), "error": ""}
-        except Failure as failure:
-            reply = {"error": str(failure)}
-        fields: dict[str, Any] = {"return": to_wire(reply)}  # Python does not allow `return=` as a keyword.
+            reply = to_wire({**self._answer(request.tok, request.args), "error": ""})
+        except Exception as error:
+            reply = to_wire({"error": _described(error, f"the function {request.tok.rpartition(':')[2]}")})
+        fields: dict[str, Any] = {"return": reply}  # Python does not allow `return=` as a keyword.
         return provider_pb2.InvokeResponse(**fields)
 
     def _answer(self, token: str, arguments: Any) -> Mapping[str, object]:
@@ -70,10 +74,11 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         return answer
 
     def Check(self, request: provider_pb2.CheckRequest, context: Context) -> provider_pb2.CheckResponse:
-        olds, news = _own(request.olds), from_wire(request.news)
-        self._work[request.urn] = news.pop(WORK, None) or {}
-        login = {ACT_AS: news.pop(ACT_AS)} if ACT_AS in news else {}
-        with self._login(request.news), self._operation(request.urn, context) as (resource, call):
+        with _reporting_errors(context, _named(request.urn)):
+            olds, news = _own(request.olds), from_wire(request.news)
+            self._work[request.urn] = news.pop(WORK, None) or {}
+            login = {ACT_AS: news.pop(ACT_AS)} if ACT_AS in news else {}
+        with self._operation(request.urn, context) as (resource, call), self._login(request.news):
             # Under `--replace` or a taint, the engine withholds the old inputs of a resource that the state has.
             if news.pop(IN_STATE, False) is True and not olds:
                 raise Failure(f"{resource.irreplaceable} {UNDO_REPLACEMENT}")
@@ -81,7 +86,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             return provider_pb2.CheckResponse(inputs=to_wire({**checked, **login}))
 
     def Diff(self, request: provider_pb2.DiffRequest, context: Context) -> provider_pb2.DiffResponse:
-        with self._login(request.news, request.olds), self._operation(request.urn, context) as (resource, call):
+        with self._operation(request.urn, context) as (resource, call), self._login(request.news, request.olds):
             olds, news = from_wire(request.olds), _own(request.news)
             # A resource that `--target` leaves out is not checked, so its inputs still hold these two.
             news = {key: value for key, value in news.items() if key not in (WORK, IN_STATE)}
@@ -98,7 +103,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def Create(self, request: provider_pb2.CreateRequest, context: Context) -> provider_pb2.CreateResponse:
         operation = self._operation(request.urn, context, request.timeout, request.properties)
-        with self._login(request.properties), operation as (resource, call):
+        with operation as (resource, call), self._login(request.properties):
             apply = resource.preview if request.preview else resource.apply
             outputs = self._unless_cancelled(apply, call, None, _own(request.properties))
             identifier = "" if request.preview else resource.identify(call, outputs)
@@ -106,13 +111,13 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def Update(self, request: provider_pb2.UpdateRequest, context: Context) -> provider_pb2.UpdateResponse:
         operation = self._operation(request.urn, context, request.timeout, request.news)
-        with self._login(request.news), operation as (resource, call):
+        with operation as (resource, call), self._login(request.news):
             apply = resource.preview if request.preview else resource.apply
             outputs = self._unless_cancelled(apply, call, from_wire(request.olds), _own(request.news))
             return provider_pb2.UpdateResponse(properties=_outputs(resource, outputs))
 
     def Read(self, request: provider_pb2.ReadRequest, context: Context) -> provider_pb2.ReadResponse:
-        with self._login(request.inputs, request.properties), self._operation(request.urn, context) as (resource, call):
+        with self._operation(request.urn, context) as (resource, call), self._login(request.inputs, request.properties):
             state = from_wire(request.properties)
             read = partial(resource.read, call, state) if state else partial(resource.import_, call, request.id)
             if (outputs := self._unless_cancelled(read)) is None:
@@ -123,7 +128,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def Delete(self, request: provider_pb2.DeleteRequest, context: Context) -> Empty:
         operation = self._operation(request.urn, context, request.timeout)
-        with self._login(request.old_inputs, request.properties), operation as (resource, call):
+        with operation as (resource, call), self._login(request.old_inputs, request.properties):
             self._unless_cancelled(resource.delete, call, from_wire(request.properties))
             return Empty()
 
@@ -154,30 +159,46 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
                     timeout=10,
                 )
 
-        shown: list[str] = []
-
-        def status(message: str) -> None:
-            shown[:] = [message]
-            log(engine_pb2.INFO, message, ephemeral=True)
-
+        status = StatusLines(partial(log, engine_pb2.INFO, ephemeral=True))
         progress = Progress(
             status=status,
             note=lambda message: log(engine_pb2.INFO, message),
             warn=lambda message: log(engine_pb2.WARNING, message),
             cancelled=self._cancelled,
         )
-        kind = urn.split("::", 3)[2].rpartition(":")[2]
-        try:
-            resource, call = self._resources[kind], Call(urn, progress, timeout, self._work.get(urn, {}))
-            with performing(Operation(progress)):
-                yield resource, call
-            if shown:  # Pulumi keeps showing a resource's last status, which would read as if it still waited.
-                status("done")
-        except Failure as failure:
-            if isinstance(failure, HalfMade):
+        with _reporting_errors(context, _named(urn)):
+            resource = self._resources[urn.split("::", 3)[2].rpartition(":")[2]]
+            call = Call(urn, progress, timeout, self._work.get(urn, {}))
+            try:
+                with performing(Operation(progress)):
+                    yield resource, call
+            except HalfMade as failure:
                 identifier = resource.identify(call, failure.outputs)
                 report_half_made(context, identifier, str(failure), _outputs(resource, failure.outputs), inputs)
-            context.abort(grpc.StatusCode.UNKNOWN, str(failure))
+                raise
+            # Pulumi keeps showing a resource's last status, which would read as if it still waited.
+            if status.has_shown_any:
+                status("done")
+
+
+@contextmanager
+def _reporting_errors(context: Context, subject: str) -> Iterator[None]:
+    """Left to gRPC, an exception would be shown as its bare text, which may quote a secret."""
+    try:
+        yield
+    except Exception as error:
+        context.abort(grpc.StatusCode.UNKNOWN, _described(error, subject))
+
+
+def _described(error: Exception, subject: str) -> str:
+    if isinstance(error, NotYet):
+        error = error.as_failure()
+    return str(error) if isinstance(error, Failure | SpecError) else describe_unexpected(error, subject)
+
+
+def _named(urn: str) -> str:
+    """Returns the resource's type and name, as in `Gate cluster`."""
+    return " ".join(part.rpartition(":")[2] for part in urn.split("::", 3)[2:])
 
 
 def _own(inputs: Any) -> Any:

@@ -24,8 +24,8 @@ from clusterwright_sandbox.aws.call import S3_SERVICES, SERVICES, Call, Refusal
 from clusterwright_sandbox.aws.credentials import session_of
 from clusterwright_sandbox.aws.enforcement import authorize
 from clusterwright_sandbox.aws.iam.language import Document
-from clusterwright_sandbox.aws.interfaces import Interfaces
-from clusterwright_sandbox.aws.inventory import inventory
+from clusterwright_sandbox.aws.interfaces import Interfaces, follow_ec2
+from clusterwright_sandbox.aws.inventory import backends, inventory
 from clusterwright_sandbox.aws.late_listings import LateListings
 from clusterwright_sandbox.aws.refusals import Denial, refusal_for, refusing_modes
 from clusterwright_sandbox.aws.repeats import Repeats
@@ -64,7 +64,8 @@ class Front:
             return Response("null")(environ, start_response)
         if request.path.startswith(CONTROL_PATH):
             listing = partial(self._inventory, request.args.get("account"))
-            return answer_control(request, self._faults, self._calls, listing, self._wanted)(environ, start_response)
+            answer = answer_control(request, self._faults, self._calls, listing, self._wanted, self._kill)
+            return answer(environ, start_response)
         try:
             return self._serve(request)(environ, start_response)
         except ClientDisconnected as unfinished:  # the client was killed in the middle of its request
@@ -160,6 +161,15 @@ class Front:
     def _wanted(self) -> Wanted:
         with self._lock:
             return running()
+
+    def _kill(self, instance_id: str) -> bool:
+        with self._lock:
+            for ec2 in backends("ec2"):
+                if any(found.id == instance_id and found.state == "running" for found in ec2.all_instances()):
+                    ec2.terminate_instances([instance_id])
+                    follow_ec2(ec2)
+                    return True
+            return False
 
     def _inventory(self, account: str | None) -> dict[str, list[str]]:
         with self._lock:

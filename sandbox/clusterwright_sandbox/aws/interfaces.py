@@ -27,7 +27,7 @@ class Interfaces:
         if call.service in ("elb", "elbv2"):
             self._follow_balancers(call, LINGER_SECONDS if linger is None else linger)
         elif call.service == "ec2":
-            _follow_ec2(call.ec2)
+            follow_ec2(call.ec2)
 
     def expire(self) -> None:
         for lingering in [lingering for lingering in self._lingering if time.monotonic() >= lingering.expires]:
@@ -56,7 +56,7 @@ class Interfaces:
                 self._of_balancers[key] = call.ec2, interface
 
 
-def _follow_ec2(ec2: Any) -> None:
+def follow_ec2(ec2: Any) -> None:
     for interface in list(ec2.enis.values()):
         if interface.instance and interface.instance.state == "terminated":
             if interface.device_index == 0:

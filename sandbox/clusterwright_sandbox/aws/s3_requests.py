@@ -11,6 +11,7 @@ from werkzeug.wrappers import Request
 
 CONTROL_PATH = "/v20180820/"
 _OF_THE_ACCOUNT = f"{CONTROL_PATH}configuration/publicAccessBlock"
+_OF_A_BUCKET = f"{CONTROL_PATH}tags/arn:aws:s3:::"
 # These have the same requests as the operations that took their place.
 _SUPERSEDED = ("BucketLifecycle", "BucketNotification", "ListDirectoryBuckets")
 _HEADERS = {
@@ -33,6 +34,8 @@ def parse_s3(request: Request) -> tuple[str, str, dict[str, Any]]:
     parameters: dict[str, Any] = {
         name: request.headers[key] for key, name in _HEADERS.items() if key in request.headers
     }
+    if request.method == "GET" and request.path.startswith(_OF_A_BUCKET):
+        return "s3control", "ListTagsForResource", parameters | {"Bucket": request.path.removeprefix(_OF_A_BUCKET)}
     if request.path.startswith(CONTROL_PATH):
         is_known = request.path == _OF_THE_ACCOUNT
         return "s3control", f"{request.method.title()}PublicAccessBlock" if is_known else "", parameters

@@ -67,7 +67,7 @@ class Simulator:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
         if request.path.startswith(CONTROL_PATH):
-            return answer_control(request, self._faults, self._calls, self._inventory, self._wanted)(
+            return answer_control(request, self._faults, self._calls, self._inventory, self._wanted, self._kill)(
                 environ, start_response
             )
         return self._serve(request)(environ, start_response)
@@ -147,6 +147,11 @@ class Simulator:
         with self._lock:
             self._world.advance()
             return Wanted(list(machines.running(self._world)), list(balancers.serving(self._world)))
+
+    def _kill(self, machine_id: str) -> bool:
+        with self._lock:
+            self._world.advance()
+            return machines.kill(self._world, machine_id.rpartition("/")[2])
 
     def _inventory(self) -> dict[str, list[str]]:
         with self._lock:

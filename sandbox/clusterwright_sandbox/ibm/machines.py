@@ -131,17 +131,29 @@ def get_machine(call: Call, workspace: str, key: str) -> Body:
 
 @route("DELETE ~/pvm-instances/<key>", modes=[Mode.SLOW])
 def delete_machine(call: Call, workspace: str, key: str) -> Body:
-    """Deletes a machine. Its network port and its name stay in use for a while after the machine is gone."""
-    world, machine = call.world, _instance(call, workspace, key)
+    machine = _instance(call, workspace, key)
     if machine.body["status"] == "DELETING":
         raise Refusal(409, f"pvm-instance {key} is being deleted")
-    machine.body["status"] = "DELETING"
-    held = entered(call, workspace).notes.setdefault("held names", {})
-    held[machine.body["serverName"]] = time.monotonic() + _NAME_SECONDS * world.scale + call.delay
-    deleted = [machine, machine.notes.get("boot"), world.find("dhcp-server", key)]
-    world.after(_DELETE_SECONDS, lambda: list(map(world.drop, deleted)))
-    world.after(_PORT_SECONDS, lambda: list(map(world.drop, interfaces_of(world, instance=key))), call.delay)
+    _delete(call.world, entered(call, workspace), machine, call.delay)
     return {}
+
+
+def kill(world: World, key: str) -> bool:
+    machine = world.find("machine", key)
+    if not machine or machine.body["status"] != "ACTIVE":
+        return False
+    _delete(world, world.need("workspace", machine.parent), machine, 0)
+    return True
+
+
+def _delete(world: World, workspace: Thing, machine: Thing, delay: float) -> None:
+    """Its network port and its name stay in use for a while after the machine is gone."""
+    machine.body["status"] = "DELETING"
+    held = workspace.notes.setdefault("held names", {})
+    held[machine.body["serverName"]] = time.monotonic() + _NAME_SECONDS * world.scale + delay
+    deleted = [machine, machine.notes.get("boot"), world.find("dhcp-server", machine.id)]
+    world.after(_DELETE_SECONDS, lambda: list(map(world.drop, deleted)))
+    world.after(_PORT_SECONDS, lambda: list(map(world.drop, interfaces_of(world, instance=machine.id))), delay)
 
 
 @route("DELETE ~/pvm-instances/<key>/networks/<network>", modes=[Mode.SLOW])

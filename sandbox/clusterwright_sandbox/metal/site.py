@@ -27,6 +27,7 @@ _ROWS = {
     "claimed-node": "select coalesce(name, uuid) from nodes where instance_uuid is not null",
     "port": "select address from ports",
 }
+_MACS_OF_NODE = "select address from ports join nodes on nodes.id = ports.node_id where nodes.uuid = ?"
 
 
 class Site:
@@ -51,7 +52,7 @@ class Site:
         if path == f"{CONTROL_PATH}hosts":
             return Response(json.dumps({host.name: host.record() for host in self._hosts}))
         if path.startswith(CONTROL_PATH):
-            return answer_control(request, self._faults, self._front.calls, self._inventory, self._wanted)
+            return answer_control(request, self._faults, self._front.calls, self._inventory, self._wanted, self._kill)
         if path.startswith("/redfish"):
             return self._bmcs
         if path.startswith(ramdisk.PATH):
@@ -70,15 +71,28 @@ class Site:
     def _wanted(self) -> Wanted:
         return Wanted([machine for host in self._hosts if (machine := host.running())])
 
+    def _kill(self, node_id: str) -> bool:
+        """Cuts the power of a node's host. Ironic is not told."""
+        macs = self._select(_MACS_OF_NODE, node_id)
+        hosts = [host for host in self._hosts if host.is_on and host.mac in macs]
+        for host in hosts:
+            host.power_off()
+        return bool(hosts)
+
     def _inventory(self) -> dict[str, list[str]]:
         found = {
             "host-on": [host.name for host in self._hosts if host.is_on],
             "written-disk": [host.name for host in self._hosts if host.disk],
+            **{kind: self._select(query) for kind, query in _ROWS.items()},
         }
-        database = self._ironic.folder / "database" / "ironic.sqlite"
-        if database.exists():
-            with closing(sqlite3.connect(database, timeout=30)) as connection:
-                tables = {row[0] for row in connection.execute("select name from sqlite_master")}
-                for kind, query in _ROWS.items() if {"nodes", "ports"} <= tables else ():  # Ironic may be starting
-                    found[kind] = sorted(row[0] for row in connection.execute(query))
         return {kind: ids for kind, ids in found.items() if ids}
+
+    def _select(self, query: str, *parameters: str) -> list[str]:
+        database = self._ironic.folder / "database" / "ironic.sqlite"
+        if not database.exists():
+            return []
+        with closing(sqlite3.connect(database, timeout=30)) as connection:
+            tables = {row[0] for row in connection.execute("select name from sqlite_master")}
+            if not {"nodes", "ports"} <= tables:  # Ironic may be starting
+                return []
+            return sorted(row[0] for row in connection.execute(query, parameters))

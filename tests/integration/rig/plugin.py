@@ -17,6 +17,7 @@ def new_plugin(engine_address):
     imported_by_other_tests = _forget_modules()
     try:
         from clusterwright_provider.base.progress import Progress, Wait
+        from clusterwright_provider.base.status_lines import StatusLines
         from clusterwright_provider.resources.registry import Resources
         from clusterwright_provider.rpc.servicer import Servicer
 
@@ -33,7 +34,11 @@ def new_plugin(engine_address):
                 wait.deadline = max(wait.deadline, time.monotonic() + 1)
             wait_pause(wait, *arguments, **keywords)
 
-        with mock.patch.object(Progress, "pause", pause_briefly), mock.patch.object(Wait, "pause", poll_often_enough):
+        with (
+            mock.patch.object(Progress, "pause", pause_briefly),
+            mock.patch.object(Wait, "pause", poll_often_enough),
+            mock.patch.object(StatusLines, "_is_due", return_value=True),  # the machines move on at each status
+        ):
             yield Servicer(engine_address, Resources())
     finally:
         _forget_modules()

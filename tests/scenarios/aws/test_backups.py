@@ -64,6 +64,7 @@ def test_a_borrowed_instance_profile_may_write_to_the_clusters_own_bucket(accoun
     project.preview("--refresh", "--expect-no-changes")
 
 
+@pytest.mark.slow
 def test_a_restore_that_cannot_work_is_refused_with_nothing_touched(account, project, new_project):
     base, bucket = spec(backup=borrow_bucket(account, project)), "example-backups"
     account.s3.put_object(Bucket=bucket, Key="clusters/theirs", Body=b"")

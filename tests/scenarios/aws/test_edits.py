@@ -27,7 +27,8 @@ def test_surviving_zones_keep_their_ranges_subnets_and_machines(account, project
     assert second_subnets == {subnet for subnet in first_subnets if subnet[0] != B}
     moved = {name for name, machine in first["machines"].items() if second["machines"][name] != machine}
     assert moved == {name for name, machine in first["machines"].items() if machine["zone"] == B}
-    assert "Terminating without a drain: control-plane-1, general-1" in text
+    assert "Takes control-plane-1, general-1 out without a drain" in text
+    assert f"Deletes a NAT gateway and its public address in {B}." in text
 
     project.refresh()
     project.expect_no_changes()

@@ -12,6 +12,7 @@ import urllib3
 import yaml
 from botocore.exceptions import ClientError
 
+from clusterwright.changes.summary.text import summaries_in
 from clusterwright_sandbox.wanted import ANY_PROTOCOL, OUTSIDE
 from tests.support.account import A, B, C, counts, objects
 from tests.support.creates import CREATE_CALLS
@@ -31,6 +32,7 @@ class Created:
     stack_file: str
     preview_writes: list
     create_writes: list
+    preview_text: str
     up_text: str
     outputs: dict
 
@@ -44,10 +46,18 @@ def created(shared):
     project.run("pulumi", "config", "set", "--secret", "siteToken", typed=SITE_SECRET)
     before, stack_file, start = account.inventory(), project.stack_file.read_text(), len(account.calls())
     with limited_to(account, PREVIEW):
-        project.preview("--diff")
+        preview_text = project.preview("--diff")
     preview_writes = account.writes(start)
     up_text = project.up("--diff")
-    return Created(before, stack_file, preview_writes, account.writes(start), up_text, project.outputs())
+    return Created(before, stack_file, preview_writes, account.writes(start), preview_text, up_text, project.outputs())
+
+
+def test_preview_up_and_validate_give_the_same_summary_once(created, shared, tmp_path):
+    (file := tmp_path / "Pulumi.dev.yaml").write_text(created.stack_file)
+    summary = shared[1].json("clusterwright", "validate", str(file), "--json")["summary"]
+    assert any("machines in controlPlane" in line for line in summary)
+    assert summaries_in(created.preview_text.splitlines()) == summary
+    assert summaries_in(created.up_text.splitlines()) == summary
 
 
 def repeated(account, call, key):

@@ -79,7 +79,7 @@ def test_expiry_and_a_lack_of_capacity_are_named_and_long_throttling_is_not_fata
 
     account.fault("RunInstances", "off")
     account.fault("RunInstances", "throttle", times=7)  # The provider's pauses add up to more than two minutes.
-    assert "Diagnostics" not in project.up()
+    assert not re.search("warning|error|waiting", project.up().partition("Diagnostics:")[2])
 
     diagnostics = failure_after(account, project, "destroy", "TerminateInstances", "expire")
     assert re.search("error: .*Renew your AWS credentials", diagnostics)
@@ -104,7 +104,7 @@ def test_a_silent_endpoint_is_named_and_ends_the_run(account, project, engine):
     account.fault("*", "silent")
     assert re.search(named, project.destroy(fails=True))
     account.fault("*", "off")
-    assert re.search(named, failure_after(account, project, "destroy", "DeleteNatGateway", "silent"))
+    assert re.search(named, failure_after(account, project, "destroy", "DeleteRoute", "silent"))
     account.fault("*", "silent")  # This destroy resumes with a call of the AWS provider, and not with a guard.
     assert re.search(named, project.destroy(fails=True))
     account.fault("*", "off")

@@ -1,6 +1,9 @@
 """Destroy removes what the cluster's controllers made, keeps data, and stops at a foreign object."""
 
+import pytest
+
 from tests.support.account import A, B, objects
+from tests.support.project import wait_until
 from tests.support.specs import spec
 
 
@@ -74,8 +77,17 @@ def test_destroy_stops_at_a_foreign_interface_and_a_rerun_finishes(account, proj
     account.volume({f"kubernetes.io/cluster/{network['controllerClusterName']}": "owned"})
     theirs = account.volume({"kubernetes.io/cluster/clusterwright-0123456789ab": "owned"})
 
-    diagnostics = project.destroy(fails=True).partition("Diagnostics:")[2]
+    # The engine cannot get past the machines while this reply is held, and the NAT gateway goes all the same.
+    account.fault("TerminateInstances", "hold", times=100)
+    running = project.begin("destroy")
+    wait_until(lambda: "nat-gateway" not in account.inventory() or running.ended)
+    assert not running.ended
+    assert not account.inventory().get("instance")
+    account.fault("TerminateInstances", "off")
+    result = running.finish()
+    diagnostics = result.text.partition("Diagnostics:")[2]
 
+    assert result.status != 0
     assert f"interface {interface} (belongs to payroll database) is using subnet {subnet}" in diagnostics
     assert f"endpoint {endpoint} (com.amazonaws.us-west-2.guardduty-data)" in diagnostics
     assert "run `pulumi destroy` again" in diagnostics
@@ -87,3 +99,23 @@ def test_destroy_stops_at_a_foreign_interface_and_a_rerun_finishes(account, proj
     account.ec2.delete_vpc_endpoints(VpcEndpointIds=[endpoint])
     project.destroy()
     assert account.inventory() == {"volume": [theirs]}
+
+
+@pytest.mark.slow
+@pytest.mark.upstream
+def test_a_partial_destroy_keeps_the_gateway_that_it_excludes_or_that_a_machine_needs(account, project, monkeypatch):
+    project.configure(spec(workers=1)).up()
+    network = {kind: account.inventory()[kind] for kind in ("nat-gateway", "route", "association", "rule")}
+
+    project.destroy("--exclude", project.urn("Instance", "cluster-general-0"))
+    assert len(account.inventory()["instance"]) == 1
+    assert network.items() <= account.inventory().items()
+
+    with monkeypatch.context() as patch:
+        patch.setitem(project.environment, "PULUMI_OPTION_EXCLUDE", project.urn("NatGateway", f"cluster-nat-{A}"))
+        project.destroy()
+    assert "instance" not in account.inventory()
+    assert account.inventory()["nat-gateway"] == network["nat-gateway"]
+
+    project.destroy()
+    assert account.inventory() == {}

@@ -80,6 +80,7 @@ def test_preview_changes_nothing_and_names_what_is_wiped(created):
     assert created.preview_writes == []
     assert "host-01: `up` wipes every disk, and writes" in created.preview_text
     assert "over the disk with minSizeGigabytes 100, serialNumber S5A1" in created.preview_text
+    assert "Wipes every disk of host-01, host-02, host-03, on entering" in created.preview_text
     assert "host-04: `up`" not in created.preview_text
     assert "warning" not in created.up_text
 
@@ -194,7 +195,7 @@ def test_hosts_come_back_by_adoption_when_ironic_loses_its_database(shared, crea
     project.refresh()
     text = project.preview_and_up()
     assert "host-02: `up` adopts it as it runs" in text
-    assert "wipes" not in text
+    assert "wipes" not in text.lower()
     assert site.hosts() == before
     assert [site.node(n)["provision_state"] for n in (1, 2, 3, 4)] == ["active"] * 3 + ["manageable"]
     assert (
@@ -212,7 +213,7 @@ def test_a_roll_keeps_the_second_disk_although_the_names_have_swapped(shared, cr
     assert site.holdings(WORKER) == ["node.raw", "data written in boot 1"]
     assert (site.events(WORKER), site.node(WORKER)["boot_mode"]) == (DEPLOYED + REBUILT, "uefi")
     assert "over the disk with serialNumber S5A2, and keeps any other disk" in text
-    assert "wipes" not in text
+    assert "wipes" not in text.lower()
     created.spec = merged(created.spec, {"metal": host_edit(WORKER, bootMode="uefi")})
 
 

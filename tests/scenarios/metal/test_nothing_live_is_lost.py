@@ -34,7 +34,7 @@ def test_a_host_dropped_from_state_is_refused_and_can_be_imported(live):
     assert f"This state is older than the cluster. It lacks host {rack.mac_of(2)}" in project.up(fails=True)
     project.import_resources([resource])
     assert "cannot replace" in project.up("--replace", urn, fails=True)
-    assert "wipes" not in project.preview_and_up()
+    assert "wipes" not in project.preview_and_up().lower()
     project.expect_no_changes()
     assert site.events(2) == DEPLOYED
 
@@ -69,5 +69,5 @@ def test_replace_does_not_take_a_host_that_ironic_has_lost_for_a_new_one(live):
     before = site.hosts()
     site.fault("Ironic", "lose-database")
     assert "cannot replace" in project.up("--replace", project.urn("MetalHost", "cluster-host-02"), fails=True)
-    assert "wipes" not in project.preview_and_up()
+    assert "wipes" not in project.preview_and_up().lower()
     assert (site.hosts(), site.node(2)["provision_state"]) == (before, "active")

@@ -31,9 +31,11 @@ def test_failed_and_killed_rebuilds_and_a_lost_database_keep_the_data(site, proj
 
     site.fault("WriteImage", "end-in-error", times=2)
     assert "Deploying host-02 failed" in project.configure(with_image(site, "node-3.raw")).up(fails=True)
-    assert "wipes" not in project.preview_and_up(fails=True)
+    for spares in ([2], []):
+        assert "Wipes every disk of host-02, on leaving" in project.configure(site.spec([1], spares=spares)).preview()
+    assert "wipes" not in project.configure(with_image(site, "node-3.raw")).preview_and_up(fails=True).lower()
     site.fault("Ironic", "lose-database")
-    assert "wipes" not in project.preview_and_up()
+    assert "wipes" not in project.preview_and_up().lower()
     assert (site.holdings(2), site.events(2).count("erase")) == (["node-3.raw", DATA], 1)
     project.expect_no_changes()
     project.destroy()

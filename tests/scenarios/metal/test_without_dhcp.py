@@ -54,7 +54,7 @@ def test_a_cluster_is_built_and_a_retained_host_is_not_said_to_be_wiped(site, pr
     assert "is still that of host-03" in project.configure(reusing).preview(fails=True)
 
     text = project.configure(site.spec([1], **tagged)).preview_and_up()
-    assert "wipes every disk of host-03" in text
-    assert "wipes every disk of host-02" not in text
+    assert "Wipes every disk of host-03, on leaving" in text
+    assert "wipes every disk of host-02" not in text.lower()
     assert "host-02 has retain_on_delete" in text
     assert [site.events(number) for number in (2, 3)] == [DEPLOYED, DEPLOYED + REMOVED]

@@ -14,6 +14,7 @@ from clusterwright_provider.powervs.discovery import find_on_powervs
 from clusterwright_provider.powervs.ibm_object import IbmObject
 from clusterwright_provider.powervs.kinds.machine import Machine
 from clusterwright_provider.powervs.kinds.placement import Placement
+from clusterwright_provider.powervs.memory import RunMemory
 from tests.support.ibm_account import IbmError
 from tests.support.ibm_plugin import Plugin
 
@@ -156,7 +157,7 @@ def test_preview_warns_of_the_limit_on_groups_and_the_refusal_names_the_key(quic
 
 
 def test_a_machine_that_ibm_does_not_show_yet_keeps_the_next_one_waiting():
-    machines = Mock(get=lambda place, key: None, api=Mock(power=lambda *_: {"members": []}, memory=Mock(turns={})))
+    machines = Mock(get=lambda place, key: None, api=Mock(power=lambda *_: {"members": []}, memory=RunMemory()))
     first, second = (
         Placement(machines, {"place": "p", "placementGroupId": "g", "clusterId": "c", "label": label}, 0)
         for label in "ab"

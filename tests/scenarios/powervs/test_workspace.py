@@ -1,4 +1,4 @@
-"""A workspace is ready only with its router, and deleting it would also delete any foreign objects in it."""
+"""A workspace's network waits for its router, and deleting a workspace would delete any foreign objects in it."""
 
 import pytest
 
@@ -48,12 +48,26 @@ def test_no_network_is_made_until_the_router_is_ready_and_the_token_outlasts_the
 
 
 @pytest.mark.slow
-def test_a_router_in_error_fails_clearly_and_can_be_destroyed(account, project):
+@pytest.mark.parametrize("sequel", ["destroy", "up", pytest.param("current up", marks=pytest.mark.upstream)])
+def test_a_router_that_fails_during_the_import_is_reported_and_its_workspace_is_made_again(account, project, sequel):
     account.fault("CreateWorkspace", "end-in-error")
-    diagnostics = project.configure(BARE).up(fails=True).partition("Diagnostics:")[2]
-    assert "PowerVsWorkspace (cluster)" in diagnostics
-    assert "its Power Edge Router is in state error). It is recorded" in diagnostics
+    account.fault("CreateWorkspace", "slow", seconds=45)
+    project.use_program("tests/programs/powervs_workspace_user.py")
+    text = project.configure(powervs_spec(machineDefaults={"keyName": "ops"})).up(fails=True)
+    failed = account.inventory()
+    assert f"Router of workspace {failed['workspace'][0]} is in state error" in text.partition("Diagnostics:")[2]
+    assert "The program can use" not in text
+    assert len(failed["image"]) == 1
     assert account.called("CreateDhcpServer") == []
+
+    if sequel != "destroy":
+        text, built = project.preview_and_up(), account.inventory()
+        assert f"The program can use workspace {built['workspace'][0]}" in text
+        for kind in ("workspace", "image", "placement-group"):
+            assert len(built[kind]) == 1
+            assert built[kind] != failed[kind]
+        assert built["balancer"] == failed["balancer"]
+        project.expect_no_changes()
     project.destroy()
     assert account.inventory() == {}
 
@@ -61,15 +75,19 @@ def test_a_router_in_error_fails_clearly_and_can_be_destroyed(account, project):
 @pytest.mark.slow
 def test_ctrl_c_records_what_is_half_made_and_the_next_up_goes_on_with_it(account, project):
     account.fault("CreateWorkspace", "slow", seconds=60)
+    account.fault("CreateGateway", "slow", seconds=60)
     running = project.configure(BARE).begin("up")
-    wait_until(lambda: "Power Edge Router" in running.text or running.ended)
+    wait_until(lambda: ("Power Edge Router" in running.text and account.called("CreateGateway")) or running.ended)
     running.interrupt()
     assert "Interrupted. Nothing is lost" in running.finish().text
-    (workspace,) = account.inventory()["workspace"]
-    assert workspace in [resource.get("outputs", {}).get("key") for resource in project.resources()]
+    (workspace,), (gateway,) = account.inventory()["workspace"], account.inventory()["transit-gateway"]
+    ready = {
+        out.get("key"): out.get("ready") for out in (resource.get("outputs", {}) for resource in project.resources())
+    }
+    assert (ready[workspace], ready[gateway]) == (True, False)
     project.refresh()
     project.preview_and_up()
-    assert account.inventory()["workspace"] == [workspace]
+    assert (account.inventory()["workspace"], account.inventory()["transit-gateway"]) == ([workspace], [gateway])
     assert {call["status"] // 100 for call in account.writes() if call["operation"] != "AttachTags"} == {2}
 
 

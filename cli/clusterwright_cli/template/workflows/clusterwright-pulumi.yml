@@ -90,13 +90,14 @@ jobs:
           echo "AWS_CONFIG_FILE=$RUNNER_TEMP/aws-config" >> "$GITHUB_ENV"
         env:
           PROFILES: ${{ vars.AWS_CONFIG }}
-      - uses: pulumi/actions@v7
+      - if: inputs.task != 'preview'
+        uses: pulumi/actions@v7
         with:
           command: ${{ inputs.task == 'up' && 'up' || 'preview' }}
           stack-name: ${{ vars.PULUMI_STACK_PREFIX }}${{ matrix.stack }}
           cloud-url: ${{ vars.PULUMI_BACKEND_URL }}
-          comment-on-pr: ${{ inputs.task == 'preview' }}
           comment-on-summary: true
+          always-include-summary: true
           refresh: ${{ inputs.task == 'drift' }}
           expect-no-changes: ${{ inputs.task == 'drift' }}
           parallel: 32
@@ -107,3 +108,33 @@ jobs:
           OS_ENDPOINT: ${{ vars.OS_ENDPOINT }}
           OS_USERNAME: ${{ vars.OS_USERNAME }}
           OS_PASSWORD: ${{ secrets.OS_PASSWORD }}
+      # The action's own comment would fold the summary away, cut it off a long preview, and render the spec's text.
+      - if: inputs.task == 'preview'
+        name: Install Pulumi
+        uses: pulumi/actions@v7
+      - if: inputs.task == 'preview'
+        name: Preview
+        run: |
+          set -o pipefail
+          pulumi preview --stack "$PREFIX$STACK" --parallel 32 --non-interactive --color never 2>&1 |
+            tee "$RUNNER_TEMP/preview.txt"
+        env:
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          IBMCLOUD_API_KEY: ${{ secrets.IBMCLOUD_API_KEY }}
+          OS_ENDPOINT: ${{ vars.OS_ENDPOINT }}
+          OS_USERNAME: ${{ vars.OS_USERNAME }}
+          OS_PASSWORD: ${{ secrets.OS_PASSWORD }}
+          PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
+          PREFIX: ${{ vars.PULUMI_STACK_PREFIX }}
+          STACK: ${{ matrix.stack }}
+      - if: inputs.task == 'preview'
+        name: Comment on the pull request
+        run: |
+          venv/bin/clusterwright ci comment "$STACK" --pull-request "$NUMBER" --commit "$COMMIT" \
+            <"$RUNNER_TEMP/preview.txt"
+        env:
+          STACK: ${{ matrix.stack }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          NUMBER: ${{ github.event.pull_request.number }}
+          GITHUB_TOKEN: ${{ github.token }}

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from functools import lru_cache
 from pathlib import Path
 
 import yaml
@@ -32,6 +33,9 @@ def call(url: str, method: str, headers: "dict[str, str]", body: "bytes | None" 
 def metadata(path: str) -> str:
     token = call(f"{METADATA}/latest/api/token", "PUT", {"X-aws-ec2-metadata-token-ttl-seconds": "60"})
     return call(f"{METADATA}/latest/meta-data/{path}", "GET", {"X-aws-ec2-metadata-token": token}).strip()
+
+
+instance_id = lru_cache(1)(lambda: metadata("instance-id"))
 
 
 def secrets_manager(region: str, operation: str, **arguments: object) -> str:
@@ -65,7 +69,7 @@ def wait_for_payload(region: str, prefix: str) -> str:
     began = time.monotonic()
     while (waited := time.monotonic() - began) < DEADLINE_SECONDS:
         try:
-            reply = secrets_manager(region, "GetSecretValue", SecretId=prefix + metadata("instance-id"))
+            reply = secrets_manager(region, "GetSecretValue", SecretId=prefix + instance_id())
             return str(json.loads(reply)["SecretString"])
         except OSError as error:
             print(f"clusterwright: waiting for the boot payload ({error})", flush=True)
@@ -78,14 +82,13 @@ def delete_payload(region: str, prefix: str) -> None:
     for attempt in range(DELETE_ATTEMPTS):
         try:
             time.sleep(2 * attempt)
-            name = prefix + metadata("instance-id")
-            secrets_manager(region, "DeleteSecret", SecretId=name, ForceDeleteWithoutRecovery=True)
+            secrets_manager(region, "DeleteSecret", SecretId=prefix + instance_id(), ForceDeleteWithoutRecovery=True)
             return
         except OSError as error:
             print(f"clusterwright: cannot delete the boot payload ({error})", flush=True)
 
 
-def main(region: str, prefix: str) -> None:
+def apply_payload(region: str, prefix: str) -> int:
     config = yaml.safe_load(gzip.decompress(base64.b64decode(wait_for_payload(region, prefix))))
     for file in config["write_files"]:
         path = Path(file["path"])
@@ -96,7 +99,22 @@ def main(region: str, prefix: str) -> None:
     delete_payload(region, prefix)
     for command in config["runcmd"]:
         if status := subprocess.call(command):
-            sys.exit(status)
+            return status
+    return 0
+
+
+def main(region: str, prefix: str) -> None:
+    """`up` reads the last line from the console. No text in a spec can pass for it, as none has the instance's id."""
+    step = Path(__file__).with_name("step")
+    try:
+        status = apply_payload(region, prefix)
+    except Exception as error:  # Its text could quote the payload.
+        status = 1
+        print(f"clusterwright: bad boot payload ({error if isinstance(error, OSError) else type(error).__name__})")
+    if status not in (0, -15, 143):  # SIGTERM comes from a reboot.
+        where = step.read_text().strip() if step.exists() else "unknown payload"
+        print(f"\nclusterwright: {instance_id()} failed to boot: {where} {status}", flush=True)
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,69 @@ retry() {
   return 1
 }
 
+# On AWS, fetch_payload.py reads the file to tell the console in which step the boot has failed.
+cw_step() {
+  echo "$cw_action $1" >"$cw_boot/step"
+  say "step $1"
+}
+
+# cw_name_command STATUS COMMAND. A command may hold a secret, so it is cut at the first word that could be one.
+cw_name_command() {
+  local word words shown='' IFS=' '
+  [[ $1 != 0 && ${cw_theirs-} == "$BASH_SUBSHELL" ]] || return 0
+  read -ra words <<<"$2"
+  for word in "${words[@]}"; do
+    if [[ ${shown,,} =~ pass|token|secret|key|auth|login|cred|\ -[aupw]$ ]] ||
+      ! [[ $word =~ ^(-[a-zA-Z]{1,4}|(--)?[a-z_./][a-z_./-]*|[0-9]{1,3})$ || ! $shown && $word =~ ^[[:alnum:]_./-]+$ ]]; then
+      shown+=' ...'
+      break
+    fi
+    shown+=" $word"
+  done
+  say "the failing command is$shown"
+}
+
+# Names the command of the user's that ends this shell. A trap on EXIT would see only the `.` that has read their file.
+# shellcheck disable=SC2317 # the user's commands call exit
+cw_watch_theirs() {
+  cw_theirs=$BASH_SUBSHELL
+  set -E
+  trap '[[ $- != *e* ]] || cw_name_command 1 "$BASH_COMMAND"' ERR
+  exit() {
+    set -- "${1-$?}"
+    cw_name_command "$1" "exit $1"
+    builtin exit "$1"
+  }
+  # After the user's `set -a`, each script that they run would inherit it.
+  export -nf exit
+}
+
+# pod_logs POD [PATTERN] lists a static pod's logs, the newest first. The kubelet names each after its restart count.
+# It makes the file before the process has started, so an empty one does not count.
+pod_logs() {
+  find /var/log/pods/kube-system_"$1"-* -name "${2-*}.log" -size +0 -exec ls -t {} + 2>/dev/null | grep .
+}
+
+end_of_log() { pod_logs "$1" | sed -n 1p | xargs -r tail -n 25 | cut -d' ' -f4- || :; }
+
+is_running() { grep -qsx "${1:0:15}" /proc/[0-9]*/comm; }
+
+# Succeeds if the pod has started five times, and has ended again. An API server may crash twice while etcd starts.
+keeps_crashing() { pod_logs "$1" '[4-9]' >/dev/null && ! is_running "$1"; }
+
+# The node turns Ready whatever postKubeadm does, so only this annotation makes `up` wait for those commands. Whoever may
+# list nodes can read it, so it holds none of their output.
+cw_annotate() {
+  local node
+  node=$(grep -m1 -oP '^  "name": "\K[^"]+' "$cw_boot/kubeadm.yaml")
+  # A join can end just before the kubelet has registered the node.
+  for _ in {1..20}; do
+    timeout 20 kubectl --kubeconfig /etc/kubernetes/kubelet.conf annotate --overwrite node "$node" \
+      "clusterwright/post-kubeadm$1" >/dev/null && return
+    sleep 1
+  done
+}
+
 # kubeadm reset empties /etc/kubernetes/pki, so the keys are kept elsewhere until kubeadm has succeeded.
 place_keys() {
   if [[ -d $cw_boot/pki ]]; then
@@ -36,61 +99,53 @@ place_kube_vip() {
   fi
 }
 
-# A join can fail, as etcd adds one member at a time. Reset then, or leftover files fail the next preflight.
-# A reset empties three folders, which may also hold the user's files. So those are copied first, and put back.
-join_cluster() {
-  local kept=$cw_boot/kept folder folders=(/etc/kubernetes/{pki,manifests} /var/lib/kubelet)
-  if mkdir "$kept" 2>/dev/null; then
-    for folder in "${folders[@]}"; do [[ ! -d $folder ]] || cp -a "$folder/" "$kept"; done
-  fi
-  place_keys && kubeadm join --config "$cw_boot/kubeadm.yaml" && return
-  [[ ! -e /etc/kubernetes/manifests/etcd.yaml ]] || { . "$cw_boot/failed-join.sh" && after_failed_join; }
-  kubeadm reset --force
-  for folder in "${folders[@]}"; do
-    [[ -d $kept/${folder##*/} ]] && mkdir -p "$folder" && cp -a "$kept/${folder##*/}/." "$folder"
-  done
-  return 1
-}
-
-# Retried, as a manifest may use a kind that it defines itself.
-apply_file() {
-  retry 20 timeout 120 kubectl --kubeconfig /etc/kubernetes/admin.conf apply --server-side -f "$1"
-}
-
-# apply_download URL SHA256 [SED_SCRIPT]
-apply_download() {
-  local file=$cw_boot/download.yaml
-  retry 20 curl --fail --silent --show-error --location --globoff --max-time 120 --output "$file" "$1"
-  echo "$2  $file" | sha256sum --check --quiet || { say "$1 does not have the expected checksum"; return 1; }
-  [[ -z ${3-} ]] || sed -i -E "$3" "$file"
-  apply_file "$file"
-}
-
 if [[ -e $cw_boot/done ]]; then
   say "this machine has already run kubeadm"
   exit
 fi
 
+# Someone is running this again by hand. The console must not go on saying that the boot has failed.
+[[ ! -e $cw_boot/step ]] || { say "step again" >/dev/console; } 2>/dev/null || :
+
+cw_step preKubeadm
+cw_watch_theirs
 # Sourced, so that proxy variables that the user's commands export apply to the steps below.
 . "$cw_boot/pre-kubeadm.sh"
+cw_theirs='' cw_options=$-
+unset -f exit
+# The user's `set +e` holds for their postKubeadm too, but must not hide a failure of ours.
+set -e
+cw_step install
 . "$cw_boot/install.sh"
 prepare_machine "$cw_version" "$cw_packages" "$cw_mirrors"
 
+. "$cw_boot/$cw_action.sh"
+place_kube_vip admin.conf
+[[ ! -s $cw_boot/post-kubeadm.sh ]] || cw_annotate "=running since $(date +%s)" || :
 if [[ $cw_action == init ]]; then
-  place_keys
-  cw_init=(--config "$cw_boot/kubeadm.yaml" --skip-token-print)
-  [[ ! -d $cw_boot/restore ]] || . "$cw_boot/restore/restore.sh"
-  place_kube_vip super-admin.conf
-  kubeadm init "${cw_init[@]}"
-  place_kube_vip admin.conf
+  cw_step add-ons
   . "$cw_boot/add-ons.sh"
-else
-  retry 5 join_cluster
-  place_kube_vip admin.conf
 fi
 
 [[ ! -e $cw_boot/renew.sh ]] || bash "$cw_boot/renew.sh" install
 rm -rf "${cw_boot:?}"/{pki,kept,join.conf,restore}
 touch "$cw_boot/done"
-. "$cw_boot/post-kubeadm.sh"
+if [[ -s $cw_boot/post-kubeadm.sh ]]; then
+  cw_step postKubeadm
+  # In a subshell, so that neither `exit` nor a trap of the user's skips the annotation. `||` would turn off set -e.
+  set +e
+  (
+    [[ $cw_options != *e* ]] || set -e
+    cw_watch_theirs
+    . "$cw_boot/post-kubeadm.sh"
+    exit 0
+  )
+  cw_status=$?
+  # 143 is from SIGTERM, as when a command has rebooted the machine.
+  if ((cw_status && cw_status != 143)); then
+    cw_annotate "=failed with status $cw_status"
+    exit "$cw_status"
+  fi
+  cw_annotate -
+fi
 say "kubeadm $cw_action is done"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Sourced by bootstrap.sh when a control plane's join has failed after it was added to etcd.
+# Sourced by join.sh when a control plane's join has failed after it was added to etcd.
 #
 # `kubeadm reset` removes that member only if the node had registered, and wipes its data either way. Beside one other
 # member, that would cost etcd its quorum for good. So the member is removed here first.
@@ -26,34 +26,33 @@ leave_etcd() {
 
 # Succeeds if the API server has run, is not running, and had an etcd that it could use.
 api_server_is_broken() {
-  compgen -G '/var/log/pods/kube-system_kube-apiserver-*' >/dev/null &&
-    ! grep -qsx kube-apiserver /proc/[0-9]*/comm &&
+  compgen -G '/var/log/pods/kube-system_kube-apiserver-*' >/dev/null && ! is_running kube-apiserver &&
     curl --fail --silent --noproxy '*' --max-time 10 --output /dev/null http://127.0.0.1:2381/health
 }
 
 # The kubelet talks only to its own API server, so no node or pod shows this fault. A ConfigMap tells `up` of it.
-report_api_server() {
-  local log text
-  # shellcheck disable=SC2012 # the kubelet names these files, and uses no odd characters
-  log=$(ls -t /var/log/pods/kube-system_kube-apiserver-*/*/*.log 2>/dev/null | head -n 1)
-  text=$([[ -z $log ]] || tail -n 5 "$log" | cut -d' ' -f4-)
+report_pod() {
+  local text
+  text=$(end_of_log "$1")
   text=${text:-It never started. Check that each file which its flags name exists.}
   timeout 60 kubectl --kubeconfig /etc/kubernetes/admin.conf --namespace kube-system create configmap \
-    "clusterwright-failed.$(etcd_flag name)" --from-file=log=/dev/stdin <<<"$text"
-  say "the API server does not start, so this machine has left etcd. Its log ends:"
+    "clusterwright-failed.$(etcd_flag name)" --from-literal=pod="$1" --from-file=log=/dev/stdin <<<"$text"
+  say "$1 does not start, so this machine has left etcd. Its log ends:"
   echo "$text"
 }
 
 # It returns only if the machine may be reset, and its join tried again.
 after_failed_join() {
   local broken=
-  ! api_server_is_broken || broken=yes
+  ! api_server_is_broken || broken=kube-apiserver
+  # etcd also crashes if the other members have changed since it was added, or were out of reach. A new join cures that.
+  ! keeps_crashing etcd || [[ $(end_of_log etcd) =~ validating\ peerURLs|from\ peer\ urls ]] || broken=etcd
   if ! retry 20 leave_etcd; then
     say "this machine cannot leave etcd, so it is left as it is. See the first error above"
     exit 1
   fi
   if [[ -n $broken ]]; then
-    report_api_server
+    report_pod "$broken"
     exit 1
   fi
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 source=/dev/null
-# Sourced by bootstrap.sh before `kubeadm init`: fills etcd from a snapshot, and prepares its data for this cluster.
+# Sourced by init.sh before `kubeadm init`: fills etcd from a snapshot, and prepares its data for this cluster.
 
 cw_kit=$cw_boot/restore
 cw_work=/var/lib/clusterwright-restore
@@ -21,6 +21,7 @@ give_up() {
 await() {
   local deadline=$((SECONDS + 1800))
   until "${@:3}" &>/dev/null; do
+    ! keeps_crashing etcd || give_up etcd "etcd does not start on the snapshot"
     if ((SECONDS > deadline)) || compgen -G "/var/log/pods/kube-system_$1-*/*/5.log" >/dev/null; then give_up "$1" "$2"; fi
     sleep 1
   done
@@ -72,6 +73,8 @@ retry 20 curl --fail --silent --show-error --speed-limit 1000 --speed-time 60 --
 unpack_snapshot
 prepare_data
 rm -rf "$cw_work"
+# The API server may have crashed while etcd read a large snapshot, and that must not count against the next one.
+rm -f /var/log/pods/kube-system_kube-apiserver-*/*/[4-9].log
 say "the snapshot is restored"
 # The snapshot has CoreDNS and kube-proxy already, with whatever an operator had changed in them.
 cw_init+=("--skip-phases=preflight,addon")

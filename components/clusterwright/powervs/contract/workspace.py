@@ -14,7 +14,14 @@ class WorkspaceOutputs(ObjectOutputs, total=False):
     resourceGroupId: str
 
 
-WORKSPACE = ResourceType("PowerVsWorkspace", WorkspaceInputs, WorkspaceOutputs, ObjectWork, importable=True)
+class WorkspaceWork(ObjectWork, total=False):
+    waitForRouter: bool
+    # The ids of the images, SSH keys and placement groups that the state has in the workspace. It is given only while
+    # the state has no network or machine there, so nothing yet depends on the workspace's router.
+    disposable: list[str]
+
+
+WORKSPACE = ResourceType("PowerVsWorkspace", WorkspaceInputs, WorkspaceOutputs, WorkspaceWork, importable=True)
 
 
 class SshKeyInputs(ObjectInputs):

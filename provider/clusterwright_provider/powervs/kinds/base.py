@@ -146,11 +146,15 @@ class Kind(Listed, Generic[KindInputs, KindOutputs, KindWork]):
         """Returns the object with its true phase and its outputs, for kinds where `get` does not show them."""
         return obj
 
+    def has_proved_useless(self, obj: IbmObject, work: KindWork) -> bool:
+        """Whether an object that counted as ready has failed before it was put to use, and so may be made again."""
+        return False
+
     def update(self, obj: IbmObject, inputs: KindInputs) -> None:
         """Applies the mutable inputs."""
 
     def once_ready(self, obj: IbmObject, inputs: KindInputs, work: KindWork, progress: Progress) -> None:
-        """Applies the mutable inputs that IBM takes only for an object that is ready."""
+        """Does what must follow once IBM shows the object as ready, such as applying inputs that it takes only then."""
 
     def delete_warnings(self, obj: IbmObject) -> list[str]:
         """Returns what the user should be told when the object is deleted."""

@@ -1,18 +1,20 @@
 """The DHCP server. It is a VM with a network, and its only mark is that network's name."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from clusterwright.powervs import marks
 from clusterwright.powervs.contract.objects import ObjectWork
 from clusterwright.powervs.contract.workspace import DHCP_SERVER, DhcpServerInputs, DhcpServerOutputs
-from clusterwright_provider.base.progress import Wait
+from clusterwright_provider.base.progress import Progress, Wait
 from clusterwright_provider.powervs.api import IbmApi, IbmError, unless_gone
 from clusterwright_provider.powervs.ibm_object import Details, IbmObject, Phase, phase_of
 from clusterwright_provider.powervs.kinds.base import Kind, Listed
 from clusterwright_provider.powervs.kinds.machine import DhcpVm, Machine
 from clusterwright_provider.powervs.replies import Item
-from clusterwright_provider.powervs.router import awaited_router
+from clusterwright_provider.powervs.router import await_router
 
 # Detaching the server's own VM can leave that VM behind, so we first try the plain delete for most of a minute.
 REFUSALS_BEFORE_DETACH = 8
@@ -67,9 +69,13 @@ class DhcpServer(Kind[DhcpServerInputs, DhcpServerOutputs, ObjectWork]):
                 raise
         return next((item for item in self.fetch_all(place) if item["id"] == key), None)
 
+    @contextmanager
+    def turn(self, inputs: DhcpServerInputs, progress: Progress) -> Iterator[None]:
+        zone, workspace = inputs["place"].split("/")
+        await_router(self.api, zone, workspace, progress)
+        yield
+
     def busy(self, place: str, inputs: DhcpServerInputs) -> str:
-        if router := awaited_router(self.api, *place.split("/")):
-            return router
         unnamed = [server for server in self.find(place) if not server.name and server.status == "BUILD"]
         return f"DHCP server {unnamed[0].key} to show whose it is" if unnamed else ""
 

@@ -1,5 +1,8 @@
 """The transit gateway, and its connections. A connection need not have the same owner as its gateway."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from clusterwright.powervs import marks
 from clusterwright.powervs.contract.objects import ObjectWork
 from clusterwright.powervs.contract.vpc import (
@@ -10,11 +13,11 @@ from clusterwright.powervs.contract.vpc import (
     GatewayInputs,
     GatewayOutputs,
 )
-from clusterwright_provider.base.progress import Wait
+from clusterwright_provider.base.progress import Progress, Wait
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase, phase_of
 from clusterwright_provider.powervs.kinds.base import Kind, SomeInputs, group_of
 from clusterwright_provider.powervs.replies import Item
-from clusterwright_provider.powervs.router import awaited_router
+from clusterwright_provider.powervs.router import await_router
 
 
 class Gateway(Kind[GatewayInputs, GatewayOutputs, ObjectWork]):
@@ -83,11 +86,12 @@ class Connection(Kind[ConnectionInputs, ConnectionOutputs, ObjectWork]):
     def to_network(self, network_crn: str) -> list[IbmObject]:
         return [obj for obj in self.find("") if obj.item.get("network_id") == network_crn]
 
-    def busy(self, place: str, inputs: ConnectionInputs) -> str:
-        if inputs["networkType"] == "vpc":
-            return ""
-        _, _, _, _, _, zone, _, workspace, *_ = inputs["networkCrn"].split(":")
-        return awaited_router(self.api, zone, workspace)
+    @contextmanager
+    def turn(self, inputs: ConnectionInputs, progress: Progress) -> Iterator[None]:
+        if inputs["networkType"] != "vpc":
+            _, _, _, _, _, zone, _, workspace, *_ = inputs["networkCrn"].split(":")
+            await_router(self.api, zone, workspace, progress)
+        yield
 
     def borrow(self, place: str, inputs: ConnectionInputs, wait: Wait) -> IbmObject | None:
         for obj in self.to_network(inputs["networkCrn"]):

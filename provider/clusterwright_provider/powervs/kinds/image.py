@@ -77,7 +77,7 @@ class Image(Kind[ImageInputs, ImageOutputs, ImageWork]):
                 )
             if status["state"] == "completed" and (found := [obj for obj in self.find(place) if obj.name == name]):
                 return found[0]
-            wait.pause(f"the import of {inputs['object']} ({status['state']})")
+            self.api.memory.pace.pause(wait, f"the import of {inputs['object']} ({status['state']})")
 
     def delete(self, obj: IbmObject, refusals: int) -> None:
         self.api.power("DELETE", obj.place, "~/images/{}", obj.key)

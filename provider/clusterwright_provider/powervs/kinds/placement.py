@@ -47,7 +47,7 @@ class Placement:
                     self._turns.lock.release()
                 awaited = f"{member} ({member.status}), as a placement group takes one machine at a time"
                 waits = {awaited: waits[awaited]} if awaited in waits else {}
-            waits.setdefault(awaited, Wait(progress, self._build_seconds)).pause(awaited)
+            self._api.memory.pace.pause(waits.setdefault(awaited, Wait(progress, self._build_seconds)), awaited)
 
     def _unsettled_member(self) -> IbmObject | None:
         """Returns a member that is being built, or that is being deleted and so may be about to free a host."""

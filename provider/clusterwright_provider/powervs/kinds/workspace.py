@@ -4,10 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from clusterwright.powervs import marks
-from clusterwright.powervs.contract.objects import ObjectWork
-from clusterwright.powervs.contract.workspace import WORKSPACE, WorkspaceInputs, WorkspaceOutputs
+from clusterwright.powervs.contract.workspace import WORKSPACE, WorkspaceInputs, WorkspaceOutputs, WorkspaceWork
 from clusterwright_provider.base.parallel import side_by_side
-from clusterwright_provider.base.progress import Wait
+from clusterwright_provider.base.progress import Progress, Wait
 from clusterwright_provider.powervs.absence import DELETED_STATES, is_being_deleted
 from clusterwright_provider.powervs.api import IbmApi, IbmError, unless_gone
 from clusterwright_provider.powervs.ibm_object import IbmObject, Phase, phase_of
@@ -18,7 +17,7 @@ from clusterwright_provider.powervs.kinds.image import Image, ImportJob
 from clusterwright_provider.powervs.kinds.machine import Machine, SshKey
 from clusterwright_provider.powervs.kinds.placement_group import PlacementGroup
 from clusterwright_provider.powervs.replies import Item
-from clusterwright_provider.powervs.router import router_state
+from clusterwright_provider.powervs.router import UNKNOWN_WORKSPACE, await_router, router_state
 
 SERVICE_ID = "abd259f0-9990-11e8-acc8-b9f54a8f1661"
 _PLAN_ID = "f165dd34-3a40-423b-9d95-e90a23f724dd"
@@ -32,7 +31,7 @@ _OTHER_CONTENTS = (
 )
 
 
-class Workspace(Kind[WorkspaceInputs, WorkspaceOutputs, ObjectWork]):
+class Workspace(Kind[WorkspaceInputs, WorkspaceOutputs, WorkspaceWork]):
     name = marks.WORKSPACE.name
     contract = WORKSPACE
     fixed = ("resourceGroupId",)
@@ -68,15 +67,27 @@ class Workspace(Kind[WorkspaceInputs, WorkspaceOutputs, ObjectWork]):
         item = self.api.call(self.api.resources.get_resource_instance, key)
         return None if item["state"] in DELETED_STATES else item
 
-    def create(self, place: str, name: str, inputs: WorkspaceInputs, work: ObjectWork, wait: Wait) -> IbmObject:
+    def create(self, place: str, name: str, inputs: WorkspaceInputs, work: WorkspaceWork, wait: Wait) -> IbmObject:
         create = self.api.resources.create_resource_instance
         return self.from_item(place, self.api.call(create, name, place, inputs["resourceGroupId"], _PLAN_ID))
 
     def inspect(self, obj: IbmObject) -> IbmObject:
-        if obj.phase is not Phase.READY or (state := router_state(self.api, obj.place, obj.key)) in ("active", ""):
-            return obj
-        phase = Phase.BROKEN if state == "error" else Phase.PENDING
-        return replace(obj, phase=phase, status=f"its Power Edge Router is in state {state}")
+        state = router_state(self.api, obj.place, obj.key) if obj.phase is Phase.READY else ""
+        if state == UNKNOWN_WORKSPACE:
+            return replace(obj, phase=Phase.PENDING, status="active, but PowerVS does not show it yet")
+        if state == "error":
+            return replace(obj, phase=Phase.BROKEN, status="its Power Edge Router is in state error")
+        return obj
+
+    def once_ready(self, obj: IbmObject, inputs: WorkspaceInputs, work: WorkspaceWork, progress: Progress) -> None:
+        if work.get("waitForRouter", True):
+            await_router(self.api, obj.place, obj.key, progress)
+
+    def has_proved_useless(self, obj: IbmObject, work: WorkspaceWork) -> bool:
+        """The state and IBM must both show that the workspace holds only what is made again at no loss."""
+        if "disposable" not in work or router_state(self.api, obj.place, obj.key) != "error":
+            return False
+        return {held.key for held in self.holders(obj)} <= set(work["disposable"])
 
     def holders(self, obj: IbmObject) -> list[IbmObject]:
         place = inside(obj)

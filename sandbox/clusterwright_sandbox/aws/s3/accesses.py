@@ -32,7 +32,7 @@ def s3_accesses(call: Call, caller: Caller) -> Iterator[Access]:
     if not call.operation:
         raise NotImplementedError("this request to S3")
     action, name = _ACTIONS.get(call.operation, call.operation), call.get("Bucket")
-    if call.service == "s3control":
+    if call.service == "s3control" and not name:
         verb = "Get" if call.is_read else "Put"
         yield Access(f"s3:{verb}AccountPublicAccessBlock", "*", owner=call.get("AccountId"))
     elif call.operation == "ListBuckets":

@@ -1,0 +1,1 @@
+../../../stacks/Pulumi.metal-production.yaml
