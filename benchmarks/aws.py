@@ -11,14 +11,14 @@ from benchmarks.stacks import Stack, example
 from clusterwright_sandbox.control import Control
 from clusterwright_sandbox.session import running
 
-_TARGETS = {"preview": None, "up": 1.15, "empty preview": 1.5, "destroy": 1.15}
+_TARGETS = {"preview": None, "up": 1.05, "empty preview": 1.0, "destroy": 1.1}
 # The seconds that each command took, and the number of objects of each kind that `up` built.
 _Round = tuple[dict[str, float], dict[str, int]]
 
 
 def measure(folder: Path, rounds: int) -> Iterator[Figure]:
     ours, theirs = [], []
-    with running(["aws"]) as sandbox:
+    with running(["aws"], upstream=True) as sandbox:
         cloud = Control(sandbox.environment)
         stack = Stack(folder / "clusterwright", sandbox.environment, example("aws"))
         tofu = Tofu(folder / "opentofu", sandbox.environment)

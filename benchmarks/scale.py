@@ -11,6 +11,7 @@ from clusterwright_sandbox.control import Control
 from clusterwright_sandbox.session import running
 
 _FEW, _MANY, _MOST_GROWTH, _MOST_KB_PER_WORKER = 20, 200, 10, 12
+_MOST_GROWTH_OF_UP = {"aws": 5}
 _FAST_FLAGS = ("--skip-preview", "--parallel", "64")
 _TITLES = {"aws": "AWS", "powervs": "PowerVS"}
 
@@ -33,13 +34,13 @@ def measure(folder: Path, cloud: str) -> Iterator[Figure]:
     yield growth("peak memory of up", many.up.peak_bytes // 10**6, few.up.peak_bytes // 10**6, "MB")
     yield growth("state", round(many.state_kb), round(few.state_kb), "KB")
     yield growth("our own cloud calls", many.own_calls, few.own_calls, "calls")
-    yield growth("up", round(many.up.seconds), round(few.up.seconds), "s", None)
+    yield growth("up", round(many.up.seconds), round(few.up.seconds), "s", _MOST_GROWTH_OF_UP.get(cloud))
     per_worker = (many.state_kb - few.state_kb) / (_MANY - _FEW)
     yield Figure(f"{title} state per worker, against its budget", per_worker, _MOST_KB_PER_WORKER, "KB", 1)
 
 
 def _measure_cluster(folder: Path, cloud: str, workers: int) -> _Measurements:
-    with running([cloud]) as sandbox:
+    with running([cloud], upstream=True) as sandbox:
         stack = Stack(folder / f"workers-{workers}", sandbox.environment, example(cloud, workers))
         up, preview, state_bytes = stack.up(*_FAST_FLAGS), stack.empty_preview(), stack.state_bytes()
         stack.destroy(*_FAST_FLAGS)

@@ -11,6 +11,7 @@ variable "control_planes" { default = 3 }
 variable "workers" { default = 2 }
 variable "trust_policy" { type = string }
 variable "role_policies" { type = map(string) }
+variable "backup_bucket" { type = string }
 variable "user_data" { type = string }
 variable "payloads" {
   type      = map(string)
@@ -151,13 +152,14 @@ resource "aws_vpc_security_group_egress_rule" "outbound" {
 }
 
 resource "aws_lb_target_group" "api" {
-  name                 = "opentofu"
-  vpc_id               = aws_vpc.main.id
-  port                 = 6443
-  protocol             = "TCP"
-  preserve_client_ip   = "false"
-  deregistration_delay = 30
-  tags                 = local.tags
+  name                   = "opentofu"
+  vpc_id                 = aws_vpc.main.id
+  port                   = 6443
+  protocol               = "TCP"
+  preserve_client_ip     = "false"
+  deregistration_delay   = 30
+  connection_termination = true
+  tags                   = local.tags
   health_check {
     protocol            = "HTTPS"
     path                = "/readyz"
@@ -186,6 +188,21 @@ resource "aws_lb_listener" "api" {
     type             = "forward"
     target_group_arn = aws_lb_target_group.api.arn
   }
+}
+
+resource "aws_s3_bucket" "backups" {
+  bucket        = var.backup_bucket
+  force_destroy = true
+  tags          = local.tags
+}
+
+resource "aws_s3_bucket_public_access_block" "backups" {
+  bucket                  = aws_s3_bucket.backups.id
+  block_public_acls       = true
+  block_public_policy     = true
+  ignore_public_acls      = true
+  restrict_public_buckets = true
+  skip_destroy            = true # It goes with the bucket, as Clusterwright's does.
 }
 
 resource "aws_iam_role" "node" {
@@ -233,10 +250,11 @@ resource "aws_instance" "machine" {
     http_endpoint               = "enabled"
     http_tokens                 = "required"
     http_put_response_hop_limit = 1
+    instance_metadata_tags      = "disabled"
   }
   root_block_device {
     volume_type = "gp3"
-    volume_size = 50
+    volume_size = 40
     encrypted   = true
     tags        = local.tags
   }
@@ -248,6 +266,7 @@ resource "aws_lb_target_group_attachment" "control_plane" {
   target_id        = aws_instance.machine[each.key].id
 }
 
+# Clusterwright's policy also denies every other reader. That would stop the provider, which reads each value back.
 resource "aws_secretsmanager_secret" "payload" {
   for_each                = local.machines
   name                    = "opentofu/${aws_instance.machine[each.key].id}"
@@ -258,7 +277,7 @@ resource "aws_secretsmanager_secret" "payload" {
     Statement = [{
       Effect    = "Allow"
       Principal = { AWS = aws_iam_role.node[each.value.role].arn }
-      Action    = ["secretsmanager:GetSecretValue"]
+      Action    = ["secretsmanager:GetSecretValue", "secretsmanager:DeleteSecret"]
       Resource  = "*"
       Condition = { ArnEquals = { "ec2:SourceInstanceARN" = aws_instance.machine[each.key].arn } }
     }]
