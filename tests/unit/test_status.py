@@ -14,6 +14,7 @@ from clusterwright.engine.state import Recorded
 from clusterwright_cli.errors import UsageError
 from clusterwright_cli.kubeconfig import kubeconfig_for, wanted_credential
 from clusterwright_cli.stack_cluster import StackCluster
+from clusterwright_cli.status import pods
 from clusterwright_cli.status.addons import check_addons
 from clusterwright_cli.status.control_plane import check_static_pods
 from clusterwright_cli.status.findings import Check, Problem
@@ -28,9 +29,17 @@ from clusterwright_provider.resources import node_health
 from tests.support.specs import merged
 from tests.support.steps import KUBECONFIG
 
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    """Pods are built when the tests are collected, which can be many minutes before they run."""
+    monkeypatch.setattr(pods, "datetime", mock.Mock(wraps=datetime, now=lambda _: NOW))
+
 
 def ago(seconds):
-    return (datetime.now(UTC) - timedelta(seconds=seconds)).isoformat()
+    return (NOW - timedelta(seconds=seconds)).isoformat()
 
 
 def container(restarts, *, ran=0, running=None, **state):
@@ -113,7 +122,8 @@ def test_an_add_on_is_blamed_only_for_its_own_pods(live, expected):
     shop = {"addon": "addons.shop", "summary": {"objects": {"Deployment.apps shop/web": ""}}}
     cluster = SimpleNamespace(name="cluster", recorded=Recorded({(ADDON.token, "cluster-addons.shop"): [shop]}))
     problems = check_addons(cluster, Lists(**live), {"dead"}).problems
-    assert [expected in problem.what for problem in problems] == ([True] if expected else [])
+    assert len(problems) == (1 if expected else 0), problems
+    assert all(expected in problem.what for problem in problems)
 
 
 @pytest.mark.parametrize(
