@@ -13,10 +13,11 @@ from clusterwright.boot.pki import Pki, admin_kubeconfig
 from clusterwright.changes.existing import Existing
 from clusterwright.changes.record import MachineInstance
 from clusterwright.common.history import CLUSTER_TYPE, own_outputs, with_history
+from clusterwright.common.summary import with_applied
 from clusterwright.contract.control_plane import KUBECONFIG, PKI
 from clusterwright.contract.login import ACT_AS
 from clusterwright.contract.ownership import IDENTITY, Scope
-from clusterwright.contract.steps import ApiBackends
+from clusterwright.contract.steps import GATE, ApiBackends
 from clusterwright.engine.state import Recorded
 from clusterwright.metal.contract import HOST
 from clusterwright.powervs.contract.vpc import BALANCER_MEMBERS
@@ -87,9 +88,15 @@ class StackCluster:
 
     @property
     def is_half_made(self) -> bool:
-        """Whether its first `up` has yet to make every machine. Release 0.1.0 left no such sign."""
+        """Whether `up` has yet to make every machine, and to see it Ready. Release 0.1.0 left no such sign.
+
+        A second try counts as initialised once a control plane has booted, even if it then fails. Only the gate tells.
+        """
+        applied = with_applied(self.existing, self.recorded, self.name).applied
         is_initialised = own_outputs(self.name, self.recorded).get("initialised") is True
-        return self.existing.record.addons is not None and not is_initialised
+        waits = applied is not None and applied["values"].get("kubernetes.waitForReady") is True
+        lacks_gate = waits and self.recorded.get(GATE, self.name) is None
+        return self.existing.record.addons is not None and (not is_initialised or lacks_gate)
 
     @property
     def access(self) -> Access | None:

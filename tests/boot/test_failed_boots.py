@@ -58,7 +58,7 @@ def test_each_failure_is_reported_with_its_output_and_its_remedy_works(account, 
     # The stack has no outputs until an `up` has passed.
     cluster.connect(json.dumps(project.json("clusterwright", "kubeconfig", "--json")))
     status = project.run("clusterwright", "status", fails=True)
-    assert ("its postKubeadm has failed" in status, "first `up` has not finished" in status) == (True, True)
+    assert ("its postKubeadm has failed" in status, "not finished building" in status) == (True, True)
     assert cluster.kubectl(*re.search(r"`kubectl (annotate .*?)`", text)[1].split())
     project.up()
     cluster.assert_whole()

@@ -6,10 +6,12 @@ from datetime import timedelta
 import pytest
 
 from clusterwright.contract.health import NODE_HEALTH
+from clusterwright.contract.steps import GATE
 from clusterwright_cli.kubeconfig import Credential, kubeconfig_for
 from clusterwright_cli.stack_cluster import StackCluster
 from clusterwright_cli.status import probe_objects, report
 from clusterwright_cli.status.command import status_of
+from clusterwright_cli.status.machines import HALF_MADE
 from clusterwright_provider.base.operation import current_operation
 from clusterwright_provider.kubernetes.api import Denied, Kubernetes
 from tests.integration.rig.engine import AFTER, Killed
@@ -71,6 +73,14 @@ def test_up_and_status_name_a_broken_node_a_lost_machine_and_a_dead_member(stack
     assert problems_of(stack)["Machines"] == [
         {"what": "general-0 is gone.", "remedy": "Run `pulumi up`, which makes it again."}
     ]
+
+
+def test_a_cluster_that_has_never_passed_its_gate_is_not_healthy(stack):
+    """This is the state after a second try at the first `up` has failed too."""
+    stack.state = [resource for resource in stack.state if f"{GATE.token}::" not in resource.urn]
+    assert [found["what"] for found in problems_of(stack)["Machines"]] == [HALF_MADE.what]
+    stack.up()
+    assert problems_of(stack) == {}
 
 
 def test_a_roll_that_was_killed_is_noted(stack):

@@ -12,7 +12,7 @@ from clusterwright_provider.interface.machine_operations import Machine
 from clusterwright_provider.kubernetes.api import Item
 from clusterwright_provider.kubernetes.node_health import MachineHealth, has_cni, node_fault
 
-HALF_MADE = Problem("The cluster's first `up` has not finished.", "Unless `pulumi up` is running, run it again.")
+HALF_MADE = Problem("`up` has not finished building the cluster.", "Unless `pulumi up` is running, run it again.")
 _MOST_NAMED = 5
 
 
