@@ -7,7 +7,7 @@ from tests.support.specs import spec
 # The first is raised while `main` runs. The second is raised in an `apply`, after `main` has returned.
 FAULTS = {
     "_planner": "cluster.with_history = lambda *_: int('hunter2')",
-    "<lambda>": "cluster.conditions = lambda *_: int('hunter2')",
+    "<lambda>": "cluster.urlsplit = lambda *_: int('hunter2')",
 }
 
 
