@@ -54,8 +54,10 @@ class Cluster:
             self._api.nodes[node] = True
 
     def worker_is_untouched(self):
+        """Any `up` may write a node's labels. A drain begins with a cordon, whose key stays even if it is undone."""
         node = self.worker["node"]
-        return node in self.nodes_in_cloud() and not any(path.endswith(f"/{node}") for _, path in self._api.writes)
+        was_cordoned = "unschedulable" in self._api.node_specs.get(node, {})
+        return node in self.nodes_in_cloud() and node in self._api.nodes and not was_cordoned
 
 
 @pytest.fixture
@@ -63,7 +65,7 @@ def cluster(account, project, api, cloud):
     return Cluster(account, project, api, cloud)
 
 
-def test_an_edit_stops_before_it_makes_a_machine_and_can_be_called_off_or_allowed(project, cluster):
+def test_an_edit_stops_before_it_makes_a_machine_and_can_be_called_off_or_allowed(project, api, cluster):
     before, pools = cluster.nodes_in_cloud(), cluster.spec["pools"]
     assert HELD in cluster.edit(pools={"general": {"revision": 1}}).up(fails=True)
     assert HELD in cluster.edit(pools=None).up("--continue-on-error", fails=True)
@@ -73,6 +75,7 @@ def test_an_edit_stops_before_it_makes_a_machine_and_can_be_called_off_or_allowe
     text = cluster.edit(pools={"general": {"replace": {"general-0": 1}}}).up()
     assert "leaves the cluster with volume orders" in text
     assert cluster.worker["node"] not in cluster.nodes_in_cloud()
+    assert api.node_specs[cluster.worker["node"]]["unschedulable"]
     project.expect_no_changes()
 
 
