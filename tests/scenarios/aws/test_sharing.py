@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.account import A, B, objects
+from tests.support.policies import DEPLOYER, policy, statement
 from tests.support.specs import spec
 
 
@@ -21,7 +22,8 @@ def descriptions(account, vpc):
 def test_destroying_one_of_two_clusters_in_a_vpc_leaves_the_rest(account, new_project):
     network = account.shared_network([A, B])
     extra_group = account.group(network["vpcId"], "monitoring")
-    account.iam.create_role(RoleName="nodes", AssumeRolePolicyDocument="{}")
+    role = account.iam.create_role(RoleName="nodes", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
+    account.limit(account.environment["AWS_ACCESS_KEY_ID"], (*DEPLOYER, policy(statement("iam:PassRole", role))))
     account.iam.create_instance_profile(InstanceProfileName="nodes")
     account.iam.add_role_to_instance_profile(InstanceProfileName="nodes", RoleName="nodes")
     account.ec2.create_key_pair(KeyName="ops")
